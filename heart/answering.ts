@@ -84,7 +84,7 @@ export function singleWork(
 /** Applies requests in order until the reply is half full, which leaves room for any one more. The sender repeats the rest. */
 export function batchWork(items: (Order | HeartError)[], stamp: Stamp | undefined): Work<string> {
   const orders = items.filter((item): item is Order => !(item instanceof HeartError))
-  return workOf(orders, stamp, function* (turn) {
+  const work = workOf(orders, stamp, function* (turn) {
     const replies: string[] = []
     let room = turn.replyRoom / 2
     for (const item of items) {
@@ -96,4 +96,5 @@ export function batchWork(items: (Order | HeartError)[], stamp: Stamp | undefine
     }
     return `{"ok":true,"replies":[${replies.join(',')}]}`
   })
+  return { ...work, independent: true }
 }

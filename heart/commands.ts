@@ -108,7 +108,7 @@ const rules: { [V in Command]: Rule<Checked<V>, Answer<V>> } = {
     apply: renew,
     need: ({ runs, waiting }, needs) => needs.runs.push(...[...runs, ...waiting].map(({ id }) => id)),
   },
-  'work.settle': { apply: settle, need: ({ run }, needs) => needs.runs.push(run.id) },
+  'work.settle': { apply: settle, need: ({ run }, needs) => needs.stopping.push(run.id) },
   'work.progress': { apply: progress, need: ({ run }, needs) => needs.runs.push(run.id) },
   'work.spend': { apply: spend, need: ({ runId }, needs) => needs.askers.push(runId) },
   'work.schedule': scheduling,

@@ -62,6 +62,7 @@ export class Committer {
       return
     }
     const { turn, results, messages } = outcome
+    turn.ledger.handOver()
     const events = messages.concat(jobMessages(turn))
     if (events.length) for (const bus of this.buses) bus.publish(events)
     for (const action of turn.afterCommit) action()

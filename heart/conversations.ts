@@ -1,4 +1,4 @@
-import { getNote, removeNote, setNote } from './notes.ts'
+import { getNote, noteId, removeNote, setNote } from './notes.ts'
 import type { Step } from './step.ts'
 import type { StoredRun } from './stored.ts'
 import type { Turn } from './turn.ts'
@@ -7,6 +7,14 @@ import type { Turn } from './turn.ts'
 
 function gateOf(conversationId: string, job: string): string {
   return `conversation:${JSON.stringify([conversationId, job])}`
+}
+
+/** Locks the floors of these runs' conversations in one go, so that two turns never each hold one that the other needs. */
+export function loadFloors({ ledger }: Turn, runs: StoredRun[]): Step {
+  const ids: string[] = []
+  for (const { conversationId } of runs)
+    if (conversationId !== undefined) ids.push(noteId('conversation', conversationId))
+  return ledger.load('notes', ids)
 }
 
 /** Gives a run the floor, or returns the gate at which it has to wait. */

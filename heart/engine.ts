@@ -5,7 +5,9 @@ import { idMaker } from '../events/ids.ts'
 import type { Checked } from '../events/protocol.ts'
 import { SECOND } from '../events/time.ts'
 import { Admission } from './admission.ts'
+import { Backlog, type Queued } from './backlog.ts'
 import { Committer, LOOK_EVERY, type Task } from './committer.ts'
+import { LeasedRuns } from './leased-runs.ts'
 import type { Granted } from './leasing.ts'
 import type { Settings } from './options.ts'
 import { Pace } from './pace.ts'
@@ -15,8 +17,6 @@ import type { Step } from './step.ts'
 import { Timers } from './timers.ts'
 import type { Turn } from './turn.ts'
 
-/** About how many requests share one commit. */
-const REQUESTS_PER_TURN = 1000
 /** Node reads up to 2 MB of a socket at a go, and NATS holds up to 64 MB for a client. */
 const MOST_READS_PER_TURN = 32
 /** Room in a message for what a reply holds besides its records. */
@@ -24,9 +24,12 @@ const ENVELOPE_BYTES = 2048
 const RETRY_STORE_AFTER = 250
 const WARN_EVERY = 10 * SECOND
 
-export type Work<Result> = Omit<Task<Result>, 'done' | 'fail'> & { requests?: number }
+export type Work<Result> = Omit<Task<Result>, 'done' | 'fail'> & Omit<Queued, keyof Task>
 
-/** Takes one turn after another. A turn is one commit: the requests that have gathered, what is due, and leases. */
+/**
+ * Takes one turn after another. A turn is one commit: the requests that have gathered, what is due, and leases.
+ * While one waits for a database server, a side turn takes the batches that come meanwhile.
+ */
 export class Engine {
   readonly admission: Admission
   readonly #clock: Clock
@@ -36,8 +39,10 @@ export class Engine {
   readonly #timers: Timers
   readonly #polls: Polls
   readonly #pace = new Pace()
-  readonly #queue: (Task & Work<unknown>)[] = []
+  readonly #backlog = new Backlog()
   #turning: Promise<void> | undefined
+  #sideTurning: Promise<void> | undefined
+  #waitsForStore = false
   /** Whether time moves it. If not, it only answers requests, and `catchUp`. */
   #ticking = false
   #lookDue = false
@@ -53,7 +58,7 @@ export class Engine {
     const replyRoom = (): number => bus.maxPayload - ENVELOPE_BYTES
     this.#clock = clock
     this.#settings = settings
-    this.#committer = new Committer(clock, { settings, newId, replyRoom })
+    this.#committer = new Committer(clock, { settings, leased: new LeasedRuns(), newId, replyRoom })
     this.publishOn(bus)
     this.#presence = new Presence(newId(), clock.now())
     this.#polls = new Polls(clock)
@@ -89,8 +94,9 @@ export class Engine {
         this.#failed(error)
         reject(error)
       }
-      this.#queue.push({ ...work, done: (result) => resolve(result as Result), fail })
+      this.#backlog.add({ ...work, done: (result) => resolve(result as Result), fail })
       this.#kick()
+      this.#kickSide()
     })
   }
 
@@ -141,7 +147,7 @@ export class Engine {
   }
 
   async #idle(): Promise<void> {
-    while (this.#turning) await this.#turning
+    while (this.#turning || this.#sideTurning) await (this.#turning ?? this.#sideTurning)
   }
 
   #kick(): void {
@@ -149,8 +155,22 @@ export class Engine {
       .then(() => this.#turn())
       .finally(() => {
         this.#turning = undefined
-        if (this.#queue.length || this.#lookDue || this.#polls.hasFresh || this.#timers.hasVerdicts) this.#kick()
+        if (this.#backlog.first || this.#lookDue || this.#polls.hasFresh || this.#timers.hasVerdicts) this.#kick()
       })
+  }
+
+  #kickSide(): void {
+    if (this.#sideTurning || !this.#waitsForStore || !this.#backlog.first?.independent) return
+    // What it writes is found by the next look, as another Heart's would be.
+    this.#sideTurning = this.#commit(
+      this.#backlog.take(({ independent }) => independent),
+      ({ wakeAt, readyAt }) => {
+        if (Math.min(wakeAt, readyAt) < this.#clock.now() + LOOK_EVERY) this.wake()
+      },
+    ).finally(() => {
+      this.#sideTurning = undefined
+      this.#kickSide()
+    })
   }
 
   async #readInput(): Promise<void> {
@@ -164,21 +184,21 @@ export class Engine {
   async #turn(): Promise<void> {
     const looks = this.#lookDue || (this.#ticking && (this.hasDueWork || (this.#pacing && this.#polls.hasFresh)))
     this.#lookDue = false
+    if (looks) this.#cancelAlarm()
     const tasks: Task[] = [
-      ...this.#takeRequests(),
+      ...this.#backlog.take(),
       ...this.#timers.admittedTasks(),
       ...(looks ? this.#timers.dueTasks(this.#pace.fires(this.#polls.wanted)) : []),
       ...this.#polls.tasks(looks),
     ]
-    const failure = this.#failure?.error
     let wakeAt = looks ? this.#clock.now() + LOOK_EVERY : this.#wakeAt
     if (tasks.length) {
-      await this.#committer.commit(tasks, (turn) => {
-        this.#presence.count(turn)
+      this.#waitsForStore = true
+      await this.#commit(tasks, (turn) => {
         if (looks) this.#pace.note(turn)
         wakeAt = Math.min(wakeAt, turn.wakeAt)
-        if (failure && failure === this.#failure?.error) this.#recovered()
       })
+      this.#waitsForStore = false
     }
     if (looks) this.#pacing = this.#ticking && wakeAt <= this.#clock.now() && this.#pace.patience > 0
     if (looks && this.#pacing) wakeAt = this.#clock.now() + this.#pace.patience
@@ -187,13 +207,13 @@ export class Engine {
     if (looks || wakeAt < this.#wakeAt) this.#setAlarm(wakeAt)
   }
 
-  #takeRequests(): Task[] {
-    let requests = 0
-    const tooMany = this.#queue.findIndex((task) => {
-      requests += task.requests ?? 1
-      return requests > REQUESTS_PER_TURN
+  #commit(tasks: Task[], committed: (turn: Turn) => void): Promise<void> {
+    const failure = this.#failure?.error
+    return this.#committer.commit(tasks, (turn) => {
+      this.#presence.count(turn)
+      committed(turn)
+      if (failure && failure === this.#failure?.error) this.#recovered()
     })
-    return this.#queue.splice(0, tooMany < 0 ? this.#queue.length : Math.max(1, tooMany))
   }
 
   /** Never more than a second, so that a suspended machine, a stepped clock and other Hearts' writes are noticed. */

@@ -8,7 +8,7 @@ import { countFailure, endIfOver, pause, saveHeartbeat, skipped } from './heartb
 import { decideFire, type FireDecision, overlapOf } from './occurrences.ts'
 import { retryDelay } from './retries.ts'
 import { endRun, keepRefused, runOf, saveRun } from './runs.ts'
-import type { Step } from './step.ts'
+import { type Step, together } from './step.ts'
 import type { StoredHeartbeat, StoredRun } from './stored.ts'
 import { BY_SYSTEM, type Turn } from './turn.ts'
 import { dueTime } from './views.ts'
@@ -54,10 +54,17 @@ export function* fireAdmitted(turn: Turn, fires: (PendingFire & { verdict: Verdi
 }
 
 function* loadForFiring({ ledger }: Turn, heartbeats: StoredHeartbeat[]): Step {
-  yield* ledger.loadOpenRuns(heartbeats.filter(({ plan }) => overlapOf(plan) !== 'allow').map(({ id }) => id))
-  yield* ledger.load(
-    'workflows',
-    heartbeats.map(({ workflowId }) => workflowId),
+  yield* together(
+    ledger.loadOpenRuns(heartbeats.filter(({ plan }) => overlapOf(plan) !== 'allow').map(({ id }) => id)),
+    ledger.load(
+      'workflows',
+      heartbeats.map(({ workflowId }) => workflowId),
+    ),
+    ledger.load(
+      'jobs',
+      heartbeats.map(({ job }) => job),
+      false,
+    ),
   )
 }
 

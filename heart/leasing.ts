@@ -4,7 +4,7 @@ import type { Checked } from '../events/protocol.ts'
 import type { leasedRun, Wire } from '../events/records.ts'
 import { iso } from '../events/time.ts'
 import { budgetLeft, exhaustion } from './budgets.ts'
-import { takeFloor } from './conversations.ts'
+import { loadFloors, takeFloor } from './conversations.ts'
 import { MAX_LOSSES } from './leases.ts'
 import { endRun, saveRun, TOO_LATE } from './runs.ts'
 import type { Step } from './step.ts'
@@ -35,10 +35,10 @@ export function* lease(turn: Turn, poll: Poll): Step<Granted> {
   const worker = yield* ledger.peek('workers', poll.worker)
   if (!worker) throw new HeartError('NOT_FOUND', `Worker ${quote(poll.worker)} is not known. Declare it first.`)
   const grant: Grant = { poll, worker, token: randomUUID(), runs: [], room: turn.replyRoom }
-  for (const name of poll.limit ? yield* jobsWithRuns(turn, worker) : []) {
+  for (const [name, hasStored] of poll.limit ? yield* jobsWithRuns(turn, worker) : []) {
     if (grant.runs.length >= poll.limit || grant.room <= 0) break
     const job = yield* ledger.peek('jobs', name)
-    if (job?.app === worker.app) yield* leaseJob(turn, grant, job)
+    if (job?.app === worker.app) yield* leaseJob(turn, grant, job, hasStored)
   }
   grant.runs.sort(({ stored: a }, { stored: b }) => a.dueAt - b.dueAt || placeOf(a) - placeOf(b))
   return { lease: grant.token, runs: grant.runs.map(({ text }) => text) }
@@ -53,8 +53,8 @@ function newRuns({ ledger, now }: Turn): StoredRun[] {
   return ledger.unwritten('runs').filter(({ readyAt }) => readyAt !== undefined && readyAt <= now)
 }
 
-/** A worker's jobs that have runs ready, the one whose run has waited longest first. */
-function* jobsWithRuns(turn: Turn, { jobs }: StoredWorker): Step<Set<string>> {
+/** A worker's jobs that have runs ready, the one whose run has waited longest first, and whether the store has any of them. */
+function* jobsWithRuns(turn: Turn, { jobs }: StoredWorker): Step<Map<string, boolean>> {
   const firstOfEach = {
     match: { column: 'job', values: jobs },
     order: { column: 'readyAt' },
@@ -63,16 +63,16 @@ function* jobsWithRuns(turn: Turn, { jobs }: StoredWorker): Step<Set<string>> {
   }
   const heads = jobs.length ? yield* turn.ledger.rows('runs', firstOfEach) : []
   heads.sort((a, b) => Number(a.readyAt) - Number(b.readyAt) || Number(a.position) - Number(b.position))
-  const names = new Set<string>()
+  const names = new Map<string, boolean>()
   for (const { job, readyAt } of heads) {
-    if (Number(readyAt) <= turn.now) names.add(String(job))
+    if (Number(readyAt) <= turn.now) names.set(String(job), true)
     else turn.wakeBy(Number(readyAt))
   }
-  for (const { job } of newRuns(turn)) if (!names.has(job) && jobs.includes(job)) names.add(job)
+  for (const { job } of newRuns(turn)) if (!names.has(job) && jobs.includes(job)) names.set(job, false)
   return names
 }
 
-function* leaseJob(turn: Turn, grant: Grant, job: StoredJob): Step {
+function* leaseJob(turn: Turn, grant: Grant, job: StoredJob, hasStored: boolean): Step {
   const { ledger } = turn
   const gate = job.concurrency === undefined ? undefined : `job:${job.id}`
   let limit = grant.poll.limit - grant.runs.length
@@ -88,15 +88,16 @@ function* leaseJob(turn: Turn, grant: Grant, job: StoredJob): Step {
   if (limit <= 0) return
   const match = { column: 'job', values: [job.id] }
   const search = { match, order: { column: 'readyAt', to: turn.now }, limit, lock: 'skip', writtenOnly: true } as const
-  const stored = yield* ledger.find('runs', search)
-  const runs = [...stored, ...newRuns(turn).filter((run) => run.job === job.id)]
-    .sort((a, b) => a.dueAt - b.dueAt)
-    .slice(0, limit)
+  const fresh = newRuns(turn).filter((run) => run.job === job.id)
+  // If its new runs are no longer among the unwritten, a search or a count has stored them since.
+  const stored = hasStored || !fresh.length ? yield* ledger.find('runs', search) : []
+  const runs = [...stored, ...fresh].sort((a, b) => a.dueAt - b.dueAt).slice(0, limit)
   yield* ledger.load(
     'workflows',
     runs.map(({ workflowId }) => workflowId),
     false,
   )
+  yield* loadFloors(turn, runs)
   for (const run of runs) {
     if (grant.room <= 0) return
     // A run that ends or is set aside here leaves room for one that this search did not reach.

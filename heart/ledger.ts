@@ -1,4 +1,5 @@
 import type { Query, Row, Transaction } from '../store/store.ts'
+import type { LeasedRuns } from './leased-runs.ts'
 import { fromRow, toRow } from './rows.ts'
 import { resultOf, type Step } from './step.ts'
 import { type RecordTable, type Stored, type StoredRun, stored } from './stored.ts'
@@ -29,10 +30,12 @@ export interface Search extends Omit<Query, 'table'> {
 export class Ledger {
   readonly transaction: Transaction
   readonly #locks: boolean
+  readonly #leased: LeasedRuns
   readonly #sheets = new Map<RecordTable, Sheet>()
   readonly #openRuns = new Map<string, Set<StoredRun>>()
 
-  constructor(transaction: Transaction, { locks }: { locks: boolean }) {
+  constructor(transaction: Transaction, { locks, leased }: { locks: boolean; leased: LeasedRuns }) {
+    this.#leased = leased
     this.transaction = transaction
     this.#locks = locks
   }
@@ -44,7 +47,7 @@ export class Ledger {
     if (!values.length) return
     const query: Query = { table, match: { column: 'id', values }, lock: lock ? 'wait' : undefined }
     const rows = yield* resultOf(this.transaction.find(query))
-    for (const id of values) entries.delete(id)
+    for (const id of values) if (!isAtHand(entries.get(id), lock)) entries.delete(id)
     for (const row of rows) this.#adopt(table, row, lock)
     for (const id of values)
       if (!entries.has(id)) entries.set(id, { id, record: undefined, row: undefined, locked: lock })
@@ -122,6 +125,12 @@ export class Ledger {
     for (const table of Object.keys(stored)) yield* this.#write(table as RecordTable)
   }
 
+  /** After the commit, leaves the runs that hold a lease to the turn that will end them. */
+  handOver(): void {
+    for (const { record, row } of this.#sheets.get('runs')?.entries.values() ?? [])
+      if (row?.state === 'running') this.#leased.keep(record as StoredRun, row)
+  }
+
   #sheet(table: RecordTable): Sheet {
     let sheet = this.#sheets.get(table)
     if (!sheet) {
@@ -139,7 +148,7 @@ export class Ledger {
       if (known.record) (known.record as { position?: unknown }).position = row.position
       return known.record
     }
-    const record = fromRow(table, row)
+    const record = (table === 'runs' && locked && this.#leased.take(row)) || fromRow(table, row)
     entries.set(id, { id, record, row, locked })
     return record
   }
@@ -164,7 +173,7 @@ export class Ledger {
       const before = entry.row
       if (writtenOnly && !before) continue
       changed.delete(entry)
-      const row = entry.record && toRow(table, entry.record)
+      const row = entry.record && toRow(table, entry.record, before)
       entry.row = row
       if (!row && before) removed.push(entry.id)
       if (row && !before) inserted.push(row)

@@ -1,5 +1,7 @@
+import { loadFloors } from './conversations.ts'
 import { noteId } from './notes.ts'
-import type { Step } from './step.ts'
+import { type Step, together } from './step.ts'
+import type { StoredRun } from './stored.ts'
 import type { Turn } from './turn.ts'
 
 /** The records that a turn's requests will read, so that each table is asked once. Leaving one out costs only time. */
@@ -7,27 +9,43 @@ export class Needs {
   readonly receipts: string[] = []
   readonly heartbeats: string[] = []
   readonly runs: string[] = []
+  /** Runs that stop, and so leave the floor of their conversation. */
+  readonly stopping: string[] = []
   /** Runs that ask for more work, and so need their own heartbeat and workflow too. */
-  readonly askers: string[] = [];
+  readonly askers: string[] = []
+  readonly workers: string[] = [];
 
   /** Always in this order, so that Hearts seldom wait for each other in a circle. */
-  *load({ ledger }: Turn): Step {
-    yield* ledger.load('receipts', this.receipts)
-    yield* ledger.load('heartbeats', this.heartbeats)
-    yield* ledger.load('runs', [...this.runs, ...this.askers])
-    const own: string[] = []
-    const workflows: string[] = []
-    for (const id of this.askers) {
-      const run = yield* ledger.get('runs', id)
-      if (run?.heartbeatId !== undefined) own.push(run.heartbeatId)
-      if (run) workflows.push(run.workflowId)
-    }
-    yield* ledger.load('heartbeats', own)
-    yield* ledger.loadOpenRuns([...this.heartbeats, ...own])
-    yield* ledger.load(
-      'notes',
-      this.heartbeats.map((id) => noteId('budget', id)),
+  *load(turn: Turn): Step {
+    const { ledger } = turn
+    const budgets = this.heartbeats.map((id) => noteId('budget', id))
+    yield* together(
+      ledger.load('workers', this.workers, false),
+      ledger.load('receipts', this.receipts),
+      ledger.load('heartbeats', this.heartbeats),
+      ledger.load('runs', [...this.runs, ...this.stopping, ...this.askers]),
+      ledger.loadOpenRuns(this.heartbeats),
+      ledger.load('notes', budgets),
     )
-    yield* ledger.load('workflows', workflows)
+    const askers = yield* runsOf(turn, this.askers)
+    const own = askers.flatMap(({ heartbeatId }) => heartbeatId ?? [])
+    yield* together(
+      ledger.load('heartbeats', own),
+      ledger.loadOpenRuns(own),
+      ledger.load(
+        'workflows',
+        askers.map(({ workflowId }) => workflowId),
+      ),
+      loadFloors(turn, yield* runsOf(turn, this.stopping)),
+    )
   }
+}
+
+function* runsOf({ ledger }: Turn, ids: string[]): Step<StoredRun[]> {
+  const runs: StoredRun[] = []
+  for (const id of ids) {
+    const run = yield* ledger.get('runs', id)
+    if (run) runs.push(run)
+  }
+  return runs
 }

@@ -5,8 +5,8 @@ import type { Turn } from './turn.ts'
 const FIRES_PER_TURN = 500
 /** Fewer runs than this are not worth a turn of their own. */
 const WORTH_PACING = 64
-/** The longest that a burst waits for its workers, in ms. */
-const PATIENCE = 20
+/** How long a burst waits for its workers, in ms for each run that they were just given. */
+const PATIENCE_PER_RUN = 0.25
 
 /**
  * Fires a burst in step with workers that keep up with it. A run that is leased in the commit that fires it
@@ -24,7 +24,7 @@ export class Pace {
 
   /** How long the rest of a burst waits for the next poll. */
   get patience(): number {
-    return this.#leased < WORTH_PACING ? 0 : PATIENCE
+    return this.#leased < WORTH_PACING ? 0 : Math.ceil(this.#leased * PATIENCE_PER_RUN)
   }
 
   note({ reports }: Turn): void {

@@ -78,6 +78,7 @@ export class Polls {
     return [...this.#waiting].reverse().map((poll) => {
       poll.inTurn = true
       return {
+        need: (needs) => (poll.fresh || storeChanged) && needs.workers.push(poll.request.worker),
         run: (turn) => look(turn, poll, storeChanged),
         done: (result) => {
           Object.assign(poll, { fresh: false, inTurn: false })

@@ -14,6 +14,13 @@ function noActivity(): Tally {
   return { fired: 0, skipped: 0, refused: 0, started: 0, completed: 0, failed: 0, latenessSum: 0, latenessMax: 0 }
 }
 
+function addTo(sum: Tally, tally: Tally): Tally {
+  for (const key of Object.keys(tally) as (keyof Tally)[]) {
+    sum[key] = key === 'latenessMax' ? Math.max(sum[key], tally[key]) : sum[key] + tally[key]
+  }
+  return sum
+}
+
 function minuteOf(time: number): string {
   return iso(Math.floor(time / MINUTE) * MINUTE)
 }
@@ -24,6 +31,8 @@ export class Presence {
   readonly #startedAt: number
   #reportedAt = Number.NEGATIVE_INFINITY
   #tally: Tally | undefined
+  /** What a turn is reporting. A side turn may be counted before that one commits. */
+  #reporting: Tally | undefined
 
   constructor(id: string, startedAt: number) {
     this.#id = id
@@ -71,16 +80,14 @@ export class Presence {
   }
 
   *#addTally({ ledger, now, afterCommit }: Turn): Step {
-    const tally = this.#tally
+    if (this.#tally) this.#reporting = addTo(this.#reporting ?? noActivity(), this.#tally)
+    this.#tally = undefined
     afterCommit.push(() => {
       this.#reportedAt = now
-      this.#tally = undefined
+      this.#reporting = undefined
     })
-    if (!tally) return
-    const sum = (yield* getNote(ledger, 'activity', minuteOf(now))) ?? noActivity()
-    for (const key of Object.keys(tally) as (keyof Tally)[]) {
-      sum[key] = key === 'latenessMax' ? Math.max(sum[key], tally[key]) : sum[key] + tally[key]
-    }
+    if (!this.#reporting) return
+    const sum = addTo((yield* getNote(ledger, 'activity', minuteOf(now))) ?? noActivity(), this.#reporting)
     yield* setNote(ledger, 'activity', minuteOf(now), sum, now + DAY)
   }
 }

@@ -18,3 +18,16 @@ export function perform<Result>(step: Step<Result>, state = step.next()): Awaita
     (error: unknown) => perform(step, step.throw(error)),
   )
 }
+
+/** Takes steps side by side, so that their reads share one trip to the store. None may need another's result. */
+export function* together(...steps: Step[]): Step {
+  const waiting: Promise<void>[] = []
+  for (const step of steps) {
+    const result = perform(step)
+    if (!result) continue
+    // A later step may throw before this one is waited for.
+    result.catch(() => {})
+    waiting.push(result)
+  }
+  if (waiting.length) yield Promise.all(waiting)
+}

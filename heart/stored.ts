@@ -55,15 +55,8 @@ export const storedHeartbeat = owned.extend({
 })
 export type StoredHeartbeat = z.output<typeof storedHeartbeat>
 
-export const storedRun = owned.extend({
-  state: runState,
-  input: z.unknown().optional(),
-  conversationId: z.string().optional(),
-  heartbeatId: z.string().optional(),
-  origin: origin.optional(),
-  parentId: z.string().optional(),
-  createdAt: time,
-  scheduledFor: time,
+/** What happens to a run. It is stored apart, so that a lease or an ending does not write the run's input again. */
+export const runProgress = z.object({
   dueAt: time,
   startedAt: time.optional(),
   endedAt: time.optional(),
@@ -93,11 +86,31 @@ export const storedRun = owned.extend({
   awaited: flag,
   /** The door refused it, so no budget has counted it yet. */
   refused: flag,
+  damaged: owned.shape.damaged,
+})
+
+/** What a run is. It is written once, with the run. */
+const runData = z.object({
+  scope: owned.shape.scope,
+  input: z.unknown().optional(),
+  conversationId: z.string().optional(),
+  origin: origin.optional(),
+  parentId: z.string().optional(),
+  createdAt: time,
+  scheduledFor: time,
+})
+
+export const storedRun = owned.extend({
+  ...runData.shape,
+  ...runProgress.shape,
+  heartbeatId: z.string().optional(),
+  state: runState,
   readyAt: time.optional(),
   openFor: z.string().optional(),
   gate: z.string().optional(),
 })
-export type StoredRun = z.output<typeof storedRun>
+type RunData = z.output<typeof runData>
+export type StoredRun = Omit<z.output<typeof storedRun>, keyof RunData> & Readonly<RunData>
 
 /** `app` is absent until a worker has declared the job. */
 export const storedJob = jobTraits.extend({ id: z.string(), app: z.string().optional(), recurring: flag })

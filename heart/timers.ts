@@ -89,8 +89,10 @@ export class Timers {
   }
 
   *#fire(turn: Turn, share: number): Step<PendingFire[]> {
-    const { settings } = this.#parts
-    for (const table of ['heartbeats', 'runs'] as const) {
+    const limit = this.#parts.settings.admit ? Math.min(share, MAX_ASKING - this.#asking.size) : share
+    const pending = limit > 0 ? yield* fireDue(turn, limit) : []
+    // Amid a burst the next turn follows at once, and it is soon enough to look ahead after the last.
+    for (const table of turn.wakeAt > turn.now ? (['heartbeats', 'runs'] as const) : []) {
       const [next] = yield* turn.ledger.rows(table, {
         order: { column: 'wakeAt', from: turn.now + 1 },
         limit: 1,
@@ -98,8 +100,7 @@ export class Timers {
       })
       if (next) turn.wakeBy(Number(next.wakeAt))
     }
-    const limit = settings.admit ? Math.min(share, MAX_ASKING - this.#asking.size) : share
-    return limit > 0 ? yield* fireDue(turn, limit) : []
+    return pending
   }
 
   *#tidy(turn: Turn): Step<PendingFire[]> {

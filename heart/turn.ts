@@ -2,6 +2,7 @@ import type { By } from '../events/events.ts'
 import { SYSTEM_USER } from '../events/values.ts'
 import type { Transaction } from '../store/store.ts'
 import type { Entry, Fact, JobFact } from './facts.ts'
+import type { LeasedRuns } from './leased-runs.ts'
 import { Ledger } from './ledger.ts'
 import type { Settings } from './options.ts'
 import type { StoredHeartbeat, StoredRun } from './stored.ts'
@@ -13,6 +14,7 @@ export const BY_SYSTEM: By = { userId: SYSTEM_USER }
 /** What stays the same from turn to turn. */
 export interface Surroundings {
   readonly settings: Settings
+  readonly leased: LeasedRuns
   newId(): string
   /** How many bytes of records one reply may hold. */
   replyRoom(): number
@@ -41,7 +43,7 @@ export class Turn {
 
   constructor(transaction: Transaction, now: number, surroundings: Surroundings, writes: boolean) {
     this.now = now
-    this.ledger = new Ledger(transaction, { locks: writes })
+    this.ledger = new Ledger(transaction, { locks: writes, leased: surroundings.leased })
     this.settings = surroundings.settings
     this.newId = surroundings.newId
     this.replyRoom = surroundings.replyRoom()

@@ -19,6 +19,8 @@ export class PostgresSession {
     this.#broken ??= error
   }
   #broken: Error | undefined
+  /** What the next statement waits for, on a connection that takes one at a time. */
+  #last: Promise<Row[]> = Promise.resolve([])
   /** Whether it was given up because the database did not answer. */
   silent = false
 
@@ -34,15 +36,12 @@ export class PostgresSession {
     client.on('error', this.#onError)
   }
 
-  /** The rows of a prepared statement, or of a script of one statement. */
-  async query(statement: Statement | string, timeout = ANSWER_TIMEOUT): Promise<Row[]> {
-    if (this.#broken) throw this.#broken
-    const config = typeof statement === 'string' ? { text: statement, types } : { ...statement, types }
-    const answer = (this.#client as PoolClient).query<Row>(config)
-    if (await within(systemClock, timeout, answer)) return (await answer).rows
-    this.silent = true
-    this.#broken = new Error(`the database did not answer within ${timeout / 1000} s`)
-    throw this.#broken
+  /** The rows of a prepared statement, or of a script of one statement. They run in the order of the calls. */
+  query(statement: Statement | string, timeout = ANSWER_TIMEOUT): Promise<Row[]> {
+    const ask = (): Promise<Row[]> => this.#ask(statement, timeout)
+    if (this.#client.pipeline) return ask()
+    this.#last = this.#last.then(ask, ask)
+    return this.#last
   }
 
   /** Never throws: a connection that cannot roll back is closed on release, which has the same effect. */
@@ -53,5 +52,15 @@ export class PostgresSession {
   release(): void {
     this.#client.release(this.#broken !== undefined)
     this.#client.off('error', this.#onError)
+  }
+
+  async #ask(statement: Statement | string, timeout: number): Promise<Row[]> {
+    if (this.#broken) throw this.#broken
+    const config = typeof statement === 'string' ? { text: statement, types } : { ...statement, types }
+    const answer = (this.#client as PoolClient).query<Row>(config)
+    if (await within(systemClock, timeout, answer)) return (await answer).rows
+    this.silent = true
+    this.#broken = new Error(`the database did not answer within ${timeout / 1000} s`)
+    throw this.#broken
   }
 }

@@ -29,6 +29,7 @@ export async function createPool(url: string): Promise<OwnPool> {
     fallback_application_name: 'heart',
     connectionTimeoutMillis: ANSWER_TIMEOUT,
     keepAlive: true,
+    pipeline: true,
   })
   // Also after the store has closed, while the last connections are ending.
   return pool.on('error', () => {})

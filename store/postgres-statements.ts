@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto'
+import { binaryArray } from './postgres-arrays.ts'
 import { columnsOf, typeOf } from './schema.ts'
 import { boundsOf, columnListSql, columnSql, selectListSql, shapeOf, sourceSql, tableSql } from './sql.ts'
 import type { Query, Row, Value } from './store.ts'
@@ -31,7 +32,7 @@ function arrayType(table: TableName, column: string): string {
 
 export function readStatement(query: Query, result: 'rows' | 'count'): Statement {
   const { table, match, order, limit, lock } = query
-  const values = match ? [match.values, ...boundsOf(query)] : boundsOf(query)
+  const values = match ? [binaryArray(typeOf(table, match.column), match.values), ...boundsOf(query)] : boundsOf(query)
   return statement(`${result} ${lock} ${shapeOf(query)}`, values, () => {
     let used = 0
     const parameter = (wanted: unknown): string => (wanted === undefined ? '' : `$${++used}`)
@@ -55,7 +56,7 @@ export function insertStatement(table: TableName, rows: Row[]): Statement {
   const columns = columnsOf(table)
   return statement(
     `insert ${table}`,
-    arraysOf(columns, rows),
+    arraysOf(table, columns, rows),
     () => `INSERT INTO ${tableSql(table)} (${columnListSql(table, columns)}) SELECT * FROM ${unnest(table, columns)}`,
   )
 }
@@ -65,7 +66,7 @@ export function updateStatement(table: TableName, columns: string[], rows: Row[]
   // A join would apply any one of an id's rows, where the last must win. The sort is the order of locking.
   const latest = [...new Map(rows.map((row) => [row.id, row])).values()]
   latest.sort((a, b) => compareValues(a.id as Value, b.id as Value))
-  return statement(`update ${table} ${columns}`, arraysOf(given, latest), () => {
+  return statement(`update ${table} ${columns}`, arraysOf(table, given, latest), () => {
     const assignments = columns.map((column) => columnSql(table, column)).map((name) => `${name} = given.${name}`)
     // No hash or merge join can serve `ANY`, which leaves one look-up by id for each row.
     return `UPDATE ${tableSql(table)} stored SET ${assignments.join(', ')}
@@ -76,7 +77,7 @@ export function updateStatement(table: TableName, columns: string[], rows: Row[]
 export function removeStatement(table: TableName, ids: Value[]): Statement {
   return statement(
     `remove ${table}`,
-    [ids],
+    [binaryArray(typeOf(table, 'id'), ids)],
     () => `DELETE FROM ${tableSql(table)} WHERE id = ANY ($1::${arrayType(table, 'id')})`,
   )
 }
@@ -85,6 +86,11 @@ function unnest(table: TableName, columns: string[]): string {
   return `unnest(${columns.map((column, at) => `$${at + 1}::${arrayType(table, column)}`).join(', ')})`
 }
 
-function arraysOf(columns: string[], rows: Row[]): unknown[][] {
-  return columns.map((column) => rows.map((row) => row[column]))
+function arraysOf(table: TableName, columns: string[], rows: Row[]): Buffer[] {
+  return columns.map((column) =>
+    binaryArray(
+      typeOf(table, column),
+      rows.map((row) => row[column]),
+    ),
+  )
 }

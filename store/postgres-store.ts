@@ -76,7 +76,11 @@ export class PostgresStore implements HeartbeatStore {
       })
       const transaction = new PostgresTransaction(session, mode)
       try {
-        const result = await transaction.run(work, beginSql[mode] + settings, `NOTIFY ${CHANNEL}, '${this.#id}'`)
+        const result = await transaction.run(
+          work,
+          beginSql(mode, attempt) + settings,
+          `NOTIFY ${CHANNEL}, '${this.#id}'`,
+        )
         if (transaction.notified) this.#tenancy.wakeIfShared()
         return result
       } catch (error) {

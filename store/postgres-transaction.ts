@@ -18,7 +18,6 @@ export const LOCK_SPACE = 0x48_65_61_72
 /** All local, since the connection may be the application's. */
 const SETTINGS = Object.entries({
   idle_in_transaction_session_timeout: 5000,
-  lock_timeout: 2000,
   statement_timeout: ANSWER_TIMEOUT,
   // A queue's statistics are always out of date. These leave each statement one plan, on its index.
   plan_cache_mode: 'force_generic_plan',
@@ -37,18 +36,25 @@ const SYNCED = `SELECT set_config('synchronous_commit', 'on', true) WHERE curren
 
 const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED'
 
-export const beginSql: Record<TransactionMode, string> = {
-  read: `${BEGIN} READ ONLY; ${SETTINGS}`,
-  write: `${BEGIN}; ${SETTINGS} ${SYNCED} SELECT pg_advisory_xact_lock_shared(${LOCK_SPACE}, 1);`,
-  exclusive: `${BEGIN}; ${SETTINGS} ${SYNCED} SELECT pg_advisory_xact_lock(${LOCK_SPACE}, 1);`,
+/** In ms. The first is short, since it is what ends a deadlock: PostgreSQL looks for one only after a second. */
+const FIRST_LOCK_WAIT = 200
+const LONGEST_LOCK_WAIT = 2000
+
+export function beginSql(mode: TransactionMode, attempt = 1): string {
+  const lockWait = Math.min(FIRST_LOCK_WAIT * 2 ** (attempt - 1), LONGEST_LOCK_WAIT)
+  const settings = `${SETTINGS} SET LOCAL lock_timeout = ${lockWait};`
+  if (mode === 'read') return `${BEGIN} READ ONLY; ${settings}`
+  const lock = mode === 'write' ? 'pg_advisory_xact_lock_shared' : 'pg_advisory_xact_lock'
+  return `${BEGIN}; ${settings} ${SYNCED} SELECT ${lock}(${LOCK_SPACE}, 1);`
 }
 
-/** One attempt at a transaction. It keeps its first failure, after which PostgreSQL would roll back a commit. */
+/**
+ * One attempt at a transaction. Nothing waits for the answer to a write, so the Heart and the database work at the
+ * same time. The first failure is kept, and fails every later read and the commit, which PostgreSQL then rolls back.
+ */
 export class PostgresTransaction implements Transaction {
   readonly #session: PostgresSession
   readonly #mode: TransactionMode
-  /** The last statement sent. A connection takes one at a time, though `work` may ask for several at once. */
-  #last: Promise<unknown> = Promise.resolve()
   #failure: HeartError | undefined
   #ended = false
   notified = false
@@ -63,19 +69,15 @@ export class PostgresTransaction implements Transaction {
   /** Commits or rolls back. `notification` is the statement that tells other Hearts. */
   async run<T>(work: (transaction: Transaction) => Awaitable<T>, begin: string, notification: string): Promise<T> {
     try {
-      await this.#send(() => begin).catch((error: unknown) => {
-        // The pool may have held a connection that died while it was idle.
-        this.repeatable = !this.#session.silent
-        throw error
-      })
+      // The pool may have held a connection that died while it was idle.
+      this.#send(begin, () => !this.#session.silent).catch(() => {})
       const result = await work(this)
-      const committed = this.#send(() => (this.notified ? `${notification}; COMMIT` : 'COMMIT'))
+      const committed = this.#send(this.notified ? `${notification}; COMMIT` : 'COMMIT')
       this.#ended = true
       await committed
       return result
     } catch (error) {
       this.#ended = true
-      await this.#last
       await this.#session.rollBack()
       throw error
     }
@@ -90,16 +92,16 @@ export class PostgresTransaction implements Transaction {
     return Number(row?.count ?? 0)
   }
 
-  insert(table: TableName, rows: Row[]): Promise<void> {
-    return this.#write(rows.length, () => insertStatement(table, rows))
+  insert(table: TableName, rows: Row[]): void {
+    this.#write(rows.length, () => insertStatement(table, rows))
   }
 
-  update(table: TableName, columns: string[], rows: Row[]): Promise<void> {
-    return this.#write(columns.length * rows.length, () => updateStatement(table, columns, rows))
+  update(table: TableName, columns: string[], rows: Row[]): void {
+    this.#write(columns.length * rows.length, () => updateStatement(table, columns, rows))
   }
 
-  remove(table: TableName, ids: Value[]): Promise<void> {
-    return this.#write(ids.length, () => removeStatement(table, ids))
+  remove(table: TableName, ids: Value[]): void {
+    this.#write(ids.length, () => removeStatement(table, ids))
   }
 
   notify(): void {
@@ -108,30 +110,38 @@ export class PostgresTransaction implements Transaction {
 
   async #read(query: Query, result: 'rows' | 'count'): Promise<Row[]> {
     if (query.match?.values.length === 0) return []
-    return this.#send(() => readStatement(this.#mode === 'read' ? { ...query, lock: undefined } : query, result))
+    const asked = this.#mode === 'read' ? { ...query, lock: undefined } : query
+    return this.#send(this.#built(() => readStatement(asked, result)))
   }
 
-  async #write(size: number, build: () => Statement): Promise<void> {
-    if (this.#mode === 'read') {
-      this.#failure ??= writeInRead()
+  #write(size: number, build: () => Statement): void {
+    if (this.#mode === 'read') this.#failure ??= writeInRead()
+    this.#requireAlive()
+    if (size > 0) this.#send(this.#built(build)).catch(() => {})
+  }
+
+  #built(build: () => Statement): Statement {
+    try {
+      return build()
+    } catch (error) {
+      this.#failure ??= postgresFailure(error)
       throw this.#failure
     }
-    if (size > 0) await this.#send(build)
   }
 
-  async #send(build: () => Statement | string): Promise<Row[]> {
+  #requireAlive(): void {
     if (this.#ended) throw transactionEnded()
-    const answer = this.#last.then(async () => {
-      if (this.#failure) throw this.#failure
-      try {
-        return await this.#session.query(build())
-      } catch (error) {
-        this.repeatable = isConflict(error)
-        this.#failure = postgresFailure(error)
-        throw this.#failure
-      }
+    if (this.#failure) throw this.#failure
+  }
+
+  async #send(statement: Statement | string, mayPass: (error: unknown) => boolean = isConflict): Promise<Row[]> {
+    this.#requireAlive()
+    const rows = await this.#session.query(statement).catch((error: unknown) => {
+      if (!this.#failure) this.repeatable = mayPass(error)
+      this.#failure ??= postgresFailure(error)
+      return []
     })
-    this.#last = answer.catch(() => {})
-    return answer
+    if (this.#failure) throw this.#failure
+    return rows
   }
 }

@@ -7,6 +7,8 @@ export interface PostgresClient {
 
 /** A client that is checked out of a pool. */
 export interface PostgresPoolClient extends PostgresClient {
+  /** Whether it sends a statement before the last one is answered. */
+  readonly pipeline?: boolean
   /** With `true`, the connection is closed instead of used again. */
   release(destroy?: boolean): void
   on(event: 'error', listener: (error: Error) => void): unknown

@@ -7,6 +7,7 @@ import type { SynchronousRows } from './synchronous-transaction.ts'
 import type { TableName } from './tables.ts'
 
 const IN_LIST = 'IN (SELECT value FROM json_each(?))'
+const ROWS_PER_INSERT = 16
 
 /** The statement for a read: of one matched value, or of a JSON list of them. */
 export function readSql(query: Query, result: 'rows' | 'count', list: boolean): string {
@@ -46,13 +47,18 @@ export class SqliteRows implements SynchronousRows {
     return counts.reduce((sum, count) => sum + count, 0)
   }
 
+  /** `OR FAIL` spares SQLite a journal of each page that the statement touches: any failure ends the transaction. */
   insert(table: TableName, rows: Row[]): void {
     const columns = columnsOf(table)
-    const statement = this.#prepared(
-      `insert ${table}`,
-      () => `INSERT INTO ${tableSql(table)} (${columnListSql(table, columns)}) VALUES (${columns.map(() => '?')})`,
-    )
-    runEach(statement, columns, rows)
+    for (let from = 0; from < rows.length; ) {
+      const count = rows.length - from < ROWS_PER_INSERT ? 1 : ROWS_PER_INSERT
+      const statement = this.#prepared(`insert ${table} ${count}`, () => {
+        const tuples = Array(count).fill(`(${columns.map(() => '?')})`)
+        return `INSERT OR FAIL INTO ${tableSql(table)} (${columnListSql(table, columns)}) VALUES ${tuples}`
+      })
+      statement.run(...valuesOf(columns, rows.slice(from, from + count)))
+      from += count
+    }
   }
 
   update(table: TableName, columns: string[], rows: Row[]): void {
@@ -61,12 +67,14 @@ export class SqliteRows implements SynchronousRows {
       `update ${table} ${columns}`,
       () => `UPDATE ${tableSql(table)} SET ${columns.map((column) => `${columnSql(table, column)} = ?`)} WHERE id = ?`,
     )
-    runEach(statement, [...columns, 'id'], rows)
+    const bound = [...columns, 'id']
+    for (const row of rows) statement.run(...valuesOf(bound, [row]))
   }
 
   remove(table: TableName, ids: Value[]): void {
-    const statement = this.#prepared(`remove ${table}`, () => `DELETE FROM ${tableSql(table)} WHERE id = ?`)
-    for (const id of ids) statement.run(id)
+    this.#prepared(`remove ${table}`, () => `DELETE FROM ${tableSql(table)} WHERE id ${IN_LIST}`).run(
+      JSON.stringify(ids),
+    )
   }
 
   /** Runs a statement without parameters. */
@@ -101,11 +109,8 @@ export class SqliteRows implements SynchronousRows {
   }
 }
 
-/** A row at a time: a statement that writes several makes SQLite journal each page that it touches. */
-function runEach(statement: Statement, columns: string[], rows: Row[]): void {
-  const values: (Value | null)[] = columns.map(() => null)
-  for (const row of rows) {
-    for (let at = 0; at < columns.length; at++) values[at] = row[columns[at] as string] ?? null
-    statement.run(...values)
-  }
+function valuesOf(columns: string[], rows: Row[]): Row[string][] {
+  const values: Row[string][] = []
+  for (const row of rows) for (const column of columns) values.push(row[column] ?? null)
+  return values
 }

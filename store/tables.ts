@@ -46,6 +46,8 @@ export const tables = {
       openFor: 'text',
       /** The job's limit that it counts against, or the conversation that it waits for. */
       gate: 'text',
+      /** As JSON, what changes and is not searched for. Its `data` never changes. */
+      progress: 'text',
       data: 'text',
     },
     indexes: [

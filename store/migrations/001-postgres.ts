@@ -1,3 +1,4 @@
+// A reply is not compressed: it is soon replaced, and compressing it takes longer than writing it.
 export const sql = `
 CREATE TABLE heart_migrations (
   version integer PRIMARY KEY,
@@ -35,6 +36,7 @@ CREATE TABLE heart_runs (
   kept_since bigint,
   open_for text COLLATE "C",
   gate text COLLATE "C",
+  progress text,
   data text
 );
 CREATE INDEX heart_runs_job_ready_at ON heart_runs (job, ready_at, position) WHERE ready_at IS NOT NULL;
@@ -89,6 +91,7 @@ CREATE TABLE heart_receipts (
   expires_at bigint,
   reply text
 );
+ALTER TABLE heart_receipts ALTER COLUMN reply SET STORAGE EXTERNAL;
 CREATE INDEX heart_receipts_expires_at ON heart_receipts (expires_at, position) WHERE expires_at IS NOT NULL;
 
 CREATE TABLE heart_notes (

@@ -36,6 +36,7 @@ CREATE TABLE heart_runs (
   kept_since INTEGER,
   open_for TEXT,
   gate TEXT,
+  progress TEXT,
   data TEXT
 );
 CREATE INDEX heart_runs_job_ready_at ON heart_runs (job, ready_at) WHERE ready_at IS NOT NULL;

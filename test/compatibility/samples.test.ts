@@ -22,7 +22,7 @@ const loaders = {
   async postgres(folder: string) {
     const url = await freshPostgresUrl()
     await queryOnce(url, readFileSync(join(folder, 'postgres.sql'), 'utf8'))
-    const database = new pg.Pool({ connectionString: url })
+    const database = new pg.Pool({ connectionString: url }).on('error', () => {})
     onTestFinished(() => database.end())
     return { store: new PostgresStore(url), database }
   },

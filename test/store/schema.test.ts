@@ -85,7 +85,7 @@ describe('PostgreSQL', () => {
     const columns = await queryOnce(
       url,
       `SELECT table_name || '.' || column_name || ' ' || replace(data_type, 'bigint', 'integer') AS name,
-         data_type = 'text' AND column_name NOT IN ('data', 'reply') AS searched, collation_name
+         data_type = 'text' AND column_name NOT IN ('data', 'progress', 'reply') AS searched, collation_name
        FROM information_schema.columns WHERE table_schema = 'public' AND table_name <> 'heart_migrations'`,
     )
     expect(columns.map((column) => column.name).sort()).toEqual(declaredColumns)
@@ -112,7 +112,7 @@ describe('PostgreSQL', () => {
     await client.connect()
     onTestFinished(() => client.end())
     await statistics[state](client, store)
-    await client.query(beginSql.write)
+    await client.query(beginSql('write'))
 
     const expectIndexed = async ({ text, values }, columns) => {
       const results = await client.query(
