@@ -45,6 +45,7 @@ export class Engine {
   #waitsForStore = false
   /** Whether time moves it. If not, it only answers requests, and `catchUp`. */
   #ticking = false
+  #tidies = true
   #lookDue = false
   #flooded = false
   /** More is due, and waits a moment for a worker to ask for it. */
@@ -123,8 +124,9 @@ export class Engine {
     this.#kick()
   }
 
-  /** Does all that is due now, for a Heart that does not tick. */
-  async catchUp(): Promise<void> {
+  /** Does all that is due now, for a Heart that does not tick. Pruning and the counts of its activity can be put off. */
+  async catchUp({ tidies } = { tidies: true }): Promise<void> {
+    this.#tidies = tidies
     do {
       this.#lookDue = true
       this.#kick()
@@ -188,7 +190,7 @@ export class Engine {
     const tasks: Task[] = [
       ...this.#backlog.take(),
       ...this.#timers.admittedTasks(),
-      ...(looks ? this.#timers.dueTasks(this.#pace.fires(this.#polls.wanted)) : []),
+      ...(looks ? this.#timers.dueTasks(this.#pace.fires(this.#polls.wanted), { tidies: this.#tidies }) : []),
       ...this.#polls.tasks(looks),
     ]
     let wakeAt = looks ? this.#clock.now() + LOOK_EVERY : this.#wakeAt

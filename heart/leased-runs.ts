@@ -1,8 +1,7 @@
-import { LRUCache } from 'lru-cache'
 import type { Row } from '../store/store.ts'
 import type { StoredRun } from './stored.ts'
 
-const MOST_RUNS = 2000
+/** Runs that end at another Heart are never taken, so all are forgotten whenever they hold this much JSON. */
 const MOST_CHARACTERS = 2_000_000
 
 /**
@@ -10,21 +9,25 @@ const MOST_CHARACTERS = 2_000_000
  * The store stays the only truth: a run is handed out only for a row that still is as it was written.
  */
 export class LeasedRuns {
-  readonly #runs = new LRUCache<string, { row: Row; run: StoredRun }>({
-    max: MOST_RUNS,
-    maxSize: MOST_CHARACTERS,
-    sizeCalculation: ({ row }) => String(row.data).length + String(row.progress).length,
-  })
+  readonly #runs = new Map<unknown, { row: Row; run: StoredRun; size: number }>()
+  #size = 0
 
   keep(run: StoredRun, row: Row): void {
-    this.#runs.set(run.id, { row, run })
+    const size = String(row.data).length + String(row.progress).length
+    if (this.#size > MOST_CHARACTERS) {
+      this.#runs.clear()
+      this.#size = 0
+    }
+    this.#size += size
+    this.#runs.set(row.id, { row, run, size })
   }
 
   /** Only once, since the taker changes it in place, and may yet be rolled back. */
   take(row: Row): StoredRun | undefined {
-    const kept = this.#runs.peek(String(row.id))
+    const kept = this.#runs.get(row.id)
     if (!kept) return undefined
-    this.#runs.delete(kept.run.id)
+    this.#runs.delete(row.id)
+    this.#size -= kept.size
     for (const column in row) if (column !== 'position' && row[column] !== kept.row[column]) return undefined
     kept.run.position = Number(row.position)
     return kept.run

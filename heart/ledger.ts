@@ -1,7 +1,7 @@
 import type { Query, Row, Transaction } from '../store/store.ts'
 import type { LeasedRuns } from './leased-runs.ts'
 import { fromRow, toRow } from './rows.ts'
-import { resultOf, type Step } from './step.ts'
+import { NO_STEP, resultOf, type Step } from './step.ts'
 import { type RecordTable, type Stored, type StoredRun, stored } from './stored.ts'
 
 interface Entry {
@@ -41,22 +41,17 @@ export class Ledger {
   }
 
   /** Reads these records in one go, and locks them unless told not to. */
-  *load(table: RecordTable, ids: Iterable<string>, lock = this.#locks): Step {
+  load(table: RecordTable, ids: string[], lock = this.#locks): Step {
+    if (!ids.length) return NO_STEP
     const { entries } = this.#sheet(table)
     const values = [...new Set(ids)].filter((id) => !isAtHand(entries.get(id), lock))
-    if (!values.length) return
-    const query: Query = { table, match: { column: 'id', values }, lock: lock ? 'wait' : undefined }
-    const rows = yield* resultOf(this.transaction.find(query))
-    for (const id of values) if (!isAtHand(entries.get(id), lock)) entries.delete(id)
-    for (const row of rows) this.#adopt(table, row, lock)
-    for (const id of values)
-      if (!entries.has(id)) entries.set(id, { id, record: undefined, row: undefined, locked: lock })
+    return values.length ? this.#load(table, values, lock) : NO_STEP
   }
 
   /** A record that this transaction may change. */
   *get<Table extends RecordTable>(table: Table, id: string, lock = this.#locks): Step<Stored<Table> | undefined> {
     const { entries } = this.#sheet(table)
-    if (!isAtHand(entries.get(id), lock)) yield* this.load(table, [id], lock)
+    if (!isAtHand(entries.get(id), lock)) yield* this.#load(table, [id], lock)
     return entries.get(id)?.record as Stored<Table> | undefined
   }
 
@@ -82,9 +77,9 @@ export class Ledger {
   }
 
   /** A search whose columns are enough. */
-  *rows(table: RecordTable, { writtenOnly, ...search }: Search): Step<Row[]> {
+  *rows(table: RecordTable, { match, order, limit, lock, writtenOnly }: Search): Step<Row[]> {
     yield* this.#write(table, writtenOnly)
-    return yield* resultOf(this.transaction.find({ table, ...search }))
+    return yield* resultOf(this.transaction.find({ table, match, order, limit, lock }))
   }
 
   *count(table: RecordTable, search: Search): Step<number> {
@@ -92,7 +87,8 @@ export class Ledger {
     return yield* resultOf(this.transaction.count({ table, ...search }))
   }
 
-  *loadOpenRuns(heartbeatIds: Iterable<string>): Step {
+  *loadOpenRuns(heartbeatIds: string[]): Step {
+    if (!heartbeatIds.length) return
     const values = [...new Set(heartbeatIds)].filter((id) => !this.#openRuns.has(id))
     if (!values.length) return
     const runs = yield* this.find('runs', { match: { column: 'openFor', values }, lock: 'wait' })
@@ -131,6 +127,16 @@ export class Ledger {
       if (row?.state === 'running') this.#leased.keep(record as StoredRun, row)
   }
 
+  *#load(table: RecordTable, values: string[], lock: boolean): Step {
+    const { entries } = this.#sheet(table)
+    const query: Query = { table, match: { column: 'id', values }, lock: lock ? 'wait' : undefined }
+    const rows = yield* resultOf(this.transaction.find(query))
+    for (const id of values) if (!isAtHand(entries.get(id), lock)) entries.delete(id)
+    for (const row of rows) this.#adopt(table, row, lock)
+    for (const id of values)
+      if (!entries.has(id)) entries.set(id, { id, record: undefined, row: undefined, locked: lock })
+  }
+
   #sheet(table: RecordTable): Sheet {
     let sheet = this.#sheets.get(table)
     if (!sheet) {
@@ -162,10 +168,13 @@ export class Ledger {
     changed.add(entry)
   }
 
-  /** Only columns that changed are set, since a database rewrites the indexes of any that is named. */
-  *#write(table: RecordTable, writtenOnly = false): Step {
+  #write(table: RecordTable, writtenOnly = false): Step {
     const changed = this.#sheets.get(table)?.changed
-    if (!changed?.size) return
+    return changed?.size ? this.#writeChanged(table, changed, writtenOnly) : NO_STEP
+  }
+
+  /** Only columns that changed are set, since a database rewrites the indexes of any that is named. */
+  *#writeChanged(table: RecordTable, changed: Set<Entry>, writtenOnly: boolean): Step {
     const removed: string[] = []
     const inserted: Row[] = []
     const updated = new Map<string, Row[]>()

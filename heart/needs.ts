@@ -27,6 +27,7 @@ export class Needs {
       ledger.loadOpenRuns(this.heartbeats),
       ledger.load('notes', budgets),
     )
+    if (!this.askers.length && !this.stopping.length) return
     const askers = yield* runsOf(turn, this.askers)
     const own = askers.flatMap(({ heartbeatId }) => heartbeatId ?? [])
     yield* together(

@@ -51,14 +51,14 @@ export class Polls {
       if (previous && previous.request.poll >= request.poll) return resolve(NOTHING)
       if (this.#waiting.size >= MAX_POLLS) throw new HeartError('HEART_UNAVAILABLE', 'too many workers are waiting')
       if (previous) this.#end(previous)
-      const cancel = this.#clock.after(request.wait, () => this.#end(poll))
+      const cancel = request.wait ? this.#clock.after(request.wait, () => this.#end(poll)) : undefined
       const poll: Poll = {
         request,
         fresh: true,
         over: request.wait === 0,
         inTurn: false,
         answer: (result) => {
-          cancel()
+          cancel?.()
           this.#waiting.delete(poll)
           if (result instanceof HeartError) reject(result)
           else resolve(result)

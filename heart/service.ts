@@ -29,6 +29,11 @@ export class HeartService implements Service {
     this.#endpoint = new Endpoint(this.engine, settings.logger)
   }
 
+  get shortestRetention(): number {
+    const { runs, events } = this.#settings.retention
+    return Math.min(runs, events)
+  }
+
   /** Opens the store and answers requests. Nothing fires until `engine.startTicking()`. */
   async start(): Promise<void> {
     const { store, logger } = this.#settings

@@ -6,6 +6,9 @@ import type { Awaitable } from '../store/store.ts'
  */
 export type Step<Result = void> = Generator<Promise<unknown>, Result, unknown>
 
+/** A step with nothing to do. It costs less than a new one, and most turns need few of the reads that they might. */
+export const NO_STEP: Step = (function* () {})()
+
 /** The result of one of a transaction's methods. */
 export function* resultOf<Result>(value: Awaitable<Result>): Step<Result> {
   return (value instanceof Promise ? yield value : value) as Result
@@ -23,7 +26,7 @@ export function perform<Result>(step: Step<Result>, state = step.next()): Awaita
 export function* together(...steps: Step[]): Step {
   const waiting: Promise<void>[] = []
   for (const step of steps) {
-    const result = perform(step)
+    const result = step === NO_STEP ? undefined : perform(step)
     if (!result) continue
     // A later step may throw before this one is waited for.
     result.catch(() => {})

@@ -61,10 +61,10 @@ export class Timers {
   }
 
   /** Apart, so that when one of them cannot be done the others still are. `share` is the most heartbeats to fire. */
-  dueTasks(share: number): Task<PendingFire[]>[] {
+  dueTasks(share: number, { tidies }: { tidies: boolean }): Task<PendingFire[]>[] {
     return [
       this.#task((turn) => this.#expire(turn)),
-      this.#task((turn) => this.#tidy(turn)),
+      ...(tidies ? [this.#task((turn) => this.#tidy(turn))] : []),
       this.#task((turn) => this.#fire(turn, share)),
     ]
   }

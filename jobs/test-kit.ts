@@ -3,12 +3,15 @@ import { z } from 'zod'
 import { type Clock, systemClock } from '../events/clock.ts'
 import { compiled } from '../events/compiled.ts'
 import { HeartError, validate } from '../events/errors.ts'
-import { eventSubject, families, type HeartbeatEvent, type JobEvent, typesOf } from '../events/events.ts'
+import { eventSubject, type HeartbeatEvent, heartbeatEvent, type JobEvent, jobEvent } from '../events/events.ts'
 import { LocalBus } from '../events/local-bus.ts'
 import { type Duration, duration, type Instant, instant, millis } from '../events/time.ts'
 import { JobDispatcher } from './dispatcher.ts'
 import { loopWatch } from './loop-watch.ts'
 import type { DispatcherOptions } from './options.ts'
+
+/** On its way, `advance` prunes only so often, and not at every due time. */
+const TIDYINGS_PER_RETENTION = 10
 
 export interface TestHeartOptions
   extends Pick<DispatcherOptions, 'jobs' | 'heart' | 'database' | 'app' | 'version' | 'logger'> {
@@ -45,16 +48,20 @@ export async function testHeart({ now, ...options }: TestHeartOptions = {}): Pro
 
   const jobs = options.jobs?.map(({ name }) => name) ?? []
 
+  let tidiedAt = Number.NEGATIVE_INFINITY
+
   /** Runs all that can run now, and resolves to when more is due. */
-  async function runDue(): Promise<number> {
+  async function runDue(isLastStep: boolean): Promise<number> {
     const { heart, worker, relay } = dispatcher.service
     if (!heart) throw new HeartError('VALIDATION_FAILED', 'testHeart runs a Heart of its own, so it takes no `nats`.')
+    const tidies = isLastStep || Math.abs(clock.now() - tidiedAt) >= heart.shortestRetention / TIDYINGS_PER_RETENTION
+    if (tidies) tidiedAt = clock.now()
     const watchForLoops = loopWatch()
     await relay?.flush()
     for (let idleRounds = 0; idleRounds < 2; ) {
       const eventsBefore = events.length
       // Asked together, so that one turn both fires and leases.
-      const [executions = []] = await Promise.all([worker?.runDue(), heart.engine.catchUp()])
+      const [executions = []] = await Promise.all([worker?.runDue(), heart.engine.catchUp({ tidies })])
       watchForLoops(executions)
       await relay?.flush()
       const due = await heart.nextDue(jobs, -1)
@@ -71,7 +78,8 @@ export async function testHeart({ now, ...options }: TestHeartOptions = {}): Pro
       const finalOffset = offset + millis(validate(duration, by, 'duration'))
       held = Date.now()
       try {
-        for (let due = await runDue(); offset < finalOffset; due = await runDue())
+        const step = (): Promise<number> => runDue(offset >= finalOffset)
+        for (let due = await step(); offset < finalOffset; due = await step())
           offset = Math.max(offset, Math.min(finalOffset, due - base()))
       } finally {
         held = undefined
@@ -85,12 +93,11 @@ export async function testHeart({ now, ...options }: TestHeartOptions = {}): Pro
 
 function recordEvents(bus: LocalBus): TestHeart['events'] {
   const events: TestHeart['events'] = []
-  for (const family of ['HeartbeatEvent', 'JobEvent'] as const) {
-    for (const type of typesOf(family)) {
-      bus.subscribe(eventSubject(type), (body) => {
-        for (const event of [JSON.parse(body)].flat()) events.push(compiled(families[family]).parse(event))
-      })
-    }
+  for (const schema of [...heartbeatEvent.options, ...jobEvent.options]) {
+    bus.subscribe(eventSubject(schema.shape.type.value), (body) => {
+      const parsed: unknown = JSON.parse(body)
+      for (const event of Array.isArray(parsed) ? parsed : [parsed]) events.push(compiled(schema).parse(event))
+    })
   }
   return events
 }
