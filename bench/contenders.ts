@@ -34,20 +34,22 @@ export interface HeartContender extends Contender {
 export interface HeartChoices extends Partial<Omit<Served, 'url'>> {
   /** Attaches one Stethoscope, in a process of its own. */
   listening?: boolean
+  /** The worker's, in place of the benchmark's own setting. */
+  concurrency?: number | undefined
   serial?: number
 }
 
 const FIRST_PACE = 0.2
 
 export async function heart(stage: Stage, choices: HeartChoices = {}): Promise<HeartContender> {
-  const { listening, serial = 0, flags, store = stage.file('heart.db') } = choices
+  const { listening, concurrency, serial = 0, flags, store = stage.file('heart.db') } = choices
   const { name = listening ? 'Heart with a Stethoscope' : 'Heart' } = choices
   const { url } = stage.keep(await startNats())
   const served = { name, url, store, flags }
   const server = await serveHeart(stage, served)
   const runtime = (role: string): Runtime => ({ nodeArgs: stage.profiling(`${name} ${role}`) })
   const [contender, listener] = await Promise.all([
-    connect(stage, name, { adapter: 'heart', url, store }, runtime),
+    connect(stage, name, { adapter: 'heart', url, store }, runtime, concurrency),
     listening ? stage.process<ListenerMethods>('listener', { url }, runtime('listener')) : undefined,
   ])
   return { ...contender, serial, served, server, listener }
@@ -80,8 +82,9 @@ async function connect(
   name: string,
   where: Omit<Address, 'concurrency'>,
   runtime: (role: string) => Runtime,
+  concurrency = stage.settings.concurrency,
 ): Promise<Contender> {
-  const address: Address = { ...where, concurrency: stage.settings.concurrency }
+  const address: Address = { ...where, concurrency }
   const [producer, worker] = await Promise.all([
     stage.process<ProducerMethods>('producer', address, runtime('producer')),
     stage.process<WorkerMethods>('worker', address, runtime('worker')),

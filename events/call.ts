@@ -10,6 +10,8 @@ function withField(name: string, value: string, object: string): string {
 /** One request, from the call until its caller has an answer or has given up. */
 export class Call<Result = unknown> {
   readonly verb: string
+  /** The heartbeat that it concerns. */
+  readonly key: string | undefined
   readonly reply: Promise<Result>
   done = false
   readonly #fields: string
@@ -18,8 +20,9 @@ export class Call<Result = unknown> {
   #resolve = (_result: unknown): void => {}
   #reject = (_error: unknown): void => {}
 
-  constructor(verb: string, request: unknown, replySchema: z.ZodType, onDone: () => void) {
+  constructor(verb: string, key: string | undefined, request: unknown, replySchema: z.ZodType, onDone: () => void) {
     this.verb = verb
+    this.key = key
     this.#fields = JSON.stringify(request)
     this.#schema = replySchema
     this.#onDone = onDone

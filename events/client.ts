@@ -40,7 +40,7 @@ export class Client {
   readonly requestTimeout: number
   readonly #closing = new AbortController()
   readonly #exchange: Exchange
-  readonly #lanes: Record<Role, Lane[]> = { admin: [], work: [], log: [] }
+  readonly #lanes: Partial<Record<Role, [Lane, Lane]>> = {}
   readonly #latest = new Map<string, Latest>()
   readonly #unanswered = new Set<Call>()
 
@@ -90,7 +90,7 @@ export class Client {
       const message = `${MAX_UNANSWERED} requests are waiting for the Heart. Await some before sending more.`
       throw new HeartError('LIMIT_EXCEEDED', message)
     }
-    const call: Call<Reply<V>> = new Call(verb, checked, compiled(replySchema), () => {
+    const call: Call<Reply<V>> = new Call(verb, key, checked, compiled(replySchema), () => {
       cancelTimeout?.()
       this.#unanswered.delete(call)
       if (key !== undefined && this.#latest.get(key)?.call === call) this.#latest.delete(key)
@@ -102,23 +102,28 @@ export class Client {
 
   /** A lane keeps its own order. A request waits behind one in another lane, or one that may leave its lane for `admit`. */
   #sendInOrder(call: Call, { key, after }: CallOptions): void {
-    const lane = this.#laneFor(call.verb.slice(0, call.verb.indexOf('.')) as Role, key ?? '')
     const previous = key === undefined ? undefined : this.#latest.get(key)
+    const laneNow = (): Lane => this.#laneFor(call.verb.slice(0, call.verb.indexOf('.')) as Role, key, previous?.lane)
+    const lane = laneNow()
     const mustWait = after !== undefined || (previous !== undefined && previous.lane !== lane)
     if (key !== undefined)
       this.#latest.set(key, { call, lane: mustWait || call.verb === 'admin.trigger' ? undefined : lane })
-    const send = (): void => lane.push(call)
-    if (mustWait) void Promise.allSettled([previous?.call.reply, after]).then(send)
-    else send()
+    if (mustWait) void Promise.allSettled([previous?.call.reply, after]).then(() => laneNow().push(call))
+    else lane.push(call)
   }
 
-  /** Two lanes to a role, so that the Heart works on one batch while this process reads and fills the other. */
-  #laneFor(role: Role, key: string): Lane {
-    let parity = 0
-    for (let index = 0; index < key.length; index++) parity ^= key.charCodeAt(index) & 1
-    const lane = this.#lanes[role][parity] ?? new Lane(this.#exchange, role)
-    this.#lanes[role][parity] = lane
-    return lane
+  /**
+   * Two lanes to a role, so that the Heart works on one batch while this process reads and fills the other.
+   * Requests without a key keep to the first, and so to their order. Others take the one that leaves sooner.
+   */
+  #laneFor(role: Role, key: string | undefined, ofPrevious: Lane | undefined): Lane {
+    this.#lanes[role] ??= [new Lane(this.#exchange, role), new Lane(this.#exchange, role)]
+    const [first, second] = this.#lanes[role]
+    if (key === undefined || first.mayStillApply(key)) return first
+    if (second.mayStillApply(key)) return second
+    if (ofPrevious === first || ofPrevious === second) return ofPrevious
+    if (first.isAway !== second.isAway) return first.isAway ? second : first
+    return second.waiting < first.waiting ? second : first
   }
 
   #gaveUp(): HeartError {

@@ -15,10 +15,14 @@ const ENVELOPE_BYTES = 512
  * it repeats that answer to a copy, and refuses an older batch, which so can never undo a newer one.
  */
 export class Lane {
+  /** Whether a batch is waiting for its answer. */
+  isAway = false
   readonly #exchange: Exchange
   readonly #role: Role
   readonly #id: string
   #queue: Call[] = []
+  /** The keys of the last batch with requests, until it or a later one is answered. */
+  readonly #inDoubt = new Set<string>()
   #sequence = 0
   #sending = false
 
@@ -26,6 +30,16 @@ export class Lane {
     this.#exchange = exchange
     this.#role = role
     this.#id = exchange.newId()
+  }
+
+  /** How many requests have gathered for the next batch. */
+  get waiting(): number {
+    return this.#queue.length
+  }
+
+  /** Whether a request for this heartbeat may yet reach a Heart. Only this lane can then put another after it. */
+  mayStillApply(key: string): boolean {
+    return this.#inDoubt.has(key)
   }
 
   push(request: Call): void {
@@ -36,33 +50,46 @@ export class Lane {
   }
 
   async #sendNext(): Promise<void> {
-    // Until it is connected, the bus does not know how large a batch may be.
-    if (!this.#exchange.bus.connected && this.#queue.some(({ done }) => !done)) {
-      this.#queue.splice(
-        0,
-        this.#queue.findIndex(({ done }) => !done),
-      )
-      this.#exchange.clock.after(CONNECTION_POLL, () => void this.#sendNext())
-      return
-    }
-    const { batch, items } = this.#take()
-    this.#sending = batch.length > 0
+    this.#sending = this.#dropDone()
     if (!this.#sending) return
+    // Until it is connected, the bus does not know how large a batch may be.
+    if (!this.#exchange.bus.connected)
+      return void this.#exchange.clock.after(CONNECTION_POLL, () => void this.#sendNext())
+    // After a batch that was given up on, an empty one settles the doubt, so that doubts never pile up in an outage.
+    const { batch, items } = this.#inDoubt.size ? { batch: [], items: [] } : this.#take()
+    if (batch.length || this.#inDoubt.size) await this.#send(batch, items)
+    this.#exchange.clock.soon(() => void this.#sendNext())
+  }
+
+  /** Forgets the leading requests whose callers have given up, and says whether any are left. */
+  #dropDone(): boolean {
+    const first = this.#queue.findIndex(({ done }) => !done)
+    this.#queue.splice(0, first < 0 ? this.#queue.length : first)
+    return first >= 0
+  }
+
+  async #send(batch: Call[], items: string[]): Promise<void> {
     const body = `{"requestId":"${this.#id}","sequence":${++this.#sequence},"requests":[${items.join(',')}]}`
+    const isWanted = (): boolean => (batch.length ? batch.some(({ done }) => !done) : this.#dropDone())
+    for (const { key } of batch) if (key !== undefined) this.#inDoubt.add(key)
+    this.isAway = true
     try {
-      const reply = await this.#exchange.repeat(`${this.#role}.batch`, body, () => batch.some(({ done }) => !done))
-      const replies = reply?.replies ?? []
+      const reply = await this.#exchange.repeat(`${this.#role}.batch`, body, isWanted)
+      if (!reply) return
+      const { replies = [] } = reply
       for (const [index, call] of batch.entries()) {
         const answer = replies[index]
         if (answer?.ok === false && answer.alone) this.#exchange.sendAlone(call)
         else if (answer) call.answer(answer)
       }
       // A Heart stops where its reply is full. The rest was not applied, and goes first in the next batch.
-      if (reply && replies.length < batch.length) this.#queue = batch.slice(replies.length).concat(this.#queue)
+      if (replies.length < batch.length) this.#queue = batch.slice(replies.length).concat(this.#queue)
     } catch (error) {
       for (const request of batch) request.fail(error)
+    } finally {
+      this.isAway = false
     }
-    this.#exchange.clock.soon(() => void this.#sendNext())
+    this.#inDoubt.clear()
   }
 
   /** A batch fills a third of a message at most, since its reply repeats it and adds to it. */

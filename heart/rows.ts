@@ -50,18 +50,21 @@ export function toRow(table: RecordTable, record: Fields, before?: Row): Row {
 
 /** Never throws: one unreadable record must not stop the others. */
 export function fromRow<Table extends RecordTable>(table: Table, row: Row): Stored<Table> | undefined {
+  const data = parsed(row.data)
   const progress = parsed(row.progress)
-  const record = withColumns(table, row, Object.assign(parsed(row.data), progress))
-  if (compiled(stored[table]).safeParse(record).success) return record as Stored<Table>
+  const record = data && progress && withColumns(table, row, Object.assign(data, progress))
+  if (record && compiled(stored[table]).safeParse(record).success) return record as Stored<Table>
   const remains = salvage[table]?.(row, progress)
   return remains && (withColumns(table, row, remains) as Stored<Table>)
 }
 
-function parsed(text: Row[string] | undefined): Fields {
+/** The fields in a JSON column, or `undefined` if it is damaged. */
+function parsed(text: Row[string] | undefined): Fields | undefined {
+  if (typeof text !== 'string') return {}
   try {
-    return typeof text === 'string' ? Object(JSON.parse(text)) : {}
+    return text.trimStart().startsWith('{') ? JSON.parse(text) : undefined
   } catch {
-    return {}
+    return undefined
   }
 }
 
@@ -72,7 +75,7 @@ function withColumns(table: RecordTable, row: Row, record: Fields): Fields {
 }
 
 /** What stands in for JSON that cannot be read. It is never run, and a lost budget is a spent one. */
-const salvage: Partial<Record<RecordTable, (row: Row, progress: Fields) => Fields>> = {
+const salvage: Partial<Record<RecordTable, (row: Row, progress: unknown) => Fields>> = {
   heartbeats: ({ data }) => ({ damaged: String(data), scope: {}, plan: {}, nextFor: 0 }),
   runs: (row, progress) => ({
     ...{ scope: {}, createdAt: 0, scheduledFor: 0, damaged: String(row.data) },

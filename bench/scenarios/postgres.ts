@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { MAX_BATCH } from '../../events/limits.ts'
 import { SECOND } from '../../events/time.ts'
 import { startPostgres } from '../../test/support/postgres.ts'
-import { heart } from '../contenders.ts'
+import { type Contender, heart } from '../contenders.ts'
 import { medianOf, worstOf } from '../figures.ts'
 import { BATCH, burst, play, schedulingRate, steady } from '../measures.ts'
 import { serveHeart } from '../servers.ts'
@@ -11,13 +12,20 @@ export const postgres: Scenario = {
   name: 'postgres',
   title: 'Heart on PostgreSQL',
   async run(stage) {
-    const contender = await heart(stage, { store: stage.keep(await startPostgres()).url })
+    const start = async (concurrency?: number): Promise<Contender> =>
+      heart(stage, { store: stage.keep(await startPostgres()).url, concurrency })
+    const [contender, wide] = [await start(), await start(MAX_BATCH)]
     const count = stage.scaled(BATCH)
     const schedule = (): Promise<number> => schedulingRate(contender, count)
     const run = async (): Promise<number> => (await burst(contender, count)).runRate
-    const rates = await stage.rounds([schedule, run], (measure) => measure())
+    const runWide = async (): Promise<number> => (await burst(wide, count)).runRate
+    const rates = await stage.rounds([schedule, run, runWide], (measure) => measure())
     const floor = { atLeast: 5000 }
-    return [medianOf('Scheduling', rates(schedule), '/s', floor), medianOf('Burst', rates(run), '/s', floor)]
+    return [
+      medianOf('Scheduling', rates(schedule), '/s', floor),
+      medianOf('Burst', rates(run), '/s', floor),
+      medianOf('Burst, with a concurrency of 1,000', rates(runWide), '/s', floor),
+    ]
   },
 }
 

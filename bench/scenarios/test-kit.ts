@@ -7,13 +7,18 @@ export const testKit: Scenario = {
   name: 'test-kit',
   title: 'The test kit',
   async run(stage) {
-    const times: number[] = []
-    // A test meets the kit cold, so each round has a new process and no warm-up.
+    const first: number[] = []
+    const warmedUp: number[] = []
+    // The first test of a file meets the kit cold, so each round has a new process.
     for (let round = 0; round < stage.settings.rounds; round++) {
       const kit = await stage.process<TestKitMethods>('test-kit', {}, { nodeArgs: stage.profiling('kit') })
-      times.push(await kit.call('advance', stage.scaled(31 * 24)))
+      for (const times of [first, warmedUp]) times.push(await kit.call('advance', stage.scaled(31 * 24)))
       await kit.stop()
     }
-    return [medianOf('A month of an hourly job', times, 'ms', { atMost: SECOND })]
+    const limit = { atMost: SECOND }
+    return [
+      medianOf('A month of an hourly job, warmed up', warmedUp, 'ms', limit),
+      medianOf('The same, as the first thing in its process', first, 'ms', limit),
+    ]
   },
 }

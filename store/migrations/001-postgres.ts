@@ -1,3 +1,6 @@
+/** Each update of a run adds twins to its indexes, which would start a search for duplicates that finds next to none. */
+const PLAIN = 'WITH (deduplicate_items = off)'
+
 // A reply is not compressed: it is soon replaced, and compressing it takes longer than writing it.
 export const sql = `
 CREATE TABLE heart_migrations (
@@ -39,16 +42,16 @@ CREATE TABLE heart_runs (
   progress text,
   data text
 );
-CREATE INDEX heart_runs_job_ready_at ON heart_runs (job, ready_at, position) WHERE ready_at IS NOT NULL;
-CREATE INDEX heart_runs_wake_at ON heart_runs (wake_at, position) WHERE wake_at IS NOT NULL;
-CREATE INDEX heart_runs_kept_since ON heart_runs (kept_since, position) WHERE kept_since IS NOT NULL;
-CREATE INDEX heart_runs_open_for ON heart_runs (open_for, position) WHERE open_for IS NOT NULL;
-CREATE INDEX heart_runs_gate ON heart_runs (gate, position) WHERE gate IS NOT NULL;
-CREATE INDEX heart_runs_job ON heart_runs (job, position) WHERE job IS NOT NULL;
-CREATE INDEX heart_runs_user_id ON heart_runs (user_id, position) WHERE user_id IS NOT NULL;
-CREATE INDEX heart_runs_workflow_id ON heart_runs (workflow_id, position) WHERE workflow_id IS NOT NULL;
-CREATE INDEX heart_runs_heartbeat_id ON heart_runs (heartbeat_id, position) WHERE heartbeat_id IS NOT NULL;
-CREATE INDEX heart_runs_state ON heart_runs (state, position) WHERE state IS NOT NULL;
+CREATE INDEX heart_runs_job_ready_at ON heart_runs (job, ready_at, position) ${PLAIN} WHERE ready_at IS NOT NULL;
+CREATE INDEX heart_runs_wake_at ON heart_runs (wake_at, position) ${PLAIN} WHERE wake_at IS NOT NULL;
+CREATE INDEX heart_runs_kept_since ON heart_runs (kept_since, position) ${PLAIN} WHERE kept_since IS NOT NULL;
+CREATE INDEX heart_runs_open_for ON heart_runs (open_for, position) ${PLAIN} WHERE open_for IS NOT NULL;
+CREATE INDEX heart_runs_gate ON heart_runs (gate, position) ${PLAIN} WHERE gate IS NOT NULL;
+CREATE INDEX heart_runs_job ON heart_runs (job, position) ${PLAIN} WHERE job IS NOT NULL;
+CREATE INDEX heart_runs_user_id ON heart_runs (user_id, position) ${PLAIN} WHERE user_id IS NOT NULL;
+CREATE INDEX heart_runs_workflow_id ON heart_runs (workflow_id, position) ${PLAIN} WHERE workflow_id IS NOT NULL;
+CREATE INDEX heart_runs_heartbeat_id ON heart_runs (heartbeat_id, position) ${PLAIN} WHERE heartbeat_id IS NOT NULL;
+CREATE INDEX heart_runs_state ON heart_runs (state, position) ${PLAIN} WHERE state IS NOT NULL;
 
 CREATE TABLE heart_events (
   id bigint PRIMARY KEY,

@@ -225,14 +225,22 @@ describe.each(buses)('unreadable records, $bus', (setting) => {
     expect(calls.filter(({ heartbeatId }) => heartbeatId === 'bad')).toHaveLength(1)
   })
 
-  test('an unreadable run is failed, and the others run', async () => {
+  test.each([
+    ['data', 'garbage'],
+    ['data', '"text"'],
+    ['progress', '{"attempts":'],
+    ['progress', '{}'],
+  ])('a run whose %s has become %s is failed, and the others run', async (column, text) => {
     const { world, job, start, calls } = await scene(setting)
     const work = job('work')
     const web = await start({ worker: false })
     const ids = await Promise.all(times(3, (index) => web.enqueue(work, index)))
-    await tamper(world, 'runs', ids[0], () => 'garbage')
+    await tamper(world, 'runs', ids[0], () => text, column)
     await start({ concurrency: 1 })
     expect(calls.map(({ input }) => input)).toEqual([1, 2])
-    expect(await web.getRun(ids[0])).toMatchObject({ state: 'failed' })
+    expect(await web.getRun(ids[0])).toMatchObject({
+      state: 'failed',
+      error: { message: expect.stringContaining('cannot be read') },
+    })
   })
 })

@@ -82,6 +82,23 @@ describe.each(buses)('requests, $bus', (setting) => {
     expect(world.events).toHaveLength(3)
   })
 
+  test('a stray batch never undoes a later request, whichever lane each would take', async () => {
+    const { world } = await scene(setting)
+    const dispatcher = await world.dispatcher({ requestTimeout: '2s' })
+    const ids = ['a', 'b', 'c', 'd']
+    const schedule = (input) => (id) => outcomeOf(dispatcher.scheduleHeartbeat(later(id, input), 'ann'))
+    const strays = []
+    dispatcher.wiring.intercept = (_subject, _body, send) => strays.push(send) && lost()
+    expect(await world.finish(Promise.all(ids.map(schedule('old'))))).toEqual(
+      ids.map(() => refusal('HEART_UNAVAILABLE')),
+    )
+    dispatcher.wiring.intercept = (_subject, _body, send) => send()
+    await world.advance('5s')
+    for (const id of ids) await world.finish(schedule('new')(id))
+    for (const send of strays.splice(0)) await send()
+    expect((await all(dispatcher.listHeartbeats())).map(({ input }) => input)).toEqual(ids.map(() => 'new'))
+  })
+
   test('those for one id apply in the order of the calls, however messages are lost, delayed and doubled', async () => {
     const { world } = await scene(setting)
     const dispatcher = await world.dispatcher({ requestTimeout: '5m' })

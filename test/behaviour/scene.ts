@@ -69,9 +69,15 @@ export function fail(): never {
 }
 
 /** Changes a record's stored JSON behind the Heart's back. */
-export function tamper({ store }: World, table: 'heartbeats' | 'runs', id: string, change: (data: string) => string) {
+export function tamper(
+  { store }: World,
+  table: 'heartbeats' | 'runs',
+  id: string,
+  change: (json: string) => string,
+  column = 'data',
+) {
   return store.transact('write', (transaction) => {
-    const write = ([row]) => transaction.update(table, ['data'], [{ ...row, data: change(row.data) }])
+    const write = ([row]) => transaction.update(table, [column], [{ ...row, [column]: change(row[column]) }])
     const rows = transaction.find({ table, match: { column: 'id', values: [id] } })
     return rows instanceof Promise ? rows.then(write) : write(rows)
   })

@@ -171,6 +171,25 @@ test('the time that handlers take is not added to `advance`, and calls that over
   expect(times).toEqual(['11:00', '12:00'])
 })
 
+test('retention is at work within one `advance`, and is exact at its end', async () => {
+  const mail = noting('mail')
+  const ask = defineJob({
+    name: 'ask',
+    every: '1h',
+    orchestrator: true,
+    run: async ({ enqueue }) => void (await enqueue(mail.job, undefined, { idempotencyKey: 'once' })),
+  })
+  const { dispatcher, advance } = await kitWith([ask, mail.job], { heart: { retention: { runs: '150m' } } })
+
+  await advance('270m')
+  expect(mail.times).toEqual(['11:00', '14:00'])
+  const kept = async () => (await all(dispatcher.listRuns({ job: 'ask' }))).map((run) => timeOf(run.scheduledFor))
+  expect(await kept()).toEqual(['13:00', '14:00'])
+  await advance('59m')
+  await advance('1m')
+  expect(await kept()).toEqual(['14:00', '15:00'])
+})
+
 test("`heart` takes the Heart's options, and limits make runs take turns", async () => {
   const { job, times } = noting('talk', { concurrency: 1, conversational: true })
   const heart = { admit: async ({ userId }) => userId !== 'bob' }

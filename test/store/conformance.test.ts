@@ -1,7 +1,19 @@
-import { describe, test } from 'vitest'
+import pg from 'pg'
+import { describe, onTestFinished, test } from 'vitest'
 import { storeConformance } from '../../store/conformance.ts'
-import { storeKinds } from '../support/stores.ts'
+import { PostgresStore } from '../../store/postgres-store.ts'
+import { freshPostgresUrl, storeKinds } from '../support/stores.ts'
 
-describe.each(storeKinds)('the $name store', ({ create }) => {
-  for (const { name, run } of storeConformance(create)) test(name, run)
-})
+/** Unlike the store's own pool, it sends one statement at a time. */
+async function onApplicationPool() {
+  const pool = new pg.Pool({ connectionString: await freshPostgresUrl() }).on('error', () => {})
+  onTestFinished(() => pool.end())
+  return new PostgresStore(pool)
+}
+
+describe.each([...storeKinds, { name: "application's pool", create: onApplicationPool }])(
+  'the $name store',
+  ({ create }) => {
+    for (const { name, run } of storeConformance(create)) test(name, run)
+  },
+)

@@ -1,0 +1,95 @@
+import { describe, expect, test, vi } from 'vitest'
+import { at } from '../support/world.ts'
+import { scene, tamper, times } from './scene.ts'
+
+const embedded = { bus: 'embedded', store: 'memory' } as const
+
+/** Holds back the answer to the Heart's next write, until the result is called. */
+function holdNextAnswer({ wiring }) {
+  let release: () => void
+  const released = new Promise<void>((resolve) => {
+    release = resolve
+  })
+  wiring.aroundCommit = (commit, mode) => {
+    if (mode === 'read') return commit()
+    wiring.aroundCommit = (next) => next()
+    return commit().finally(() => released)
+  }
+  return () => release()
+}
+
+describe('while a turn waits for the store', () => {
+  test('a batch is answered beside it, and what it made ready runs as soon as the turn ends', async () => {
+    const { world, heart, job, start, starts } = await scene(embedded)
+    const work = job('work')
+    const dispatcher = await start()
+    const other = await start({ worker: false })
+    const release = holdNextAnswer(heart)
+    const held = dispatcher.scheduleHeartbeat({ id: 'later', job: work, after: '1h' }, 'ann')
+    await world.settle()
+
+    const id = await other.enqueue(work)
+    expect(await other.getRun(id)).toMatchObject({ state: 'pending' })
+    release()
+    await held
+    await world.settle()
+    expect(starts()).toEqual(['10:00'])
+  })
+
+  test('a run that ends beside it is counted, though the turn reports the counts', async () => {
+    const { world, heart, job, start } = await scene(embedded)
+    const work = job('work', { run: () => world.sleep(1100) })
+    const dispatcher = await start()
+    await dispatcher.enqueue(work)
+    await world.advance(999)
+    const release = holdNextAnswer(heart)
+    await world.advance(200)
+    expect(world.eventsOf('JobCompleted')).toHaveLength(1)
+    release()
+    await world.advance('3s')
+
+    const { minutes } = await dispatcher.service.client.call('admin.activity', { since: at('10:00') })
+    expect(minutes).toMatchObject([{ started: 1, completed: 1 }])
+  })
+})
+
+test('a burst keeps in step with its worker on a slow store, so that no run is stored before it is leased', async () => {
+  const { world, heart, job, start, calls } = await scene(embedded)
+  const work = job('work', { run: () => world.sleep(10) })
+  const dispatcher = await start({ concurrency: 100 })
+  await Promise.all(
+    times(1000, (index) => dispatcher.scheduleHeartbeat({ id: `${index}`, job: work, after: 500 }, 'ann')),
+  )
+  const inserted = new Set()
+  const transact = world.store.transact.bind(world.store)
+  vi.spyOn(world.store, 'transact').mockImplementation((mode, work) =>
+    transact(mode, (transaction) => {
+      const insert = transaction.insert.bind(transaction)
+      transaction.insert = (table, rows) => {
+        if (table === 'runs') for (const { state } of rows) inserted.add(state)
+        return insert(table, rows)
+      }
+      return work(transaction)
+    }),
+  )
+  heart.wiring.aroundCommit = (commit) => commit().finally(() => world.sleep(50))
+
+  await world.advance('2s')
+
+  expect(calls).toHaveLength(1000)
+  expect([...inserted]).toEqual(['running'])
+})
+
+test('a run that another Heart has changed since its lease ends as the store has it', async () => {
+  const { world, job, start, calls } = await scene(embedded)
+  const work = job('work', { run: () => world.sleep(500).then(() => Promise.reject(new Error('boom'))) })
+  const dispatcher = await start()
+  const id = await dispatcher.enqueue(work)
+  await world.settle()
+  await tamper(world, 'runs', id, (json) => JSON.stringify({ ...JSON.parse(json), dismissed: true }), 'progress')
+
+  await world.advance('15s')
+
+  expect(calls).toHaveLength(1)
+  expect(await dispatcher.getRun(id)).toMatchObject({ state: 'cancelled' })
+})
