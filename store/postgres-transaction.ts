@@ -70,7 +70,7 @@ export class PostgresTransaction implements Transaction {
   async run<T>(work: (transaction: Transaction) => Awaitable<T>, begin: string, notification: string): Promise<T> {
     try {
       // The pool may have held a connection that died while it was idle.
-      this.#send(begin, () => !this.#session.silent).catch(() => {})
+      await this.#send(begin, () => !this.#session.silent)
       const result = await work(this)
       const committed = this.#send(this.notified ? `${notification}; COMMIT` : 'COMMIT')
       this.#ended = true

@@ -18,7 +18,10 @@ export interface Query {
   lock?: 'wait' | 'skip'
 }
 
-/** Reads see the transaction's own writes, and all that was committed before they began. */
+/**
+ * Reads see the transaction's own writes, and all that was committed before they began.
+ * A write may return before it is done: its failure then fails a later call, or the commit.
+ */
 export interface Transaction {
   find(query: Query): Awaitable<Row[]>
   /** How many rows `find` would return. */

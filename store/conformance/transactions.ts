@@ -40,6 +40,17 @@ export const transactionChecks: Checks = {
     assert.equal(await subject.count(byId('events', 1)), 1)
   },
 
+  async 'answers reads that are asked without waiting for each other'(subject) {
+    await subject.insert('notes', NOTES)
+    const found = await subject.transact('write', function* (transaction) {
+      const asked = ['b', 'absent', 'a'].map((id) => transaction.find({ ...byId('notes', id), lock: 'wait' }))
+      const answers: unknown[][] = []
+      for (const answer of asked) answers.push(idsOf(yield* step(answer)))
+      return answers
+    })
+    assert.deepEqual(found, [['b'], [], ['a']])
+  },
+
   async 'writes nothing if the work throws, and passes on the very error'(subject) {
     await subject.insert('notes', NOTES)
     const before = await subject.find(byExpiry)

@@ -147,3 +147,21 @@ test('takes statements that are asked for at once, and lets a transaction finish
   expect(await queryOnce(url, 'SELECT id FROM heart_notes')).toHaveLength(5)
   await writing
 })
+
+test('commits nothing when the driver fails a write by itself, as it does past a `query_timeout`', async () => {
+  const pool = poolOn(await freshPostgresUrl())
+  pool.on('connect', (client) => {
+    const query = client.query.bind(client)
+    client.query = (config) => (/^DELETE/.test(config.text) ? Promise.reject(new Error('never sent')) : query(config))
+  })
+  const store = await opened(new PostgresStore(pool))
+  await addNotes(store, note('old'))
+
+  const replacing = store.transact('write', async (transaction) => {
+    await transaction.remove('notes', ['old'])
+    await transaction.insert('notes', [note('new')])
+  })
+
+  await expect(replacing).rejects.toMatchObject(storeFailure(/never sent/))
+  expect(await noteIds(store)).toEqual(['old'])
+})
