@@ -31,6 +31,8 @@ export function asStoreFailure(error: unknown): HeartError {
 export class Committer {
   /** Where events are published. */
   readonly buses: Bus[] = []
+  /** When a transaction last had to be taken again, because another was in its way. */
+  conflictAt = Number.NEGATIVE_INFINITY
   readonly #store: HeartbeatStore
   readonly #clock: Clock
   readonly #surroundings: Surroundings
@@ -51,10 +53,13 @@ export class Committer {
   async commit(tasks: Task[], committed: (turn: Turn) => void): Promise<void> {
     const mode = tasks.some(({ exclusive }) => exclusive) ? 'exclusive' : 'write'
     let outcome: Outcome
+    let attempts = 0
     try {
-      outcome = await this.#store.transact(mode, (transaction) =>
-        perform(take(new Turn(transaction, this.#clock.now(), this.#surroundings, true), tasks)),
-      )
+      outcome = await this.#store.transact(mode, (transaction) => {
+        const now = this.#clock.now()
+        if (++attempts > 1) this.conflictAt = now
+        return perform(take(new Turn(transaction, now, this.#surroundings, true), tasks))
+      })
     } catch (error) {
       if (tasks.length > 1 && !hasCode(error, 'STORE_FAILED'))
         for (const task of tasks) await this.commit([task], committed)

@@ -9,7 +9,7 @@ function gateOf(conversationId: string, job: string): string {
   return `conversation:${JSON.stringify([conversationId, job])}`
 }
 
-/** Locks the floors of these runs' conversations in one go, so that two turns never each hold one that the other needs. */
+/** Locks the floors of these runs' conversations in one go, so that two turns seldom each hold one that the other needs. */
 export function loadFloors({ ledger }: Turn, runs: StoredRun[]): Step {
   const ids: string[] = []
   for (const { conversationId } of runs)

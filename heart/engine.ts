@@ -3,7 +3,7 @@ import type { Clock } from '../events/clock.ts'
 import type { HeartError } from '../events/errors.ts'
 import { idMaker } from '../events/ids.ts'
 import type { Checked } from '../events/protocol.ts'
-import { SECOND } from '../events/time.ts'
+import { MINUTE, SECOND } from '../events/time.ts'
 import { Admission } from './admission.ts'
 import { Backlog, type Queued } from './backlog.ts'
 import { Committer, LOOK_EVERY, type Task } from './committer.ts'
@@ -21,6 +21,8 @@ import type { Turn } from './turn.ts'
 const MOST_READS_PER_TURN = 32
 /** Room in a message for what a reply holds besides its records. */
 const ENVELOPE_BYTES = 2048
+/** After a conflict there are no side turns for so long, since work that makes two turns wait for each other recurs. */
+const ONE_AT_A_TIME_FOR = MINUTE
 const RETRY_STORE_AFTER = 250
 const WARN_EVERY = 10 * SECOND
 
@@ -163,16 +165,20 @@ export class Engine {
 
   #kickSide(): void {
     if (this.#sideTurning || !this.#waitsForStore || !this.#backlog.first?.independent) return
-    // What it writes is found by the next look, as another Heart's would be.
-    this.#sideTurning = this.#commit(
-      this.#backlog.take(({ independent }) => independent),
-      ({ wakeAt, readyAt }) => {
-        if (Math.min(wakeAt, readyAt) < this.#clock.now() + LOOK_EVERY) this.wake()
-      },
-    ).finally(() => {
+    if (Math.abs(this.#clock.now() - this.#committer.conflictAt) < ONE_AT_A_TIME_FOR) return
+    this.#sideTurning = this.#sideTurn().finally(() => {
       this.#sideTurning = undefined
       this.#kickSide()
     })
+  }
+
+  /** What it wrote, or kept the other turn from seeing, is left to the next look. */
+  async #sideTurn(): Promise<void> {
+    const tasks = this.#backlog.take(({ independent }) => independent)
+    await this.#commit(tasks, ({ ledger, readyAt }) => {
+      if (Math.min(readyAt, ledger.soonestLocked()) < this.#clock.now() + LOOK_EVERY) this.wake()
+    })
+    if (this.#failure) this.wake()
   }
 
   async #readInput(): Promise<void> {

@@ -121,6 +121,16 @@ export class Ledger {
     for (const table of Object.keys(stored)) yield* this.#write(table as RecordTable)
   }
 
+  /** When the first of the heartbeats and runs that it has locked is due. Other transactions pass over them. */
+  soonestLocked(): number {
+    let soonest = Number.POSITIVE_INFINITY
+    for (const table of ['heartbeats', 'runs'] as const) {
+      for (const { row, locked } of this.#sheets.get(table)?.entries.values() ?? [])
+        if (locked) soonest = Math.min(soonest, Number(row?.wakeAt ?? soonest), Number(row?.readyAt ?? soonest))
+    }
+    return soonest
+  }
+
   /** After the commit, leaves the runs that hold a lease to the turn that will end them. */
   handOver(): void {
     for (const { record, row } of this.#sheets.get('runs')?.entries.values() ?? [])

@@ -63,7 +63,7 @@ export class Presence {
 
   *report(turn: Turn): Step {
     const { ledger, now } = turn
-    if (Math.abs(now - this.#reportedAt) < (this.#tally ? SECOND : REPORT_EVERY)) return
+    if (Math.abs(now - this.#reportedAt) < (this.#tally || this.#reporting ? SECOND : REPORT_EVERY)) return
     yield* setNote(
       ledger,
       'heart',

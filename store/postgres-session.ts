@@ -40,14 +40,12 @@ export class PostgresSession {
   query(statement: Statement | string, timeout = ANSWER_TIMEOUT): Promise<Row[]> {
     const ask = (): Promise<Row[]> => this.#ask(statement, timeout)
     if (this.#client.pipeline) return ask()
-    // None follows one that failed: the driver may never have sent that one, and a commit would then go without it.
-    this.#last = this.#last.then(ask)
+    this.#last = this.#last.then(ask, ask)
     return this.#last
   }
 
   /** Never throws: a connection that cannot roll back is closed on release, which has the same effect. */
   async rollBack(): Promise<void> {
-    this.#last = this.#last.catch(() => [])
     await this.query('ROLLBACK').catch(this.#onError)
   }
 

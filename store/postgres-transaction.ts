@@ -49,12 +49,13 @@ export function beginSql(mode: TransactionMode, attempt = 1): string {
 }
 
 /**
- * One attempt at a transaction. Nothing waits for the answer to a write, so the Heart and the database work at the
- * same time. The first failure is kept, and fails every later read and the commit, which PostgreSQL then rolls back.
+ * One attempt at a transaction. Only the commit waits for the answers to writes, so the Heart and the database work at
+ * the same time. The first failure is kept, and fails every later call.
  */
 export class PostgresTransaction implements Transaction {
   readonly #session: PostgresSession
   readonly #mode: TransactionMode
+  readonly #writes: Promise<unknown>[] = []
   #failure: HeartError | undefined
   #ended = false
   notified = false
@@ -72,6 +73,8 @@ export class PostgresTransaction implements Transaction {
       // The pool may have held a connection that died while it was idle.
       await this.#send(begin, () => !this.#session.silent)
       const result = await work(this)
+      // The driver may fail a write by itself, and PostgreSQL would then commit without it.
+      await Promise.all(this.#writes)
       const committed = this.#send(this.notified ? `${notification}; COMMIT` : 'COMMIT')
       this.#ended = true
       await committed
@@ -117,7 +120,7 @@ export class PostgresTransaction implements Transaction {
   #write(size: number, build: () => Statement): void {
     if (this.#mode === 'read') this.#failure ??= writeInRead()
     this.#requireAlive()
-    if (size > 0) this.#send(this.#built(build)).catch(() => {})
+    if (size > 0) this.#writes.push(this.#send(this.#built(build)).catch(() => {}))
   }
 
   #built(build: () => Statement): Statement {

@@ -36,6 +36,46 @@ describe('while a turn waits for the store', () => {
     expect(starts()).toEqual(['10:00'])
   })
 
+  test('a due run that a batch only locks beside it is looked for again at once', async () => {
+    const { world, heart, job, start } = await scene(embedded)
+    const work = job('work')
+    const web = await start({ worker: false })
+    await web.enqueue(work, undefined, { idempotencyKey: 'key' })
+    const release = holdNextAnswer(heart)
+    const held = start({ worker: false })
+    await world.settle()
+    await web.enqueue(work, undefined, { idempotencyKey: 'key' })
+    const transact = vi.spyOn(world.store, 'transact')
+
+    release()
+    await held
+    expect(transact).toHaveBeenCalledOnce()
+  })
+
+  test('batches wait for it during the minute after a conflict', async () => {
+    const { world, heart, job, start } = await scene(embedded)
+    const work = job('work')
+    const [one, other] = [await start({ worker: false }), await start({ worker: false })]
+    async function isAnsweredBeside() {
+      const release = holdNextAnswer(heart)
+      const held = one.cancelHeartbeat('absent')
+      await world.settle()
+      const answered = vi.fn()
+      const beside = other.enqueue(work, undefined, { after: '1h' }).then(answered)
+      await world.settle()
+      const wasAnswered = answered.mock.calls.length > 0
+      release()
+      await Promise.all([held, beside])
+      return wasAnswered
+    }
+    heart.wiring.aroundCommit = (commit) => commit().then(commit)
+    await one.cancelHeartbeat('absent')
+
+    expect(await isAnsweredBeside()).toBe(false)
+    await world.advance('61s')
+    expect(await isAnsweredBeside()).toBe(true)
+  })
+
   test('a run that ends beside it is counted, though the turn reports the counts', async () => {
     const { world, heart, job, start } = await scene(embedded)
     const work = job('work', { run: () => world.sleep(1100) })

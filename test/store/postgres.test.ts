@@ -148,8 +148,8 @@ test('takes statements that are asked for at once, and lets a transaction finish
   await writing
 })
 
-test('commits nothing when the driver fails a write by itself, as it does past a `query_timeout`', async () => {
-  const pool = poolOn(await freshPostgresUrl())
+test.each([false, true])('commits nothing when the driver fails a write by itself (pipeline: %s)', async (pipeline) => {
+  const pool = poolOn(await freshPostgresUrl(), { pipeline })
   pool.on('connect', (client) => {
     const query = client.query.bind(client)
     client.query = (config) => (/^DELETE/.test(config.text) ? Promise.reject(new Error('never sent')) : query(config))
