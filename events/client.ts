@@ -14,6 +14,9 @@ export const DEFAULT_REQUEST_TIMEOUT = 10 * SECOND
 /** Past this many unanswered requests, new ones are refused at once. */
 export const MAX_UNANSWERED = 50_000
 
+/** Fewer requests than this go out together, in one message. */
+const WORTH_SPLITTING = 32
+
 /** These keep leases and cursors alive. Each has one caller that awaits it, so they are bounded without the limit. */
 const UPKEEP = new Set<Verb>(['work.declare', 'work.renew', 'work.retire', 'log.cursor', 'log.read'])
 
@@ -123,7 +126,7 @@ export class Client {
     if (second.mayStillApply(key)) return second
     if (ofPrevious === first || ofPrevious === second) return ofPrevious
     if (first.isAway !== second.isAway) return first.isAway ? second : first
-    return second.waiting < first.waiting ? second : first
+    return first.waiting >= WORTH_SPLITTING && second.waiting < first.waiting ? second : first
   }
 
   #gaveUp(): HeartError {

@@ -85,7 +85,7 @@ describe.each(buses)('requests, $bus', (setting) => {
   test('a stray batch never undoes a later request, whichever lane each would take', async () => {
     const { world } = await scene(setting)
     const dispatcher = await world.dispatcher({ requestTimeout: '2s' })
-    const ids = ['a', 'b', 'c', 'd']
+    const ids = times(100, String)
     const schedule = (input) => (id) => outcomeOf(dispatcher.scheduleHeartbeat(later(id, input), 'ann'))
     const strays = []
     dispatcher.wiring.intercept = (_subject, _body, send) => strays.push(send) && lost()
