@@ -17,6 +17,17 @@ export function loadFloors({ ledger }: Turn, runs: StoredRun[]): Step {
   return ledger.load('notes', ids)
 }
 
+/** The other runs that left their gates when this run's conversation became free, if it still is. */
+export function* calledToFloor({ ledger }: Turn, { id, conversationId = '' }: StoredRun): Step<StoredRun[]> {
+  const ids = (yield* getNote(ledger, 'conversation', conversationId))?.called?.filter((other) => other !== id)
+  const runs: StoredRun[] = []
+  for (const other of ids ?? []) {
+    const run = yield* ledger.peek('runs', other)
+    if (run) runs.push(run)
+  }
+  return runs
+}
+
 /** Gives a run the floor, or returns the gate at which it has to wait. */
 export function* takeFloor(turn: Turn, { id, job, conversationId }: StoredRun): Step<string | undefined> {
   if (conversationId === undefined) return undefined
@@ -41,7 +52,8 @@ export function* leaveFloor(turn: Turn, { id, conversationId }: StoredRun): Step
   const next = floor.jobs.length
     ? yield* turn.ledger.find('runs', { match, order: { column: 'position' }, limit: 1, lock: 'wait' })
     : []
-  if (next.length) yield* setNote(turn.ledger, 'conversation', conversationId, { jobs: next.map(({ job }) => job) })
+  const free = { jobs: next.map(({ job }) => job), called: next.map((run) => run.id) }
+  if (next.length) yield* setNote(turn.ledger, 'conversation', conversationId, free)
   else yield* removeNote(turn.ledger, 'conversation', conversationId)
   return next
 }

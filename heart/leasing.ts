@@ -4,10 +4,10 @@ import type { Checked } from '../events/protocol.ts'
 import type { leasedRun, Wire } from '../events/records.ts'
 import { iso } from '../events/time.ts'
 import { budgetLeft, exhaustion } from './budgets.ts'
-import { loadFloors, takeFloor } from './conversations.ts'
+import { calledToFloor, loadFloors, takeFloor } from './conversations.ts'
 import { MAX_LOSSES } from './leases.ts'
 import { endRun, saveRun, TOO_LATE } from './runs.ts'
-import type { Step } from './step.ts'
+import { type Step, together } from './step.ts'
 import type { StoredJob, StoredRun, StoredWorker } from './stored.ts'
 import type { Turn } from './turn.ts'
 
@@ -24,7 +24,7 @@ interface Grant {
   poll: Poll
   worker: StoredWorker
   token: string
-  runs: { stored: StoredRun; text: string }[]
+  runs: string[]
   /** How many more bytes its reply can hold. */
   room: number
 }
@@ -34,18 +34,26 @@ export function* lease(turn: Turn, poll: Poll): Step<Granted> {
   const { ledger } = turn
   const worker = yield* ledger.peek('workers', poll.worker)
   if (!worker) throw new HeartError('NOT_FOUND', `Worker ${quote(poll.worker)} is not known. Declare it first.`)
-  const grant: Grant = { poll, worker, token: randomUUID(), runs: [], room: turn.replyRoom }
+  const runs: StoredRun[] = []
   for (const [name, hasStored] of poll.limit ? yield* jobsWithRuns(turn, worker) : []) {
-    if (grant.runs.length >= poll.limit || grant.room <= 0) break
+    if (runs.length >= poll.limit) break
     const job = yield* ledger.peek('jobs', name)
-    if (job?.app === worker.app) yield* leaseJob(turn, grant, job, hasStored)
+    if (job?.app === worker.app) runs.push(...(yield* readyRuns(turn, job, poll.limit - runs.length, hasStored)))
   }
-  grant.runs.sort(({ stored: a }, { stored: b }) => a.dueAt - b.dueAt || placeOf(a) - placeOf(b))
-  return { lease: grant.token, runs: grant.runs.map(({ text }) => text) }
+  const workflowIds = runs.map(({ workflowId }) => workflowId)
+  yield* together(ledger.load('workflows', workflowIds, false), loadFloors(turn, runs))
+  const grant: Grant = { poll, worker, token: randomUUID(), runs: [], room: turn.replyRoom }
+  for (const run of runs.sort(byPlace)) {
+    if (grant.room <= 0) break
+    // A run that ends or is set aside here leaves room for one that this search did not reach.
+    if (!(yield* take(turn, grant, run))) turn.wakeBy(turn.now)
+  }
+  return { lease: grant.token, runs: grant.runs }
 }
 
-function placeOf({ position }: StoredRun): number {
-  return position ?? Number.MAX_SAFE_INTEGER
+/** The order of the queue. Runs that are not stored yet come last among those of their time. */
+function byPlace(a: StoredRun, b: StoredRun): number {
+  return a.dueAt - b.dueAt || (a.position ?? Number.MAX_SAFE_INTEGER) - (b.position ?? Number.MAX_SAFE_INTEGER)
 }
 
 /** The runs that this very turn has made ready. One that is leased now is written once, and never read back. */
@@ -72,10 +80,16 @@ function* jobsWithRuns(turn: Turn, { jobs }: StoredWorker): Step<Map<string, boo
   return names
 }
 
-function* leaseJob(turn: Turn, grant: Grant, job: StoredJob, hasStored: boolean): Step {
+/** What a job's running runs are counted by, if it limits them. */
+function gateOf(job: StoredJob | undefined): string | undefined {
+  return job?.concurrency === undefined ? undefined : `job:${job.id}`
+}
+
+/** Locks the first runs of a job, as many as are wanted and its `concurrency` allows. */
+function* readyRuns(turn: Turn, job: StoredJob, wanted: number, hasStored: boolean): Step<StoredRun[]> {
   const { ledger } = turn
-  const gate = job.concurrency === undefined ? undefined : `job:${job.id}`
-  let limit = grant.poll.limit - grant.runs.length
+  const gate = gateOf(job)
+  let limit = wanted
   if (gate !== undefined) {
     // The job's lock makes Hearts count its running runs one after another.
     yield* ledger.get('jobs', job.id)
@@ -85,27 +99,30 @@ function* leaseJob(turn: Turn, grant: Grant, job: StoredJob, hasStored: boolean)
     })
     limit = Math.min(limit, (job.concurrency ?? 0) - running)
   }
-  if (limit <= 0) return
+  if (limit <= 0) return []
   const match = { column: 'job', values: [job.id] }
   const search = { match, order: { column: 'readyAt', to: turn.now }, limit, lock: 'skip', writtenOnly: true } as const
   const fresh = newRuns(turn).filter((run) => run.job === job.id)
   // If its new runs are no longer among the unwritten, a search or a count has stored them since.
   const stored = hasStored || !fresh.length ? yield* ledger.find('runs', search) : []
-  const runs = [...stored, ...fresh].sort((a, b) => a.dueAt - b.dueAt).slice(0, limit)
-  yield* ledger.load(
-    'workflows',
-    runs.map(({ workflowId }) => workflowId),
-    false,
-  )
-  yield* loadFloors(turn, runs)
-  for (const run of runs) {
-    if (grant.room <= 0) return
-    // A run that ends or is set aside here leaves room for one that this search did not reach.
-    if (!(yield* take(turn, grant, run, gate))) turn.wakeBy(turn.now)
-  }
+  return [...stored, ...fresh].sort(byPlace).slice(0, limit)
 }
 
-function* take(turn: Turn, grant: Grant, run: StoredRun, gate: string | undefined): Step<boolean> {
+/**
+ * Whether a run of its conversation is ahead of this one, and this worker's next search would find that one first.
+ * This search missed it if it left its gate meanwhile, or stands behind other runs of its job.
+ */
+function* wouldOvertake(turn: Turn, worker: StoredWorker, run: StoredRun): Step<boolean> {
+  for (const other of yield* calledToFloor(turn, run)) {
+    if (other.readyAt === undefined || byPlace(other, run) >= 0) continue
+    if (other.job === run.job) return true
+    const job = worker.jobs.includes(other.job) ? yield* turn.ledger.peek('jobs', other.job) : undefined
+    if (job?.app === worker.app && job.concurrency === undefined) return true
+  }
+  return false
+}
+
+function* take(turn: Turn, grant: Grant, run: StoredRun): Step<boolean> {
   const { now } = turn
   const workflow = yield* turn.ledger.peek('workflows', run.workflowId)
   const { id, job, input, userId, scope, workflowId, conversationId, heartbeatId, losses = 0 } = run
@@ -134,7 +151,10 @@ function* take(turn: Turn, grant: Grant, run: StoredRun, gate: string | undefine
     grant.room = 0
     return false
   }
-  run.gate = conversationId === undefined ? undefined : yield* takeFloor(turn, run)
+  if (conversationId !== undefined) {
+    if (yield* wouldOvertake(turn, grant.worker, run)) return false
+    run.gate = yield* takeFloor(turn, run)
+  }
   if (run.gate !== undefined) {
     saveRun(turn, run)
     return false
@@ -150,12 +170,12 @@ function* take(turn: Turn, grant: Grant, run: StoredRun, gate: string | undefine
     unconfirmed,
   }
   run.state = 'running'
-  run.gate = gate
+  run.gate = gateOf(yield* turn.ledger.peek('jobs', job))
   run.attempts++
   run.startedAt = now
   saveRun(turn, run)
   turn.report(run, { type: 'JobStarted', lateness: now - run.dueAt })
-  grant.runs.push({ stored: run, text })
+  grant.runs.push(text)
   grant.room -= size
   return true
 }

@@ -15,8 +15,8 @@ export interface Notes {
   schema: unknown
   /** By heartbeat id: the budgeted workflow that publishing this id continues. */
   budget: { workflowId: string; userId: string }
-  /** By conversation: the run that has the floor, and the jobs that have runs waiting for it. */
-  conversation: { holder?: string; jobs: string[] }
+  /** By conversation: the run that has the floor, or else those that were called to it, and the jobs whose runs wait. */
+  conversation: { holder?: string; called?: string[]; jobs: string[] }
   /** By user: written only so that Hearts count that user's heartbeats one after another. */
   quota: number
   /** By `workflowId:…` or `userId:…`: when it was cleared and its last run then, for outbox rows that arrive later. */

@@ -4,18 +4,23 @@ import { scene, tamper, times } from './scene.ts'
 
 const embedded = { bus: 'embedded', store: 'memory' } as const
 
+function signal() {
+  let give: () => void
+  const given = new Promise<void>((resolve) => {
+    give = resolve
+  })
+  return { give, given }
+}
+
 /** Holds back the answer to the Heart's next write, until the result is called. */
 function holdNextAnswer({ wiring }) {
-  let release: () => void
-  const released = new Promise<void>((resolve) => {
-    release = resolve
-  })
+  const { give: release, given: released } = signal()
   wiring.aroundCommit = (commit, mode) => {
     if (mode === 'read') return commit()
     wiring.aroundCommit = (next) => next()
     return commit().finally(() => released)
   }
-  return () => release()
+  return release
 }
 
 describe('while a turn waits for the store', () => {
@@ -91,6 +96,54 @@ describe('while a turn waits for the store', () => {
     const { minutes } = await dispatcher.service.client.call('admin.activity', { since: at('10:00') })
     expect(minutes).toMatchObject([{ started: 1, completed: 1 }])
   })
+})
+
+test.each(['ask', 'answer'])(
+  'a waiting run of `%s` is not overtaken by one that was found just before its conversation became free',
+  async (waitingJob) => {
+    const { world, job, start, calls } = await scene({ bus: 'embedded', store: 'postgres' })
+    const firstMayEnd = signal()
+    const traits = { conversational: true, run: ({ input }) => input === 1 && firstMayEnd.given }
+    for (const name of ['ask', 'answer']) job(name, traits)
+    await start()
+    const web = await start({ worker: false })
+    await web.enqueue('ask', 1, { conversationId: 'a' })
+    await web.enqueue(waitingJob, 2, { conversationId: 'a' })
+    await world.settle()
+    const transact = world.store.transact.bind(world.store)
+    vi.spyOn(world.store, 'transact').mockImplementationOnce((mode, work) =>
+      transact(mode, (transaction) => {
+        const find = transaction.find.bind(transaction)
+        transaction.find = async (query) => {
+          if (query.match?.values.includes('conversation:a')) {
+            firstMayEnd.give()
+            await vi.waitUntil(() => world.eventsOf('JobCompleted').length, { timeout: 10_000 })
+          }
+          return find(query)
+        }
+        return work(transaction)
+      }),
+    )
+
+    await web.enqueue('ask', 3, { conversationId: 'a' })
+    await world.settle()
+
+    expect(calls.map(({ input }) => input)).toEqual([1, 2, 3])
+  },
+)
+
+test('runs of a conversation that one poll finds start in their order, whatever their jobs', async () => {
+  const { world, job, start, calls } = await scene(embedded)
+  for (const name of ['ask', 'answer']) job(name, { conversational: true })
+  const web = await start({ worker: false })
+  await web.enqueue('ask', 'b1', { conversationId: 'b' })
+  await web.enqueue('answer', 'a1', { conversationId: 'a' })
+  await web.enqueue('ask', 'a2', { conversationId: 'a' })
+
+  await start()
+  await world.settle()
+
+  expect(calls.map(({ input }) => input)).toEqual(['b1', 'a1', 'a2'])
 })
 
 test('a burst keeps in step with its worker on a slow store, so that no run is stored before it is leased', async () => {
