@@ -1,14 +1,11 @@
+import { type Concern, concernsOf } from '../events/concerns.ts'
 import { quote } from '../events/errors.ts'
 import { COUNT_CAP, type Status } from '../events/status.ts'
-import { MINUTE } from '../events/time.ts'
 import { type SessionFlags, withHeart } from './session.ts'
 import { type Columns, fieldsOf, tableOf } from './tables.ts'
 import { present } from './terminal.ts'
 import { relative, roughly } from './times.ts'
 import { counted } from './wording.ts'
-
-/** Waiting for less than this is not called out. */
-const LATE = MINUTE
 
 export function status(flags: SessionFlags): Promise<void> {
   return withHeart(flags, async (client) => {
@@ -21,13 +18,13 @@ function capped(count: number): string {
   return `${count.toLocaleString('en')}${count >= COUNT_CAP ? '+' : ''}`
 }
 
-function runsOf(count: number): string {
-  return `${capped(count)} ${count === 1 ? 'run' : 'runs'}`
+function cappedCount(count: number, noun: string): string {
+  return `${capped(count)} ${noun}${count === 1 ? '' : 's'}`
 }
 
 export function statusLines(found: Status): string[] {
   const { heartbeats, runs } = found
-  const concerns = concernsOf(found)
+  const concerns = concernsOf(found).map(wordsFor)
   return [
     ...(concerns.length
       ? ['Needs attention:', ...concerns.map((text) => `  - ${text}`)]
@@ -42,24 +39,26 @@ export function statusLines(found: Status): string[] {
   ]
 }
 
-function concernsOf({ hearts, heartbeats, runs, jobs, sinks }: Status): string[] {
-  const concerns = [
-    !hearts.length && 'No Heart is running, so nothing fires.',
-    heartbeats.lateness >= LATE && `A due heartbeat has waited ${roughly(heartbeats.lateness)} to fire.`,
-    heartbeats.refused > 0 &&
-      `The last hour had ${counted(heartbeats.refused, 'refused fire')}. The Heart's log names each: heart explain ID`,
-    ...jobs.map(({ name, served, backlog, lateness }) => {
-      const waiting = backlog ? `: ${runsOf(backlog)} waiting, for up to ${roughly(lateness)}.` : '.'
-      if (!served) return `No worker serves ${quote(name)}${waiting}`
-      return lateness >= LATE && `The workers of ${quote(name)} are behind${waiting}`
-    }),
-    runs.failed > 0 && `${runsOf(runs.failed)} failed: heart runs --state failed`,
-    ...sinks.map(
-      ({ name, attached, lag }) =>
-        !attached && lag > 0 && `The sink ${quote(name)} is not attached, and is ${counted(lag, 'event')} behind.`,
-    ),
-  ]
-  return concerns.filter((concern) => concern !== false)
+function wordsFor(concern: Concern): string {
+  switch (concern.kind) {
+    case 'no-heart':
+      return 'No Heart is running, so nothing fires.'
+    case 'firing-behind':
+      return `A due heartbeat has waited ${roughly(concern.lateness)} to fire.`
+    case 'refused':
+      return `The last hour had ${counted(concern.count, 'refused fire')}. The Heart's log names each: heart explain ID`
+    case 'failed':
+      return `${cappedCount(concern.count, 'run')} failed: heart runs --state failed`
+    case 'paused':
+      return `${cappedCount(concern.count, 'heartbeat')} paused: heart list --state paused`
+    case 'job': {
+      const { name, served, backlog, lateness } = concern
+      const waiting = backlog ? `: ${cappedCount(backlog, 'run')} waiting, for up to ${roughly(lateness)}.` : '.'
+      return served ? `The workers of ${quote(name)} are behind${waiting}` : `No worker serves ${quote(name)}${waiting}`
+    }
+    case 'sink':
+      return `The sink ${quote(concern.name)} ${concern.attached ? '' : 'is not attached, and '}is ${counted(concern.lag, 'event')} behind.`
+  }
 }
 
 function section<Row>(rows: Row[], columns: Columns<Row>): string[] {

@@ -1,72 +1,63 @@
 import type { VNode } from 'preact'
 import { Link } from 'wouter-preact'
+import { type Concern, concernsOf } from '../../../events/concerns.ts'
 import { type Reply, withQuery } from '../data.ts'
 import { counted, span } from '../format.ts'
 import { Card } from './frames.tsx'
 import type { Tone } from './labels.tsx'
 
-interface Concern {
-  tone: Tone
+interface Words {
   text: string
   advice: string
   href?: string
 }
 
-/** Shorter waits come and go with every burst. */
-const LONG_WAIT = 10_000
-const LONG_LAG = 1000
 const MOST_SHOWN = 8
 
-function concernsOf({ hearts, heartbeats, runs, jobs, sinks, countCap }: Reply<'status'>): Concern[] {
-  const concerns: (Concern | false)[] = [
-    !hearts.length && { tone: 'bad', text: 'No Heart is running', advice: 'Nothing fires until heart serve starts.' },
-    heartbeats.lateness > LONG_WAIT && {
-      tone: 'bad',
-      text: `Firing is ${span(heartbeats.lateness)} behind`,
-      advice: 'Check the Heart’s log and its store.',
-    },
-    heartbeats.refused > 0 && {
-      tone: 'bad',
-      text: `${counted(heartbeats.refused, 'refused fire')} in the last hour`,
-      advice: 'The Heart’s log names each heartbeat, whose page says why.',
-    },
-    runs.failed > 0 && {
-      tone: 'bad',
-      text: counted(runs.failed, 'failed run', countCap),
-      advice: 'Read why, and retry.',
-      href: '/runs?state=failed',
-    },
-    ...jobs.map(
-      ({ name, served, backlog, lateness }): Concern | false =>
-        (!served || lateness > LONG_WAIT) && {
-          tone: !served && backlog ? 'bad' : 'warn',
-          text: served ? `${name} is ${span(lateness)} behind` : `No worker serves ${name}`,
-          advice: backlog ? `${counted(backlog, 'run', countCap)} waiting.` : 'Its runs will wait until one starts.',
-          href: withQuery('/runs', { job: name, state: 'pending' }),
-        },
-    ),
-    heartbeats.paused > 0 && {
-      tone: 'warn',
-      text: counted(heartbeats.paused, 'paused heartbeat', countCap),
-      advice: 'No firing until resumed.',
-      href: '/heartbeats?state=paused',
-    },
-    ...sinks.map(
-      ({ name, attached, lag }): Concern | false =>
-        lag > (attached ? LONG_LAG : 0) && {
-          tone: 'warn',
-          text: `Sink ${name} is ${counted(lag, 'event')} behind`,
-          advice: attached ? 'It is slower than the log.' : 'It is not attached.',
-        },
-    ),
-  ]
-  return concerns
-    .filter((concern) => concern !== false)
-    .sort((a, b) => Number(b.tone === 'bad') - Number(a.tone === 'bad'))
+function wordsFor(concern: Concern, countCap: number): Words {
+  switch (concern.kind) {
+    case 'no-heart':
+      return { text: 'No Heart is running', advice: 'Nothing fires until heart serve starts.' }
+    case 'firing-behind':
+      return { text: `Firing is ${span(concern.lateness)} behind`, advice: 'Check the Heart’s log and its store.' }
+    case 'refused':
+      return {
+        text: `${counted(concern.count, 'refused fire')} in the last hour`,
+        advice: 'The Heart’s log names each heartbeat, whose page says why.',
+      }
+    case 'failed':
+      return {
+        text: counted(concern.count, 'failed run', countCap),
+        advice: 'Read why, and retry.',
+        href: '/runs?state=failed',
+      }
+    case 'paused':
+      return {
+        text: counted(concern.count, 'paused heartbeat', countCap),
+        advice: 'No firing until resumed.',
+        href: '/heartbeats?state=paused',
+      }
+    case 'job': {
+      const { name, served, backlog, lateness } = concern
+      return {
+        text: served ? `${name} is ${span(lateness)} behind` : `No worker serves ${name}`,
+        advice: backlog ? `${counted(backlog, 'run', countCap)} waiting.` : 'Its runs will wait until one starts.',
+        href: withQuery('/runs', { job: name, state: 'pending' }),
+      }
+    }
+    case 'sink':
+      return {
+        text: `Sink ${concern.name} is ${counted(concern.lag, 'event')} behind`,
+        advice: concern.attached ? 'It is slower than the log.' : 'It is not attached.',
+      }
+  }
 }
 
 export function Attention({ status }: { status: Reply<'status'> }): VNode {
-  const concerns = concernsOf(status)
+  const concerns = concernsOf(status).map((concern): Words & { tone: Tone } => ({
+    tone: concern.urgent ? 'bad' : 'warn',
+    ...wordsFor(concern, status.countCap),
+  }))
   const hidden = concerns.length - MOST_SHOWN
   if (!concerns.length)
     concerns.push({ tone: 'good', text: 'All is well', advice: 'Nothing is failed, refused, late or paused.' })
