@@ -72,6 +72,7 @@ export async function testHeart({ now, ...options }: TestHeartOptions = {}): Pro
     return heart.nextDue(jobs, clock.now())
   }
 
+  let isStopped = false
   const oneAtATime = pLimit(1)
   const advance = (by: Duration): Promise<void> =>
     oneAtATime(async () => {
@@ -81,13 +82,21 @@ export async function testHeart({ now, ...options }: TestHeartOptions = {}): Pro
         const step = (): Promise<number> => runDue(offset >= finalOffset)
         for (let due = await step(); offset < finalOffset; due = await step())
           offset = Math.max(offset, Math.min(finalOffset, due - base()))
+      } catch (error) {
+        if (!isStopped) throw error
+        throw new HeartError('NOT_STARTED', 'The test kit was stopped. Await `runJobs` and `advance` before `stop`.', {
+          cause: error,
+        })
       } finally {
         held = undefined
       }
     })
 
   const runJobs = (): Promise<void> => advance(0)
-  const stop = (): Promise<void> => dispatcher.stop()
+  const stop = (): Promise<void> => {
+    isStopped = true
+    return dispatcher.stop()
+  }
   return { dispatcher, events, runJobs, advance, stop, [Symbol.asyncDispose]: stop }
 }
 

@@ -241,6 +241,15 @@ test('bad arguments are refused, and so is a kit that has stopped', async () => 
   expect(await codeOf(runJobs())).toBe('NOT_STARTED')
 })
 
+test('a call that is under way when the kit stops says so', async () => {
+  const { job, times } = noting('purge', { every: '1h' })
+  const { advance, stop } = await kitWith([job])
+  const outcome = advance('10y').catch((error) => error)
+  await expect.poll(() => times.length).toBeGreaterThan(0)
+  await stop()
+  expect(await outcome).toMatchObject({ code: 'NOT_STARTED', message: expect.stringContaining('was stopped') })
+})
+
 test('it needs no test runner, and keeps no process alive', async () => {
   const script = `
     import { defineJob } from 'heart-scheduler'
