@@ -4,15 +4,14 @@ import { tables } from '../store/tables.ts'
 import { type RecordTable, runProgress, type Stored, stored } from './stored.ts'
 
 type Fields = Record<string, unknown>
-type JsonColumn = 'data' | 'progress'
 
 interface Layout {
   /** The fields that have columns of their own. */
   columns: string[]
-  /** The columns that all other fields share. */
-  shared: JsonColumn[]
-  /** Where each field goes that does not go into `data`. */
-  homes: Map<string, 'own' | 'progress'>
+  /** The fields that share the column `progress`, if the table has one. */
+  progress: string[] | undefined
+  /** The fields that are not in `data`, which all others share. */
+  elsewhere: Set<string>
   /** Copies of one object all have one shape, which keeps the code that reads them fast. */
   blankRow: Row
 }
@@ -20,32 +19,28 @@ interface Layout {
 const layouts = Object.fromEntries(
   Object.entries(tables).map(([table, { columns: types }]): [string, Layout] => {
     const names = Object.keys(types)
-    const shared = (['data', 'progress'] as const).filter((name) => name in types)
-    const columns = names.filter((name) => !shared.includes(name as JsonColumn))
-    const homes: Layout['homes'] = new Map([...columns, 'position'].map((field) => [field, 'own']))
-    if ('progress' in types) for (const field in runProgress.shape) homes.set(field, 'progress')
-    return [table, { columns, shared, homes, blankRow: Object.fromEntries(names.map((name) => [name, null])) }]
+    const columns = names.filter((name) => name !== 'data' && name !== 'progress')
+    const progress = 'progress' in types ? Object.keys(runProgress.shape) : undefined
+    const elsewhere = new Set(['position', ...columns, ...(progress ?? [])])
+    return [table, { columns, progress, elsewhere, blankRow: Object.fromEntries(names.map((name) => [name, null])) }]
   }),
 ) as Record<RecordTable, Layout>
 
 /** `before` is the row that the store holds. Where there is `progress`, only that changes, and `data` is kept. */
 export function toRow(table: RecordTable, record: Fields, before?: Row): Row {
-  const { columns, shared, homes, blankRow } = layouts[table]
+  const { columns, progress, elsewhere, blankRow } = layouts[table]
   const row = { ...blankRow }
   for (const column of columns) row[column] = (record[column] as Row[string] | undefined) ?? null
-  if (!shared.length) return row
-  const data: Fields = {}
-  const progress: Fields = {}
-  for (const field in record) {
-    const value = record[field]
-    const home = value === undefined ? 'own' : homes.get(field)
-    if (home === 'progress') progress[field] = value
-    else if (!home) data[field] = value
-  }
-  const hasProgress = shared.length > 1
-  row.data = hasProgress && before ? (before.data ?? null) : JSON.stringify(data)
-  if (hasProgress) row.progress = JSON.stringify(progress)
+  if (progress) row.progress = jsonOf(record, progress)
+  if (progress && before) row.data = before.data ?? null
+  else if ('data' in row) row.data = jsonOf(record, Object.keys(record), elsewhere)
   return row
+}
+
+function jsonOf(record: Fields, fields: string[], except?: Set<string>): string {
+  const picked: Fields = {}
+  for (const field of fields) if (record[field] !== undefined && !except?.has(field)) picked[field] = record[field]
+  return JSON.stringify(picked)
 }
 
 /** Never throws: one unreadable record must not stop the others. */
