@@ -41,8 +41,8 @@ export function* removeUser(turn: Turn, actor: Actor, userId: string): Step<Clea
 function* clear(turn: Turn, { by }: Actor, match: { column: string; values: string[] }): Step<Cleared> {
   const { ledger } = turn
   const heartbeats = yield* ledger.find('heartbeats', { match, order: { column: 'position' }, lock: 'wait' })
-  yield* ledger.loadOpenRuns(heartbeats.map(({ id }) => id))
-  for (const stored of heartbeats) remove(turn, stored.id, { stored, runs: yield* ledger.openRuns(stored.id) }, by)
+  yield* turn.openRuns.load(heartbeats.map(({ id }) => id))
+  for (const stored of heartbeats) remove(turn, stored.id, { stored, runs: yield* turn.openRuns.of(stored.id) }, by)
 
   const [last] = yield* ledger.rows('runs', { match, order: { column: 'position', descending: true }, limit: 1 })
   const cleared = { at: turn.now, lastRun: Number(last?.position) }

@@ -17,15 +17,11 @@ export function loadFloors({ ledger }: Turn, runs: StoredRun[]): Step {
   return ledger.load('notes', ids)
 }
 
-/** The other runs that left their gates when this run's conversation became free, if it still is. */
+/** The other runs that left their gates when this run's conversation became free, if it still is. It waits for no lock. */
 export function* calledToFloor({ ledger }: Turn, { id, conversationId = '' }: StoredRun): Step<StoredRun[]> {
-  const ids = (yield* getNote(ledger, 'conversation', conversationId))?.called?.filter((other) => other !== id)
-  const runs: StoredRun[] = []
-  for (const other of ids ?? []) {
-    const run = yield* ledger.peek('runs', other)
-    if (run) runs.push(run)
-  }
-  return runs
+  const values = (yield* getNote(ledger, 'conversation', conversationId))?.called?.filter((other) => other !== id)
+  if (!values?.length) return []
+  return yield* ledger.find('runs', { match: { column: 'id', values }, lock: 'skip', writtenOnly: true })
 }
 
 /** Gives a run the floor, or returns the gate at which it has to wait. */

@@ -53,9 +53,9 @@ export function* fireAdmitted(turn: Turn, fires: (PendingFire & { verdict: Verdi
   return pending
 }
 
-function* loadForFiring({ ledger }: Turn, heartbeats: StoredHeartbeat[]): Step {
+function* loadForFiring({ ledger, openRuns }: Turn, heartbeats: StoredHeartbeat[]): Step {
   yield* together(
-    ledger.loadOpenRuns(heartbeats.filter(({ plan }) => overlapOf(plan) !== 'allow').map(({ id }) => id)),
+    openRuns.load(heartbeats.filter(({ plan }) => overlapOf(plan) !== 'allow').map(({ id }) => id)),
     ledger.load(
       'workflows',
       heartbeats.map(({ workflowId }) => workflowId),
@@ -88,7 +88,7 @@ function* fireOrAsk(
 /** One transaction moves the heartbeat on, inserts the run and logs the event: so each occurrence is submitted once. */
 function* fire(turn: Turn, heartbeat: StoredHeartbeat, foundAt: number, verdict: Verdict | undefined): Step {
   const overlap = overlapOf(heartbeat.plan)
-  const open = overlap === 'allow' ? [] : yield* turn.ledger.openRuns(heartbeat.id)
+  const open = overlap === 'allow' ? [] : yield* turn.openRuns.of(heartbeat.id)
   const overtaken = overlap === 'skip' ? open.filter((run) => run.state === 'pending' && run.attempts > 0) : []
   let decision: FireDecision | 'wait'
   try {

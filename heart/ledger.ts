@@ -32,7 +32,6 @@ export class Ledger {
   readonly #locks: boolean
   readonly #leased: LeasedRuns
   readonly #sheets = new Map<RecordTable, Sheet>()
-  readonly #openRuns = new Map<string, Set<StoredRun>>()
 
   constructor(transaction: Transaction, { locks, leased }: { locks: boolean; leased: LeasedRuns }) {
     this.#leased = leased
@@ -85,26 +84,6 @@ export class Ledger {
   *count(table: RecordTable, search: Search): Step<number> {
     yield* this.#write(table)
     return yield* resultOf(this.transaction.count({ table, ...search }))
-  }
-
-  *loadOpenRuns(heartbeatIds: string[]): Step {
-    if (!heartbeatIds.length) return
-    const values = [...new Set(heartbeatIds)].filter((id) => !this.#openRuns.has(id))
-    if (!values.length) return
-    const runs = yield* this.find('runs', { match: { column: 'openFor', values }, lock: 'wait' })
-    for (const id of values) this.#openRuns.set(id, new Set())
-    for (const run of runs) this.noteOpenRun(run)
-  }
-
-  /** A heartbeat's runs that are pending or running. */
-  *openRuns(heartbeatId: string): Step<StoredRun[]> {
-    if (!this.#openRuns.has(heartbeatId)) yield* this.loadOpenRuns([heartbeatId])
-    const runs = this.#openRuns.get(heartbeatId)
-    return runs?.size ? [...runs].filter((run) => run.openFor !== undefined) : []
-  }
-
-  noteOpenRun(run: StoredRun): void {
-    if (run.openFor !== undefined) this.#openRuns.get(run.openFor)?.add(run)
   }
 
   /** An id that was never read must be a new one. */

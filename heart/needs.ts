@@ -24,7 +24,7 @@ export class Needs {
       ledger.load('receipts', this.receipts),
       ledger.load('heartbeats', this.heartbeats),
       ledger.load('runs', [...this.runs, ...this.stopping, ...this.askers]),
-      ledger.loadOpenRuns(this.heartbeats),
+      turn.openRuns.load(this.heartbeats),
       ledger.load('notes', budgets),
     )
     if (!this.askers.length && !this.stopping.length) return
@@ -32,7 +32,7 @@ export class Needs {
     const own = askers.flatMap(({ heartbeatId }) => heartbeatId ?? [])
     yield* together(
       ledger.load('heartbeats', own),
-      ledger.loadOpenRuns(own),
+      turn.openRuns.load(own),
       ledger.load(
         'workflows',
         askers.map(({ workflowId }) => workflowId),

@@ -60,7 +60,7 @@ function* withdraw(
   remove(
     turn,
     id,
-    { stored: movesOn ? { ...stored, state: 'paused' } : stored, runs: yield* turn.ledger.openRuns(id) },
+    { stored: movesOn ? { ...stored, state: 'paused' } : stored, runs: yield* turn.openRuns.of(id) },
     BY_SYSTEM,
   )
   return stored

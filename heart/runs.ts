@@ -23,7 +23,7 @@ export function saveRun(turn: Turn, run: StoredRun): void {
   turn.wakeBy(run.wakeAt)
   turn.readyBy(run.readyAt)
   turn.ledger.put('runs', run)
-  turn.ledger.noteOpenRun(run)
+  turn.openRuns.note(run)
 }
 
 /** The run that a heartbeat submits for an occurrence. */

@@ -29,7 +29,7 @@ export interface Holdings {
 
 export function* holdingsOf(turn: Turn, actor: Actor, id: string): Step<Holdings> {
   const stored = yield* turn.ledger.get('heartbeats', id)
-  const runs = (yield* turn.ledger.openRuns(id)).filter((run) => !run.superseded)
+  const runs = (yield* turn.openRuns.of(id)).filter((run) => !run.superseded)
   const owner = stored ?? runs[0]
   if (owner && !isDropped(actor, id)) requireOwnership(turn, actor, owner.userId, `Heartbeat ${quote(id)}`)
   return { stored, runs, current: stored ?? oneShotOf(runs[0]) }

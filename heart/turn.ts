@@ -4,6 +4,7 @@ import type { Transaction } from '../store/store.ts'
 import type { Entry, Fact, JobFact } from './facts.ts'
 import type { LeasedRuns } from './leased-runs.ts'
 import { Ledger } from './ledger.ts'
+import { OpenRuns } from './open-runs.ts'
 import type { Settings } from './options.ts'
 import type { StoredHeartbeat, StoredRun } from './stored.ts'
 import { type HeartbeatView, heartbeatView } from './views.ts'
@@ -30,6 +31,7 @@ export interface JobReport {
 export class Turn {
   readonly now: number
   readonly ledger: Ledger
+  readonly openRuns: OpenRuns
   readonly settings: Settings
   readonly newId: () => string
   readonly replyRoom: number
@@ -44,6 +46,7 @@ export class Turn {
   constructor(transaction: Transaction, now: number, surroundings: Surroundings, writes: boolean) {
     this.now = now
     this.ledger = new Ledger(transaction, { locks: writes, leased: surroundings.leased })
+    this.openRuns = new OpenRuns(this.ledger)
     this.settings = surroundings.settings
     this.newId = surroundings.newId
     this.replyRoom = surroundings.replyRoom()

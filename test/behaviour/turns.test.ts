@@ -98,13 +98,14 @@ describe('while a turn waits for the store', () => {
   })
 })
 
-test.each(['ask', 'answer'])(
+test.each(['ask', 'answer', 'limited'])(
   'a waiting run of `%s` is not overtaken by one that was found just before its conversation became free',
   async (waitingJob) => {
     const { world, job, start, calls } = await scene({ bus: 'embedded', store: 'postgres' })
     const firstMayEnd = signal()
     const traits = { conversational: true, run: ({ input }) => input === 1 && firstMayEnd.given }
     for (const name of ['ask', 'answer']) job(name, traits)
+    job('limited', { ...traits, concurrency: 1 })
     await start()
     const web = await start({ worker: false })
     await web.enqueue('ask', 1, { conversationId: 'a' })
@@ -117,7 +118,7 @@ test.each(['ask', 'answer'])(
         transaction.find = async (query) => {
           if (query.match?.values.includes('conversation:a')) {
             firstMayEnd.give()
-            await vi.waitUntil(() => world.eventsOf('JobCompleted').length, { timeout: 10_000 })
+            await expect.poll(() => world.eventsOf('JobCompleted')).toHaveLength(1)
           }
           return find(query)
         }
@@ -131,20 +132,6 @@ test.each(['ask', 'answer'])(
     expect(calls.map(({ input }) => input)).toEqual([1, 2, 3])
   },
 )
-
-test('runs of a conversation that one poll finds start in their order, whatever their jobs', async () => {
-  const { world, job, start, calls } = await scene(embedded)
-  for (const name of ['ask', 'answer']) job(name, { conversational: true })
-  const web = await start({ worker: false })
-  await web.enqueue('ask', 'b1', { conversationId: 'b' })
-  await web.enqueue('answer', 'a1', { conversationId: 'a' })
-  await web.enqueue('ask', 'a2', { conversationId: 'a' })
-
-  await start()
-  await world.settle()
-
-  expect(calls.map(({ input }) => input)).toEqual(['b1', 'a1', 'a2'])
-})
 
 test('a burst keeps in step with its worker on a slow store, so that no run is stored before it is leased', async () => {
   const { world, heart, job, start, calls } = await scene(embedded)

@@ -87,6 +87,44 @@ describe.each(everywhere)('on $bus and $store', (setting) => {
     expect(inputs()).toEqual(['a1', 'b1', 'a2', 'a3'])
   })
 
+  test("a conversation's long queue does not keep the very first poll from another job", async () => {
+    const { world, job, started } = await createScene(setting)
+    const jobs = [job('ask', { holds: true, conversational: true }), job('mail')]
+    const web = await world.dispatcher({ jobs, worker: false })
+    await Promise.all(Array.from({ length: 20 }, () => web.enqueue('ask', 'a', { conversationId: 'a' })))
+    await web.enqueue('mail', 'mail')
+    const worker = world.idleDispatcher({ jobs, concurrency: 2 })
+    const granted = []
+    worker.wiring.intercept = async (subject, _body, send) => {
+      const reply = await send()
+      if (subject.endsWith('work.lease')) granted.push(JSON.parse(reply).runs.map(({ input }) => input))
+      return reply
+    }
+    await world.finish(worker.start())
+    await world.settle()
+
+    expect(granted[0]).toEqual(['a', 'mail'])
+    expect(started).toHaveLength(2)
+  })
+
+  test("a run that waits for its job's `concurrency` lets a later one of its conversation go first", async () => {
+    const { world, job, release, started } = await createScene(setting)
+    const traits = { holds: true, conversational: true }
+    const dispatcher = await world.dispatcher({
+      jobs: [job('ask', traits), job('limited', { ...traits, concurrency: 1 })],
+    })
+    const enqueue = (name, input) =>
+      dispatcher.enqueue(name, input, { conversationId: input[0] }).then(() => world.settle())
+    await enqueue('ask', 'a1')
+    await enqueue('limited', 'a2')
+    await enqueue('ask', 'a3')
+    await enqueue('limited', 'b1')
+
+    await release()
+
+    expect(started.map(({ input }) => input)).toEqual(['a1', 'b1', 'a3'])
+  })
+
   test("a dead worker's run keeps its place in the limit and the conversation only until its lease expires", async () => {
     const { world, job, release, started } = await createScene(setting)
     const jobs = [job('talk', { holds: true, conversational: true, concurrency: 1 })]
