@@ -18,10 +18,6 @@ function capped(count: number): string {
   return `${count.toLocaleString('en')}${count >= COUNT_CAP ? '+' : ''}`
 }
 
-function cappedCount(count: number, noun: string): string {
-  return `${capped(count)} ${noun}${count === 1 ? '' : 's'}`
-}
-
 export function statusLines(found: Status): string[] {
   const { heartbeats, runs } = found
   const concerns = concernsOf(found).map(wordsFor)
@@ -48,12 +44,12 @@ function wordsFor(concern: Concern): string {
     case 'refused':
       return `The last hour had ${counted(concern.count, 'refused fire')}. The Heart's log names each: heart explain ID`
     case 'failed':
-      return `${cappedCount(concern.count, 'run')} failed: heart runs --state failed`
+      return `${counted(concern.count, 'run', capped)} failed: heart runs --state failed`
     case 'paused':
-      return `${cappedCount(concern.count, 'heartbeat')} paused: heart list --state paused`
+      return `${counted(concern.count, 'heartbeat', capped)} paused: heart list --state paused`
     case 'job': {
       const { name, served, backlog, lateness } = concern
-      const waiting = backlog ? `: ${cappedCount(backlog, 'run')} waiting, for up to ${roughly(lateness)}.` : '.'
+      const waiting = backlog ? `: ${counted(backlog, 'run', capped)} waiting, for up to ${roughly(lateness)}.` : '.'
       return served ? `The workers of ${quote(name)} are behind${waiting}` : `No worker serves ${quote(name)}${waiting}`
     }
     case 'sink':

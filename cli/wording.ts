@@ -4,8 +4,9 @@ import type { Heartbeat, RunError } from '../events/records.ts'
 import { millis } from '../events/time.ts'
 import { exactly } from './times.ts'
 
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`
+/** `format` writes the number, for a count that may have stopped at a cap. */
+export function counted(count: number, noun: string, format = (value: number) => value.toLocaleString('en')): string {
+  return `${format(count)} ${noun}${count === 1 ? '' : 's'}`
 }
 
 export function recurrenceInWords(recurrence: Heartbeat['recurrence']): string {

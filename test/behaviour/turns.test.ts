@@ -1,26 +1,19 @@
 import { describe, expect, test, vi } from 'vitest'
+import { gate } from '../support/gate.ts'
 import { at } from '../support/world.ts'
 import { scene, tamper, times } from './scene.ts'
 
 const embedded = { bus: 'embedded', store: 'memory' } as const
 
-function signal() {
-  let give: () => void
-  const given = new Promise<void>((resolve) => {
-    give = resolve
-  })
-  return { give, given }
-}
-
 /** Holds back the answer to the Heart's next write, until the result is called. */
 function holdNextAnswer({ wiring }) {
-  const { give: release, given: released } = signal()
+  const { open, opened } = gate()
   wiring.aroundCommit = (commit, mode) => {
     if (mode === 'read') return commit()
     wiring.aroundCommit = (next) => next()
-    return commit().finally(() => released)
+    return commit().finally(() => opened)
   }
-  return release
+  return open
 }
 
 describe('while a turn waits for the store', () => {
@@ -102,8 +95,8 @@ test.each(['ask', 'answer', 'limited'])(
   'a waiting run of `%s` is not overtaken by one that was found just before its conversation became free',
   async (waitingJob) => {
     const { world, job, start, calls } = await scene({ bus: 'embedded', store: 'postgres' })
-    const firstMayEnd = signal()
-    const traits = { conversational: true, run: ({ input }) => input === 1 && firstMayEnd.given }
+    const firstMayEnd = gate()
+    const traits = { conversational: true, run: ({ input }) => input === 1 && firstMayEnd.opened }
     for (const name of ['ask', 'answer']) job(name, traits)
     job('limited', { ...traits, concurrency: 1 })
     await start()
@@ -117,7 +110,7 @@ test.each(['ask', 'answer', 'limited'])(
         const find = transaction.find.bind(transaction)
         transaction.find = async (query) => {
           if (query.match?.values.includes('conversation:a')) {
-            firstMayEnd.give()
+            firstMayEnd.open()
             await expect.poll(() => world.eventsOf('JobCompleted')).toHaveLength(1)
           }
           return find(query)

@@ -7,19 +7,12 @@ import { LocalBus } from '../../events/local-bus.ts'
 import { settingsOf } from '../../heart/options.ts'
 import { HeartService } from '../../heart/service.ts'
 import { defineJob, MemoryStore } from '../../index.ts'
+import { gate } from '../support/gate.ts'
 import { World } from '../support/world.ts'
 import { Target } from './target.ts'
 
 const MIB = 1024 * 1024
 const LARGE = 'x'.repeat(MIB / 8)
-
-function gate() {
-  let open: () => void
-  const opened = new Promise<void>((resolve) => {
-    open = resolve
-  })
-  return { open, opened }
-}
 
 const times = <Item>(length: number, make: (index: number) => Item) => Array.from({ length }, (_, index) => make(index))
 
