@@ -47,13 +47,16 @@ export function* lease(turn: Turn, poll: Poll): Step<Granted> {
 function* takeAll(turn: Turn, grant: Grant, runs: StoredRun[]): Step {
   const workflowIds = runs.map(({ workflowId }) => workflowId)
   yield* together(turn.ledger.load('workflows', workflowIds, false), loadFloors(turn, runs))
+  /** Conversations in which the run ahead did not start, so that the next poll must say whose turn it is. */
+  const undecided = new Set<string | undefined>()
   for (const run of runs) {
     if (grant.room <= 0) return
-    // It has gone ahead of another.
-    if (run.readyAt === undefined) continue
+    // A run that is no longer ready has gone ahead of another.
+    if (run.readyAt === undefined || undecided.has(run.conversationId)) continue
     const ahead = run.conversationId === undefined ? undefined : yield* runAheadOf(turn, grant.worker, run)
+    if (ahead && !(yield* take(turn, grant, ahead))) undecided.add(run.conversationId)
     // A run that ends or is set aside here leaves room for one that this search did not reach.
-    if (!(yield* take(turn, grant, ahead ?? run)) || ahead) turn.wakeBy(turn.now)
+    if (undecided.has(run.conversationId) || !(yield* take(turn, grant, run))) turn.wakeBy(turn.now)
   }
 }
 

@@ -15,7 +15,7 @@ export interface Notes {
   schema: unknown
   /** By heartbeat id: the budgeted workflow that publishing this id continues. */
   budget: { workflowId: string; userId: string }
-  /** By conversation: the run that has the floor, or else those that were called to it, and the jobs whose runs wait. */
+  /** By conversation: the run that has the floor, those that were called to it, and the jobs whose runs wait. */
   conversation: { holder?: string; called?: string[]; jobs: string[] }
   /** By user: written only so that Hearts count that user's heartbeats one after another. */
   quota: number
