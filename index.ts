@@ -1,6 +1,7 @@
 export { createDashboard, type Dashboard } from './dashboard/dashboard.ts'
 export type { DashboardOptions } from './dashboard/options.ts'
-export { type ErrorCode, HeartError, PermanentError } from './events/errors.ts'
+export type { Explanation } from './events/client/paging.ts'
+export { type ErrorCode, HeartError, PermanentError } from './events/contract/errors.ts'
 export type {
   CancelHeartbeatEvent,
   HeartbeatEnded,
@@ -22,28 +23,32 @@ export type {
   JobRetrying,
   JobStarted,
   OperationalEvent,
-} from './events/events.ts'
-export type { Gap } from './events/log-reader.ts'
-export type { Explanation } from './events/paging.ts'
-export { type Budget, Recurrence } from './events/plan.ts'
-export type { CancelResult, ScheduleResult } from './events/protocol.ts'
-export type { Heartbeat, Run } from './events/records.ts'
-export type { Duration, Instant } from './events/time.ts'
-export type { Scope } from './events/values.ts'
+} from './events/contract/events.ts'
+export { type Budget, Recurrence } from './events/contract/plan.ts'
+export type { CancelResult, ScheduleResult } from './events/contract/protocol.ts'
+export type { Heartbeat, Run } from './events/contract/records.ts'
+export type { Duration, Instant } from './events/contract/time.ts'
+export type { Scope } from './events/contract/values.ts'
+export type { Gap } from './events/feeds/log-reader.ts'
 export { Heart } from './heart/heart.ts'
-export type { HeartOptions, Submission } from './heart/options.ts'
-export { nextOccurrences } from './heart/recurrence.ts'
-export type { JobContext } from './jobs/context.ts'
+export type { HeartOptions, Submission } from './heart/records/settings.ts'
+export { nextOccurrences } from './heart/timing/series.ts'
+export type { JobContext } from './jobs/definition/context.ts'
+export { type AnyJob, defineJob, type Job } from './jobs/definition/define-job.ts'
+export {
+  CancelHeartbeat,
+  type EnqueueOptions,
+  type HeartbeatSpec,
+  ScheduleHeartbeat,
+} from './jobs/definition/intents.ts'
 export { JobDispatcher } from './jobs/dispatcher.ts'
-export { CancelHeartbeat, type EnqueueOptions, type HeartbeatSpec, ScheduleHeartbeat } from './jobs/intents.ts'
-export { type AnyJob, defineJob, type Job } from './jobs/job.ts'
 export type { DispatcherOptions } from './jobs/options.ts'
 export type { Subscription } from './jobs/subscriptions.ts'
 export { EventLogger } from './stethoscope/event-logger.ts'
 export { JsonLinesAudit } from './stethoscope/json-lines-audit.ts'
 export { Stethoscope } from './stethoscope/stethoscope.ts'
-export { MemoryStore } from './store/memory-store.ts'
-export { PostgresStore } from './store/postgres-store.ts'
-export { SqliteStore } from './store/sqlite-store.ts'
+export { MemoryStore } from './store/memory/store.ts'
+export { PostgresStore } from './store/postgres/store.ts'
+export { SqliteStore } from './store/sqlite/store.ts'
 export type { HeartbeatStore, Query, Row, StoreHost, Transaction, TransactionMode } from './store/store.ts'
 export { type TableName, tables } from './store/tables.ts'

@@ -1,2 +1,2 @@
-export { type TestHeart, type TestHeartOptions, testHeart } from './jobs/test-kit.ts'
-export { storeConformance } from './store/conformance.ts'
+export { type TestHeart, type TestHeartOptions, testHeart } from './jobs/testing/test-kit.ts'
+export { storeConformance } from './store/conformance/suite.ts'

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { DAY, MINUTE, SECOND } from '../events/time.ts'
+import { DAY, MINUTE, SECOND } from '../events/contract/time.ts'
 import type { Contender, Scheduler } from './contenders.ts'
 import type { Sending } from './processes/producer.ts'
 import type { Lateness, Outcome } from './processes/worker.ts'

@@ -2,8 +2,8 @@
 import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
 import { addOperatorCommands } from './operator-commands.ts'
+import { exit, exitWhenPipeCloses, fail, remark, reportOf, withoutPasswords } from './output/terminal.ts'
 import { addServiceCommands } from './service-commands.ts'
-import { exit, exitWhenPipeCloses, fail, remark, reportOf, withoutPasswords } from './terminal.ts'
 
 const { version } = createRequire(import.meta.url)('heart-scheduler/package.json') as { version: string }
 

@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander'
-import { families } from '../events/events.ts'
-import { policies } from '../events/plan.ts'
-import { heartbeatState, runState } from '../events/records.ts'
-import type { IdVerb } from './actions.ts'
+import { families } from '../events/contract/events.ts'
+import { policies } from '../events/contract/plan.ts'
+import { heartbeatState, runState } from '../events/contract/records.ts'
+import type { IdVerb } from './commands/actions.ts'
 import {
   addCommand,
   countOf,
@@ -13,7 +13,7 @@ import {
   scopeOf,
   setting,
   withTarget,
-} from './flags.ts'
+} from './input/flags.ts'
 
 const NATS = '--nats nats://127.0.0.1:4222'
 const JSON_FLAG = ['--json', 'print one JSON record a line'] as const
@@ -40,7 +40,7 @@ export function addOperatorCommands(program: Command): void {
     .option('--after <time>', 'start from this time instead of now', instantOf)
     .option('--count <count>', 'how many', countOf, 5)
     .option(...JSON_FLAG)
-    .action(async (pattern, flags) => (await import('./next.ts')).next(pattern, flags))
+    .action(async (pattern, flags) => (await import('./commands/next.ts')).next(pattern, flags))
   program.commandsGroup('Change:')
   addSchedule(add)
   addActions(add)
@@ -56,7 +56,7 @@ export function addOperatorCommands(program: Command): void {
     .addOption(setting('--config <module>', "a module that exports the Heart's options"))
     .addOption(new Option('--nats <url>').hideHelp())
     .option(...JSON_FLAG)
-    .action(async (file, flags) => (await import('./backup.ts')).backup(file, flags))
+    .action(async (file, flags) => (await import('./commands/backup.ts')).backup(file, flags))
 }
 
 /** Adds a command that works on a Heart. */
@@ -76,24 +76,24 @@ function withFilters(command: Command, states: string[]): Command {
 function addOverviews(add: Add): void {
   add('status', 'Show Hearts, workers, backlog and what needs attention', `heart status ${NATS}`)
     .option(...JSON_FLAG)
-    .action(async (flags) => (await import('./status.ts')).status(flags))
+    .action(async (flags) => (await import('./commands/status.ts')).status(flags))
 
   withFilters(
     add('list', 'List heartbeats, oldest first', 'heart list --user ann --store heart.db'),
     heartbeatState.options,
   )
     .option('--prefix <text>', 'only ids that start with this, in the order of ids')
-    .action(async (flags) => (await import('./listings.ts')).listHeartbeats(flags))
+    .action(async (flags) => (await import('./commands/listings.ts')).listHeartbeats(flags))
 
   withFilters(add('runs', 'List runs, newest first', `heart runs --state failed ${NATS}`), runState.options)
     .option('--oldest-first', 'reverse the order')
-    .action(async (flags) => (await import('./listings.ts')).listRuns(flags))
+    .action(async (flags) => (await import('./commands/listings.ts')).listRuns(flags))
 }
 
 function addDetails(add: Add): void {
   add('show <id>', 'Show a heartbeat, a run or a workflow in full', `heart show digest:ann ${NATS}`)
     .option(...JSON_FLAG)
-    .action(async (id, flags) => (await import('./show.ts')).show(id, flags))
+    .action(async (id, flags) => (await import('./commands/show.ts')).show(id, flags))
 
   add(
     'explain <id>',
@@ -103,7 +103,7 @@ function addDetails(add: Add): void {
     .option('--since <duration|time>', 'leave out what happened before this', pastInstantOf)
     .option('--limit <count>', 'only the latest entries: by default 50, or all with --json', countOf)
     .option(...JSON_FLAG)
-    .action(async (id, flags) => (await import('./explain.ts')).explainHeartbeat(id, flags))
+    .action(async (id, flags) => (await import('./commands/explain.ts')).explainHeartbeat(id, flags))
 
   add('watch', 'Print events as they happen', `heart watch ${NATS}`, `heart watch --job digest --json ${NATS}`)
     .addOption(
@@ -112,7 +112,7 @@ function addDetails(add: Add): void {
     .option('--job <name>', "only the events of this job's runs")
     .option('--workflow <id>', "only the events of this workflow's runs")
     .option(...JSON_FLAG)
-    .action(async (flags) => (await import('./watch.ts')).watch(flags))
+    .action(async (flags) => (await import('./commands/watch.ts')).watch(flags))
 }
 
 function addSchedule(add: Add): void {
@@ -150,7 +150,7 @@ function addSchedule(add: Add): void {
     .option('--pause-after-failures <count>', 'pause after so many failures in a row', countOf)
     .option('--budget-runs <count>', 'the most runs that its workflow may create', numberOf)
     .option('--budget-cost <amount>', 'the most that its workflow may spend', numberOf)
-    .action(async (id, flags) => (await import('./schedule.ts')).schedule(id, flags))
+    .action(async (id, flags) => (await import('./commands/schedule.ts')).schedule(id, flags))
 }
 
 const RUN_ID = '0mjnb1x2k00003f8s2kq0d7a'
@@ -174,14 +174,14 @@ function addActions(add: Add): void {
     add(usage, summary, `heart ${usage.split(' ')[0]} ${example} ${NATS}`)
       .addOption(setting('--by <name>', 'who the log says did it, system by default'))
       .option(...JSON_FLAG)
-      .action(async (ids, flags) => (await import('./actions.ts')).act(verb, ids, flags))
+      .action(async (ids, flags) => (await import('./commands/actions.ts')).act(verb, ids, flags))
   }
 }
 
 function addTransfers(add: Add): void {
   add('export', 'Write all that a deployment needs, as JSON Lines', 'heart export --store heart.db > heart.jsonl')
     .addOption(new Option('--json').hideHelp())
-    .action(async (flags) => (await import('./export.ts')).exportAll(flags))
+    .action(async (flags) => (await import('./commands/export.ts')).exportAll(flags))
 
   add(
     'import <file>',
@@ -190,5 +190,5 @@ function addTransfers(add: Add): void {
     `heart import - ${NATS} < reminders.jsonl`,
   )
     .option(...JSON_FLAG)
-    .action(async (file, flags) => (await import('./import.ts')).importFile(file, flags))
+    .action(async (file, flags) => (await import('./commands/import.ts')).importFile(file, flags))
 }

@@ -1,7 +1,7 @@
 import type { Command, Option } from 'commander'
-import { addCommand, booleanOf, countOf, durationOf, numberOf, setting, withTarget } from './flags.ts'
-import type { ServeFlags } from './serve.ts'
-import type { WorkerFlags } from './worker.ts'
+import type { ServeFlags } from './commands/serve.ts'
+import type { WorkerFlags } from './commands/worker.ts'
+import { addCommand, booleanOf, countOf, durationOf, numberOf, setting, withTarget } from './input/flags.ts'
 
 const nats = (): Option => setting('--nats <url>', 'the NATS server')
 const logLevel = (): Option =>
@@ -32,7 +32,7 @@ export function addServiceCommands(program: Command): void {
     .addOption(setting('--store <file|url|memory>', 'a SQLite file, a postgres:// URL, or memory'))
     .addOption(setting('--config <module>', "a module that exports the Heart's options, such as admit"))
     .addOption(logLevel())
-  withHttpFlags(serve).action(async (flags: ServeFlags) => (await import('./serve.ts')).serve(flags))
+  withHttpFlags(serve).action(async (flags: ServeFlags) => (await import('./commands/serve.ts')).serve(flags))
 
   addCommand(
     program,
@@ -52,7 +52,7 @@ export function addServiceCommands(program: Command): void {
     )
     .addOption(setting('--config <module>', "a module that exports the dispatcher's options, such as database"))
     .addOption(logLevel())
-    .action(async (module: string, flags: WorkerFlags) => (await import('./worker.ts')).work(module, flags))
+    .action(async (module: string, flags: WorkerFlags) => (await import('./commands/worker.ts')).work(module, flags))
 
   const dashboard = addCommand(
     program,
@@ -62,5 +62,5 @@ export function addServiceCommands(program: Command): void {
   )
   withHttpFlags(withTarget(dashboard), '127.0.0.1:8080')
     .addOption(logLevel())
-    .action(async (flags) => (await import('./dashboard.ts')).dashboard(flags))
+    .action(async (flags) => (await import('./commands/dashboard.ts')).dashboard(flags))
 }

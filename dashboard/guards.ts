@@ -1,7 +1,7 @@
 import { isIPv4 } from 'node:net'
 import type { MiddlewareHandler } from 'hono'
 import { secureHeaders } from 'hono/secure-headers'
-import { HeartError, quote } from '../events/errors.ts'
+import { HeartError, quote } from '../events/contract/errors.ts'
 import type { DashboardSettings } from './options.ts'
 
 /** Whether a host, as a URL writes it, can only be this machine. */

@@ -1,5 +1,5 @@
-import { hasCode } from '../events/errors.ts'
-import { readHead } from '../events/log-reader.ts'
+import { hasCode } from '../events/contract/errors.ts'
+import { readHead } from '../events/feeds/log-reader.ts'
 import type { JobDispatcher } from '../jobs/dispatcher.ts'
 import type { Subscription } from '../jobs/subscriptions.ts'
 import { Metrics } from '../stethoscope/metrics.ts'

@@ -1,6 +1,6 @@
 import { z } from 'zod'
-import { validate } from '../events/errors.ts'
-import { defaultLogger, type Logger, loggerOption } from '../events/logger.ts'
+import { validate } from '../events/contract/errors.ts'
+import { defaultLogger, type Logger, loggerOption } from '../events/runtime/logger.ts'
 
 export interface DashboardOptions {
   /** The whole path that it is mounted at, such as `/admin/heart`. */

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import { Hono } from 'hono'
 import { getMimeType } from 'hono/utils/mime'
-import { HeartError, quote } from '../events/errors.ts'
+import { HeartError, quote } from '../events/contract/errors.ts'
 
 /** The package's own name leads to its root, from the sources as from `dist/`. */
 const BUILT_PAGE = join(

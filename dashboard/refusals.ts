@@ -1,4 +1,4 @@
-import type { ErrorCode, Failure } from '../events/errors.ts'
+import type { ErrorCode, Failure } from '../events/contract/errors.ts'
 
 const STATUS: Record<ErrorCode, number> = {
   VALIDATION_FAILED: 400,

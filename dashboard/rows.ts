@@ -1,9 +1,9 @@
 import cronstrue from 'cronstrue'
 import ms from 'ms'
-import { quote, shorten } from '../events/errors.ts'
-import type { HeartEvent, HistoryEntry } from '../events/events.ts'
-import type { Heartbeat, Run } from '../events/records.ts'
-import { millis } from '../events/time.ts'
+import { quote, shorten } from '../events/contract/errors.ts'
+import type { HeartEvent, HistoryEntry } from '../events/contract/events.ts'
+import type { Heartbeat, Run } from '../events/contract/records.ts'
+import { millis } from '../events/contract/time.ts'
 
 const TEXT_LENGTH = 500
 

@@ -1,12 +1,12 @@
-import type { Bus } from '../events/bus.ts'
-import { type Clock, systemClock } from '../events/clock.ts'
-import { Lifecycle, type Service } from '../events/lifecycle.ts'
-import { LocalBus } from '../events/local-bus.ts'
-import type { Logger } from '../events/logger.ts'
-import { NatsBus } from '../events/nats-bus.ts'
-import type { NatsOptions } from '../events/nats-options.ts'
-import { type HeartOptions, settingsOf } from './options.ts'
-import { HeartService } from './service.ts'
+import type { Bus } from '../events/bus/bus.ts'
+import { LocalBus } from '../events/bus/local-bus.ts'
+import { NatsBus } from '../events/bus/nats-bus.ts'
+import type { NatsOptions } from '../events/bus/nats-options.ts'
+import { type Clock, systemClock } from '../events/runtime/clock.ts'
+import { Lifecycle, type Service } from '../events/runtime/lifecycle.ts'
+import type { Logger } from '../events/runtime/logger.ts'
+import { HeartService } from './heart-service.ts'
+import { type HeartOptions, settingsOf } from './records/settings.ts'
 
 /** The world that a Heart or a dispatcher lives in. Tests and the simulation hand in their own. */
 export interface Wiring {

@@ -1,9 +1,6 @@
 import { z } from 'zod'
-import { systemClock } from '../events/clock.ts'
-import { validate } from '../events/errors.ts'
-import { Lifecycle } from '../events/lifecycle.ts'
-import type { Feed } from '../events/live-feed.ts'
-import { allHeartbeats, allRuns, type ExplainOptions, type Explanation, explain } from '../events/paging.ts'
+import { allHeartbeats, allRuns, type ExplainOptions, type Explanation, explain } from '../events/client/paging.ts'
+import { validate } from '../events/contract/errors.ts'
 import type {
   CancelResult,
   ClearResult,
@@ -12,19 +9,22 @@ import type {
   Reply,
   Request,
   ScheduleResult,
-} from '../events/protocol.ts'
-import type { Heartbeat, Run } from '../events/records.ts'
-import type { HeartbeatFilter, RunFilter } from '../events/requests.ts'
-import { type Duration, duration, millis } from '../events/time.ts'
+} from '../events/contract/protocol.ts'
+import type { Heartbeat, Run } from '../events/contract/records.ts'
+import type { HeartbeatFilter, RunFilter } from '../events/contract/requests.ts'
+import { type Duration, duration, millis } from '../events/contract/time.ts'
+import type { Feed } from '../events/feeds/live-feed.ts'
+import { systemClock } from '../events/runtime/clock.ts'
+import { Lifecycle } from '../events/runtime/lifecycle.ts'
 import { wiringOn } from '../heart/heart.ts'
-import { currentRun, outsideRuns } from './current-run.ts'
+import type { Job } from './definition/define-job.ts'
+import type { EnqueueArguments, HeartbeatSpec, ScheduleHeartbeat, ScheduleOptions } from './definition/intents.ts'
+import { type Sent, sent, type Tx, type TxOption } from './definition/transactions.ts'
 import { type DispatcherWiring, DispatchService } from './dispatch-service.ts'
-import type { EnqueueArguments, HeartbeatSpec, ScheduleHeartbeat, ScheduleOptions } from './intents.ts'
-import type { Job } from './job.ts'
 import { type DispatcherOptions, dispatcherSettings } from './options.ts'
-import type { Publisher } from './publisher.ts'
+import { currentRun, outsideRuns } from './publishing/current-run.ts'
+import type { Publisher } from './publishing/publisher.ts'
 import { type EventFilter, type EventObserver, feedFor, type Subscription } from './subscriptions.ts'
-import { type Sent, sent, type Tx, type TxOption } from './transactions.ts'
 
 const stopOptions = z.strictObject({ timeout: duration.transform(millis).optional() })
 

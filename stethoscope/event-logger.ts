@@ -1,6 +1,6 @@
 import { pino } from 'pino'
-import type { HeartbeatEvent } from '../events/events.ts'
-import type { Logger } from '../events/logger.ts'
+import type { HeartbeatEvent } from '../events/contract/events.ts'
+import type { Logger } from '../events/runtime/logger.ts'
 import { Stethoscope } from './stethoscope.ts'
 import { withoutInputs } from './without-inputs.ts'
 

@@ -1,9 +1,9 @@
 import { type FileHandle, open } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { z } from 'zod'
-import { validate } from '../events/errors.ts'
-import type { HeartbeatEvent } from '../events/events.ts'
-import type { Gap } from '../events/log-reader.ts'
+import { validate } from '../events/contract/errors.ts'
+import type { HeartbeatEvent } from '../events/contract/events.ts'
+import type { Gap } from '../events/feeds/log-reader.ts'
 import { Stethoscope } from './stethoscope.ts'
 import { withoutInputs } from './without-inputs.ts'
 

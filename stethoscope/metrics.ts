@@ -1,11 +1,11 @@
 import { Counter, exponentialBuckets, Gauge, Histogram, Registry } from 'prom-client'
-import type { Client } from '../events/client.ts'
-import { within } from '../events/clock.ts'
-import { errorCode } from '../events/errors.ts'
-import type { HeartEvent } from '../events/events.ts'
-import { type Feed, LiveFeed } from '../events/live-feed.ts'
-import type { Status } from '../events/status.ts'
-import { SECOND } from '../events/time.ts'
+import type { Client } from '../events/client/client.ts'
+import { errorCode } from '../events/contract/errors.ts'
+import type { HeartEvent } from '../events/contract/events.ts'
+import type { Status } from '../events/contract/status.ts'
+import { SECOND } from '../events/contract/time.ts'
+import { type Feed, LiveFeed } from '../events/feeds/live-feed.ts'
+import { within } from '../events/runtime/clock.ts'
 
 /** A scraper gives up after ten seconds by default, and should learn of an outage before that. */
 const STATUS_WAIT = 5 * SECOND

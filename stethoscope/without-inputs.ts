@@ -1,5 +1,5 @@
-import type { HeartbeatEvent } from '../events/events.ts'
-import type { Heartbeat } from '../events/records.ts'
+import type { HeartbeatEvent } from '../events/contract/events.ts'
+import type { Heartbeat } from '../events/contract/records.ts'
 
 function bare({ input: _input, ...heartbeat }: Heartbeat): Heartbeat {
   return heartbeat

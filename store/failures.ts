@@ -1,4 +1,4 @@
-import { HeartError } from '../events/errors.ts'
+import { HeartError } from '../events/contract/errors.ts'
 
 export function storeFailed(message: string, cause?: unknown): HeartError {
   return new HeartError('STORE_FAILED', message, cause === undefined ? undefined : { cause })

@@ -1,4 +1,4 @@
-import type { Logger } from '../events/logger.ts'
+import type { Logger } from '../events/runtime/logger.ts'
 import type { TableName } from './tables.ts'
 
 export type Value = string | number

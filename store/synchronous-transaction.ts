@@ -1,4 +1,4 @@
-import type { HeartError } from '../events/errors.ts'
+import type { HeartError } from '../events/contract/errors.ts'
 import { storeFailed, transactionEnded, writeInRead } from './failures.ts'
 import type { Awaitable, Query, Row, Transaction, TransactionMode, Value } from './store.ts'
 import type { TableName } from './tables.ts'

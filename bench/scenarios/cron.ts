@@ -1,4 +1,4 @@
-import { MINUTE } from '../../events/time.ts'
+import { MINUTE } from '../../events/contract/time.ts'
 import { heart } from '../contenders.ts'
 import { medianOf, ratio } from '../figures.ts'
 import { BATCH, burst, finish, send } from '../measures.ts'

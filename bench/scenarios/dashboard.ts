@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { SECOND } from '../../events/time.ts'
+import { SECOND } from '../../events/contract/time.ts'
 import { freePort } from '../../test/support/server-process.ts'
 import { medianOf } from '../figures.ts'
 import { play, steady, steadyLateness } from '../measures.ts'

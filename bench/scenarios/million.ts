@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { SECOND } from '../../events/time.ts'
+import { SECOND } from '../../events/contract/time.ts'
 import { startNats } from '../../test/support/nats.ts'
 import { type Contender, type HeartContender, heart } from '../contenders.ts'
 import { type Figure, medianOf, ratio, type Target, type Unit } from '../figures.ts'

@@ -1,4 +1,4 @@
-import { SECOND } from '../../events/time.ts'
+import { SECOND } from '../../events/contract/time.ts'
 import { heart } from '../contenders.ts'
 import { medianOf, ratio, worstOf } from '../figures.ts'
 import { BATCH, play, schedulingRate, sleepUntil, steady } from '../measures.ts'

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { MAX_BATCH } from '../../events/limits.ts'
-import { SECOND } from '../../events/time.ts'
+import { MAX_BATCH } from '../../events/contract/limits.ts'
+import { SECOND } from '../../events/contract/time.ts'
 import { startPostgres } from '../../test/support/postgres.ts'
 import { type Contender, heart } from '../contenders.ts'
 import { medianOf, worstOf } from '../figures.ts'

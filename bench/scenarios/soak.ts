@@ -1,5 +1,5 @@
 import { statSync, writeFileSync } from 'node:fs'
-import { MINUTE, SECOND } from '../../events/time.ts'
+import { MINUTE, SECOND } from '../../events/contract/time.ts'
 import { heart } from '../contenders.ts'
 import { type Figure, medianOf, ratio, type Unit } from '../figures.ts'
 import { send, sleepUntil } from '../measures.ts'

@@ -1,4 +1,4 @@
-import { SECOND } from '../../events/time.ts'
+import { SECOND } from '../../events/contract/time.ts'
 import { medianOf } from '../figures.ts'
 import type { TestKitMethods } from '../processes/test-kit.ts'
 import type { Scenario } from '../stage.ts'

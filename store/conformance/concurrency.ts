@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { sleep, systemClock } from '../../events/clock.ts'
+import { sleep, systemClock } from '../../events/runtime/clock.ts'
 import type { Query, Row, Transaction } from '../store.ts'
 import { byId, type Checks, idsOf, range, rowOf, type Steps, step } from './subject.ts'
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { columnsOf, typeOf } from '../schema.ts'
+import { columnsOf, typeOf } from '../columns.ts'
 import type { Query, Row, Value } from '../store.ts'
 import { type Table, type TableName, tables } from '../tables.ts'
 import { byId, type Checks, idsOf, range, type Subject } from './subject.ts'

@@ -1,5 +1,5 @@
 import { pino } from 'pino'
-import { columnsOf } from '../schema.ts'
+import { columnsOf } from '../columns.ts'
 import type { Awaitable, HeartbeatStore, Query, Row, Transaction, TransactionMode, Value } from '../store.ts'
 import type { TableName } from '../tables.ts'
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict'
-import { columnsOf, typeOf } from '../schema.ts'
+import { columnsOf, typeOf } from '../columns.ts'
 import type { Row } from '../store.ts'
 import { type TableName, tables } from '../tables.ts'
 import { byId, type Checks, idsOf, range, rowOf } from './subject.ts'

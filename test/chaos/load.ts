@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { pino } from 'pino'
-import { hasCode } from '../../events/errors.ts'
+import { hasCode } from '../../events/contract/errors.ts'
 import { JobDispatcher } from '../../index.ts'
 import { Audit } from './audit.ts'
 import { APP } from './fleet.ts'

@@ -1,6 +1,6 @@
 // One round of one scenario, as a process that `supervisor.ts` starts. It sends one message, its report.
 import { createHash } from 'node:crypto'
-import { messageOf } from '../../events/errors.ts'
+import { messageOf } from '../../events/contract/errors.ts'
 import { Audit, brokenPromises } from './audit.ts'
 import { Fleet } from './fleet.ts'
 import { Load } from './load.ts'

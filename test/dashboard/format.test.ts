@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { count, span } from '../../dashboard/page/format.ts'
-import { COUNT_CAP } from '../../events/status.ts'
+import { COUNT_CAP } from '../../events/contract/status.ts'
 
 test('a count at the cap reads as "or more"', () => {
   expect([count(COUNT_CAP - 1, COUNT_CAP), count(COUNT_CAP, COUNT_CAP)]).toEqual(['99,999', '100,000+'])

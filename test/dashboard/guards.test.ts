@@ -2,7 +2,7 @@ import { Server } from 'node:net'
 import fc from 'fast-check'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { listenAddress } from '../../dashboard/server.ts'
-import { errorCode } from '../../events/errors.ts'
+import { errorCode } from '../../events/contract/errors.ts'
 import { ask, serve, startDispatcher } from './site.ts'
 
 const READS = ['status', 'overview', 'heartbeats', 'heartbeat', 'runs', 'run', 'workflow', 'events']

@@ -1,6 +1,6 @@
 import { pino } from 'pino'
-import { sleep } from '../../events/clock.ts'
-import { messageOf } from '../../events/errors.ts'
+import { messageOf } from '../../events/contract/errors.ts'
+import { sleep } from '../../events/runtime/clock.ts'
 import { Heart, type HeartbeatEvent, JobDispatcher } from '../../index.ts'
 import { Database } from './database.ts'
 import type { History } from './history.ts'

@@ -1,5 +1,5 @@
-import { iso } from '../../events/time.ts'
-import type { Scope } from '../../events/values.ts'
+import { iso } from '../../events/contract/time.ts'
+import type { Scope } from '../../events/contract/values.ts'
 import { Chance } from './chance.ts'
 import { Timeline } from './timeline.ts'
 

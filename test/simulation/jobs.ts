@@ -1,6 +1,6 @@
-import { sleep } from '../../events/clock.ts'
+import { sleep } from '../../events/runtime/clock.ts'
 import { CancelHeartbeat, defineJob, type JobContext, PermanentError, ScheduleHeartbeat } from '../../index.ts'
-import { currentRun } from '../../jobs/current-run.ts'
+import { currentRun } from '../../jobs/publishing/current-run.ts'
 import type { Call, Execution, History, Input } from './history.ts'
 import type { Host } from './timeline.ts'
 

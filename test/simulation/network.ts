@@ -1,6 +1,6 @@
-import { type Bus, DEFAULT_MAX_PAYLOAD, type Responder } from '../../events/bus.ts'
-import { HeartError } from '../../events/errors.ts'
-import { SUBJECT_PREFIX } from '../../events/protocol.ts'
+import { type Bus, DEFAULT_MAX_PAYLOAD, type Responder } from '../../events/bus/bus.ts'
+import { HeartError } from '../../events/contract/errors.ts'
+import { SUBJECT_PREFIX } from '../../events/contract/protocol.ts'
 import type { History } from './history.ts'
 import type { Host } from './timeline.ts'
 

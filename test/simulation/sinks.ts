@@ -1,4 +1,4 @@
-import { sleep } from '../../events/clock.ts'
+import { sleep } from '../../events/runtime/clock.ts'
 import { type Gap, type HeartbeatEvent, Stethoscope } from '../../index.ts'
 import type { History } from './history.ts'
 import type { Host } from './timeline.ts'

@@ -1,5 +1,5 @@
 import { setImmediate as promisesSettled } from 'node:timers/promises'
-import type { Clock } from '../../events/clock.ts'
+import type { Clock } from '../../events/runtime/clock.ts'
 import type { Chance } from './chance.ts'
 
 interface Step {

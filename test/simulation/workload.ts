@@ -1,4 +1,4 @@
-import { iso } from '../../events/time.ts'
+import { iso } from '../../events/contract/time.ts'
 import type { HeartbeatSpec, JobDispatcher } from '../../index.ts'
 import type { Call, History, Input } from './history.ts'
 import { FOLLOW_UPS } from './jobs.ts'

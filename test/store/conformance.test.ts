@@ -1,7 +1,7 @@
 import pg from 'pg'
 import { describe, onTestFinished, test } from 'vitest'
-import { storeConformance } from '../../store/conformance.ts'
-import { PostgresStore } from '../../store/postgres-store.ts'
+import { storeConformance } from '../../store/conformance/suite.ts'
+import { PostgresStore } from '../../store/postgres/store.ts'
 import { freshPostgresUrl, storeKinds } from '../support/stores.ts'
 
 /** Unlike the store's own pool, it sends one statement at a time. */

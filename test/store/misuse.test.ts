@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest'
-import { storeConformance } from '../../store/conformance.ts'
-import { MemoryStore } from '../../store/memory-store.ts'
-import { PostgresStore } from '../../store/postgres-store.ts'
-import { SqliteStore } from '../../store/sqlite-store.ts'
+import { storeConformance } from '../../store/conformance/suite.ts'
+import { MemoryStore } from '../../store/memory/store.ts'
+import { PostgresStore } from '../../store/postgres/store.ts'
+import { SqliteStore } from '../../store/sqlite/store.ts'
 import { storeKinds } from '../support/stores.ts'
 import { addNotes, note, noteIds, opened, recordingHost, storeFailure } from './host.ts'
 

@@ -1,6 +1,6 @@
-import type { Bus } from '../../events/bus.ts'
-import type { Clock } from '../../events/clock.ts'
-import { HeartError } from '../../events/errors.ts'
+import type { Bus } from '../../events/bus/bus.ts'
+import { HeartError } from '../../events/contract/errors.ts'
+import type { Clock } from '../../events/runtime/clock.ts'
 import type { HeartbeatStore } from '../../store/store.ts'
 
 /** What a world counts, to know when nothing more will happen until its clock moves. */

@@ -1,4 +1,4 @@
-import type { Clock } from '../../events/clock.ts'
+import type { Clock } from '../../events/runtime/clock.ts'
 
 interface Timer {
   at: number

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { Link } from 'wouter-preact'
-import { type Concern, concernsOf } from '../../../events/concerns.ts'
+import { type Concern, concernsOf } from '../../../stethoscope/concerns.ts'
 import { type Reply, withQuery } from '../data.ts'
 import { counted, span } from '../format.ts'
 import { Card } from './frames.tsx'

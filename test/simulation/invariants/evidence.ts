@@ -1,6 +1,6 @@
-import type { HeartbeatEvent } from '../../../events/events.ts'
-import type { LoggedEvent } from '../../../heart/log.ts'
-import type { StoredHeartbeat, StoredRun } from '../../../heart/stored.ts'
+import type { HeartbeatEvent } from '../../../events/contract/events.ts'
+import type { LoggedEvent } from '../../../heart/log/event-log.ts'
+import type { StoredHeartbeat, StoredRun } from '../../../heart/records/stored.ts'
 import type { Commit } from '../database.ts'
 import type { History } from '../history.ts'
 

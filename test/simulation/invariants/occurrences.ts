@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
-import { fractionOf } from '../../../events/ids.ts'
-import { iso, MINUTE } from '../../../events/time.ts'
+import { iso, MINUTE } from '../../../events/contract/time.ts'
+import { fractionOf } from '../../../events/runtime/ids.ts'
 import { type Evidence, groupBy } from './evidence.ts'
 
 /** The workload's cron patterns are grids too, so the model needs no cron of its own. */

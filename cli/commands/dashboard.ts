@@ -1,0 +1,16 @@
+import { SECOND } from '../../events/contract/time.ts'
+import type { TargetFlags } from '../input/flags.ts'
+import { connectionTo, probe } from '../runtime/connection.ts'
+import { type HttpFlags, withHttp } from '../runtime/http.ts'
+import { runUntilStopped, serviceLogger } from '../runtime/running.ts'
+
+export async function dashboard(flags: TargetFlags & HttpFlags & { logLevel: string }): Promise<void> {
+  const logger = serviceLogger(flags.logLevel)
+  const { client, open, close } = await connectionTo(flags, logger)
+  const checkReady = (): Promise<void> => probe(client, 2 * SECOND)
+  const service = { name: 'Dashboard', start: open, stop: close }
+  await runUntilStopped(
+    withHttp(service, flags, logger, () => ({ client, checkReady })),
+    logger,
+  )
+}

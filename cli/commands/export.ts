@@ -1,0 +1,18 @@
+import { pagesOf } from '../../events/client/paging.ts'
+import { printJson, remark } from '../output/terminal.ts'
+import { counted } from '../output/wording.ts'
+import { type SessionFlags, warnings, withHeart } from '../runtime/session.ts'
+
+export function exportAll(flags: SessionFlags): Promise<void> {
+  return withHeart(flags, async (client) => {
+    const { hearts } = await client.call('admin.status', {})
+    let count = 0
+    for await (const { lines } of pagesOf((cursor) => client.call('admin.export', { cursor }))) {
+      await printJson(lines)
+      count += lines.length
+    }
+    if (hearts.length)
+      warnings.warn('A Heart is running, so this is no snapshot. To move a deployment, stop its Hearts and use --store')
+    remark(`Exported ${counted(count, 'line')}.`)
+  })
+}

@@ -1,0 +1,91 @@
+import { allHeartbeats, allRuns } from '../../events/client/paging.ts'
+import type { Heartbeat, Run } from '../../events/contract/records.ts'
+import type { RunFilter } from '../../events/contract/requests.ts'
+import { changedAt } from '../output/details.ts'
+import { type Columns, tableOf } from '../output/tables.ts'
+import { present, remark } from '../output/terminal.ts'
+import { relative } from '../output/times.ts'
+import { briefError, recurrenceInWords } from '../output/wording.ts'
+import { type SessionFlags, withHeart } from '../runtime/session.ts'
+
+/** A table is laid out whole, so a long listing is printed as several. */
+const ROWS_PER_TABLE = 200
+
+export interface LimitFlags extends SessionFlags {
+  limit?: number
+}
+
+interface FilterFlags<State> extends LimitFlags {
+  user?: string
+  job?: string
+  state?: State
+  heartbeat?: string
+  workflow?: string
+}
+
+/** People get a screenful, and programs everything. */
+export function limitOf({ limit, json }: LimitFlags): number {
+  return limit ?? (json ? Number.POSITIVE_INFINITY : 50)
+}
+
+function ownersOf({ user, job, heartbeat, workflow }: FilterFlags<unknown>): Omit<RunFilter, 'state'> {
+  return { userId: user, job, heartbeatId: heartbeat, workflowId: workflow }
+}
+
+const heartbeatColumns: Columns<Heartbeat> = {
+  ID: ({ id }) => id,
+  JOB: ({ job }) => job,
+  USER: ({ userId }) => userId,
+  STATE: ({ state }) => state,
+  NEXT: ({ state, nextRunAt }) => (state === 'active' && nextRunAt ? relative(nextRunAt) : undefined),
+  SCHEDULE: ({ recurrence }) => recurrenceInWords(recurrence),
+}
+
+const runColumns: Columns<Run> = {
+  RUN: ({ id }) => id,
+  JOB: ({ job }) => job,
+  USER: ({ userId }) => userId,
+  HEARTBEAT: ({ heartbeatId }) => heartbeatId,
+  STATE: ({ state }) => state,
+  WHEN: (run) => `${run.state === 'pending' ? 'due ' : ''}${relative(changedAt(run))}`,
+  ATTEMPTS: ({ attempts }) => String(attempts),
+  ERROR: ({ error }) => briefError(error),
+}
+
+export function listHeartbeats(flags: FilterFlags<Heartbeat['state']> & { prefix?: string }): Promise<void> {
+  const filter = { ...ownersOf(flags), state: flags.state, idPrefix: flags.prefix }
+  return withHeart(flags, (client) =>
+    printListing('heartbeats', allHeartbeats(client, filter), heartbeatColumns, flags),
+  )
+}
+
+export function listRuns(flags: FilterFlags<Run['state']> & { oldestFirst?: boolean }): Promise<void> {
+  const filter = { ...ownersOf(flags), state: flags.state, newestFirst: !flags.oldestFirst }
+  return withHeart(flags, (client) => printListing('runs', allRuns(client, filter), runColumns, flags))
+}
+
+export function printTables<Row>(columns: Columns<Row>, rows: Row[], flags: SessionFlags): Promise<void> {
+  const starts = Array.from({ length: Math.ceil(rows.length / ROWS_PER_TABLE) }, (_, index) => index * ROWS_PER_TABLE)
+  return present(flags, rows, () =>
+    starts.flatMap((start) => tableOf(columns, rows.slice(start, start + ROWS_PER_TABLE))),
+  )
+}
+
+async function printListing<Row>(
+  noun: string,
+  rows: AsyncIterable<Row>,
+  columns: Columns<Row>,
+  flags: LimitFlags,
+): Promise<void> {
+  const limit = limitOf(flags)
+  const page: Row[] = []
+  let count = 0
+  for await (const row of rows) {
+    if (++count > limit) break
+    if (page.push(row) === ROWS_PER_TABLE) await printTables(columns, page.splice(0), flags)
+  }
+  await printTables(columns, page, flags)
+  if (flags.json) return
+  if (count === 0) remark(`No ${noun} found.`)
+  if (count > limit) remark(`There are more than these ${limit}. Filter them, or raise --limit.`)
+}

@@ -1,0 +1,15 @@
+import { Recurrence } from '../../events/contract/plan.ts'
+import { nextOccurrences } from '../../heart/timing/series.ts'
+import { present } from '../output/terminal.ts'
+import { timesIn } from '../output/times.ts'
+import { recurrenceInWords } from '../output/wording.ts'
+
+export function next(
+  pattern: string,
+  flags: { tz: string; after?: string; count: number; json?: boolean },
+): Promise<void> {
+  const recurrence = Recurrence.Cron(pattern, flags.tz)
+  const times = nextOccurrences(recurrence, flags.after ?? new Date(), flags.count)
+  const records = times.map((at) => ({ at }))
+  return present(flags, records, () => [recurrenceInWords(recurrence), ...timesIn(flags.tz, times)])
+}

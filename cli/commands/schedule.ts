@@ -1,0 +1,64 @@
+import { HeartError, quote } from '../../events/contract/errors.ts'
+import { type Policies, Recurrence } from '../../events/contract/plan.ts'
+import type { Request } from '../../events/contract/protocol.ts'
+import type { Duration } from '../../events/contract/time.ts'
+import type { Scope } from '../../events/contract/values.ts'
+import { checkJob, readInput } from '../input/job-input.ts'
+import { heartbeatFields } from '../output/details.ts'
+import { fieldsOf } from '../output/tables.ts'
+import { print, printJson } from '../output/terminal.ts'
+import { type SessionFlags, withHeart } from '../runtime/session.ts'
+
+interface ScheduleFlags extends SessionFlags, Policies {
+  job: string
+  user: string
+  input?: string
+  scope?: Scope
+  conversation?: string
+  force?: boolean
+  at?: string
+  in?: Duration
+  every?: Duration
+  cron?: string
+  tz?: string
+  budgetRuns?: number
+  budgetCost?: number
+}
+
+export async function schedule(id: string, flags: ScheduleFlags): Promise<void> {
+  const request = await requestOf(id, flags)
+  await withHeart(
+    flags,
+    async (client) => {
+      if (!flags.force) await checkJob(client, request.job, request.input)
+      const result = await client.call('admin.schedule', request)
+      if (flags.json) return printJson([result])
+      const { heartbeat, outcome } = result
+      // One that is already due may have fired, and be gone.
+      const { coming = heartbeat.nextRunAt ? [heartbeat.nextRunAt] : [] } = await client.call('admin.getHeartbeat', {
+        id,
+      })
+      const done = outcome === 'rebound' ? `Replaced the earlier ${quote(id)}.` : `Scheduled ${quote(id)}.`
+      await print([done, '', ...fieldsOf({ ...heartbeatFields(heartbeat, coming), Heartbeat: undefined })])
+    },
+    // A new store has no jobs declared, so without --force it would only be created to refuse.
+    { creates: flags.force },
+  )
+}
+
+async function requestOf(id: string, flags: ScheduleFlags): Promise<Request<'admin.schedule'>> {
+  const { job, scope, every, cron, tz, budgetRuns: runs, budgetCost: cost } = flags
+  const { missed, overlap, maxLateness, spread, until, maxFires, pauseAfterFailures } = flags
+  const refuse = (why: string): HeartError => new HeartError('VALIDATION_FAILED', why)
+  if ((flags.at ?? flags.in ?? every ?? cron) === undefined)
+    throw refuse('Say when: give --at, --in, --every or --cron.')
+  if (tz !== undefined && cron === undefined)
+    throw refuse('--tz is the zone of --cron. A time for --at carries its own offset.')
+  return {
+    ...{ id, job, scope, userId: flags.user, conversationId: flags.conversation, runAt: flags.at, after: flags.in },
+    ...{ missed, overlap, maxLateness, spread, until, maxFires, pauseAfterFailures },
+    recurrence: cron === undefined ? every && Recurrence.FixedInterval(every) : Recurrence.Cron(cron, tz),
+    budget: (runs ?? cost) === undefined ? undefined : { runs, cost },
+    input: flags.input === undefined ? undefined : await readInput(flags.input),
+  } as Request<'admin.schedule'>
+}

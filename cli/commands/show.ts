@@ -1,0 +1,38 @@
+import type { Client } from '../../events/client/client.ts'
+import { HeartError, quote } from '../../events/contract/errors.ts'
+import { type Fields, heartbeatFields, lastRunInWords, runFields, spendingFields } from '../output/details.ts'
+import { fieldsOf } from '../output/tables.ts'
+import { present } from '../output/terminal.ts'
+import { type SessionFlags, withHeart } from '../runtime/session.ts'
+
+type Found = { record: object; fields: Fields } | undefined
+
+export function show(id: string, flags: SessionFlags): Promise<void> {
+  return withHeart(flags, async (client) => {
+    const found = (await findHeartbeat(client, id)) ?? (await findRun(client, id)) ?? (await findWorkflow(client, id))
+    if (found) return present(flags, [found.record], () => fieldsOf(found.fields))
+    throw new HeartError(
+      'NOT_FOUND',
+      `There is no heartbeat, run or workflow with spending called ${quote(id)}. A one-shot is gone once it has fired: \`heart explain\` tells its history.`,
+    )
+  })
+}
+
+async function findHeartbeat(client: Client, id: string): Promise<Found> {
+  const { heartbeat, coming = [] } = await client.call('admin.getHeartbeat', { id })
+  if (!heartbeat) return undefined
+  const [last] = (await client.call('admin.listRuns', { heartbeatId: id, newestFirst: true, limit: 1 })).runs
+  const { workflow } = await client.call('admin.getWorkflow', { id: heartbeat.workflowId })
+  const fields = { ...heartbeatFields(heartbeat, coming), ...(workflow && spendingFields(workflow)) }
+  return { record: heartbeat, fields: { ...fields, 'Last run': last && lastRunInWords(last) } }
+}
+
+async function findRun(client: Client, id: string): Promise<Found> {
+  const { run } = await client.call('admin.getRun', { id })
+  return run && { record: run, fields: runFields(run) }
+}
+
+async function findWorkflow(client: Client, id: string): Promise<Found> {
+  const { workflow } = await client.call('admin.getWorkflow', { id })
+  return workflow && { record: workflow, fields: { Workflow: id, User: workflow.userId, ...spendingFields(workflow) } }
+}

@@ -1,0 +1,52 @@
+import { HeartError, quote } from '../../events/contract/errors.ts'
+import type { Duration } from '../../events/contract/time.ts'
+import { type AnyJob, isJob } from '../../jobs/definition/define-job.ts'
+import { JobDispatcher } from '../../jobs/dispatcher.ts'
+import type { DispatcherOptions } from '../../jobs/options.ts'
+import { loadConfig, loadModule } from '../input/modules.ts'
+import { missing, runUntilStopped, serviceLogger } from '../runtime/running.ts'
+
+export interface WorkerFlags {
+  nats?: string
+  app?: string
+  appVersion?: number
+  concurrency?: number
+  lease?: Duration
+  stopTimeout?: Duration
+  config?: string
+  logLevel: string
+}
+
+export async function work(module: string, flags: WorkerFlags): Promise<void> {
+  const config = await loadConfig<DispatcherOptions>(flags.config)
+  const logger = config.logger ?? serviceLogger(flags.logLevel)
+  const options = {
+    ...config,
+    logger,
+    nats: flags.nats ?? config.nats ?? missing('nats', 'a URL such as nats://127.0.0.1:4222'),
+    app: flags.app ?? config.app ?? missing('app', 'a name for this application'),
+    version: flags.appVersion ?? config.version,
+    concurrency: flags.concurrency ?? config.concurrency,
+    lease: flags.lease ?? config.lease,
+    jobs: await loadJobs(module),
+  }
+  const dispatcher = new JobDispatcher(options)
+  const start = async (): Promise<void> => {
+    logger.info({ app: options.app, jobs: options.jobs.map(({ name }) => name) }, 'Worker is starting')
+    await dispatcher.start()
+    // The start gives up waiting for a Heart, but a worker is not ready without one.
+    await dispatcher.service.connected
+  }
+  await runUntilStopped({ name: 'Worker', start, stop: () => dispatcher.stop({ timeout: flags.stopTimeout }) }, logger)
+}
+
+async function loadJobs(module: string): Promise<AnyJob[]> {
+  const exported = await loadModule(module)
+  // A CommonJS module's exports are the fields of its default.
+  const jobs = [...Object.values(exported), ...Object.values(exported.default ?? {})].flat().filter(isJob)
+  if (jobs.length) return [...new Set(jobs)]
+  throw new HeartError(
+    'VALIDATION_FAILED',
+    `The module ${quote(module)} exports no job. Export what defineJob returns: by name, as default, or in an array.`,
+  )
+}

@@ -1,0 +1,56 @@
+import {
+  InvalidArgumentError,
+  type Msg,
+  type NatsConnection,
+  NoRespondersError,
+  PermissionViolationError,
+} from '@nats-io/transport-node'
+import { HeartError, messageOf } from '../contract/errors.ts'
+import { MINUTE } from '../contract/time.ts'
+
+/** The header in which a Heart names itself. It also answers on each subject with that name added. */
+export const RESPONDER_HEADER = 'Heart-Id'
+
+/** Then any Heart is asked again, so that new ones get their share. */
+const KEEP_FOR = MINUTE
+const REFUSAL = Buffer.from('{"ok":false')
+
+/**
+ * Sends requests to the Heart that last answered, and to any Heart when that one fails.
+ * NATS keeps a frozen or cut-off Heart in its queue group for minutes, and would go on handing it a share of all requests.
+ */
+export class NatsRequester {
+  #chosen: { id: string; until: number } | undefined
+  #mayChoose = true
+
+  async request(connection: NatsConnection, subject: string, body: Uint8Array, timeout: number): Promise<Msg> {
+    const chosen = this.#chosen && this.#chosen.until > performance.now() ? this.#chosen : undefined
+    try {
+      const reply = await connection.request(chosen ? `${subject}.${chosen.id}` : subject, body, { timeout })
+      const id = reply.headers?.get(RESPONDER_HEADER)
+      if (REFUSAL.equals(reply.data.subarray(0, REFUSAL.length))) this.#chosen = undefined
+      else if (id && /^\w+$/.test(id) && this.#mayChoose) this.#chosen = { id, until: performance.now() + KEEP_FOR }
+      return reply
+    } catch (error) {
+      const cause = (error instanceof Error && error.cause) || error
+      if (chosen === this.#chosen) this.#chosen = undefined
+      if (chosen && cause instanceof NoRespondersError) return this.request(connection, subject, body, timeout)
+      if (!chosen || !(cause instanceof PermissionViolationError)) throw explain(cause)
+      // Rights that are given subject by subject cover only the plain one.
+      const reply = await this.request(connection, subject, body, timeout)
+      this.#mayChoose = false
+      this.#chosen = undefined
+      return reply
+    }
+  }
+}
+
+function explain(cause: unknown): HeartError {
+  if (cause instanceof PermissionViolationError) {
+    return new HeartError('FORBIDDEN', `NATS refused: ${cause.message}. Use credentials that have this right.`)
+  }
+  if (cause instanceof InvalidArgumentError) {
+    return new HeartError('LIMIT_EXCEEDED', `NATS refused: ${cause.message}. Send less, or raise its max_payload.`)
+  }
+  return new HeartError('HEART_UNAVAILABLE', messageOf(cause), { cause })
+}

@@ -1,0 +1,62 @@
+import type { z } from 'zod'
+import { HeartError } from '../contract/errors.ts'
+import type { Envelope } from './retrying-sender.ts'
+
+/** Adds a field to a JSON object's text. The value needs no escaping. */
+function withField(name: string, value: string, object: string): string {
+  return `{"${name}":"${value}"${object.length > 2 ? ',' : ''}${object.slice(1)}`
+}
+
+/** One request, from the call until its caller has an answer or has given up. */
+export class Call<Result = unknown> {
+  readonly verb: string
+  /** The heartbeat that it concerns. */
+  readonly key: string | undefined
+  readonly reply: Promise<Result>
+  done = false
+  readonly #fields: string
+  readonly #schema: z.ZodType
+  readonly #onDone: () => void
+  #resolve = (_result: unknown): void => {}
+  #reject = (_error: unknown): void => {}
+
+  constructor(verb: string, key: string | undefined, request: unknown, replySchema: z.ZodType, onDone: () => void) {
+    this.verb = verb
+    this.key = key
+    this.#fields = JSON.stringify(request)
+    this.#schema = replySchema
+    this.#onDone = onDone
+    this.reply = new Promise((resolve, reject) => {
+      this.#resolve = (result) => resolve(result as Result)
+      this.#reject = reject
+    })
+  }
+
+  /** Its JSON as an item of a batch. */
+  asItem(): string {
+    return withField('verb', this.verb.slice(this.verb.indexOf('.') + 1), this.#fields)
+  }
+
+  /** Its JSON as a message of its own. */
+  asMessage(requestId: string): string {
+    return withField('requestId', requestId, this.#fields)
+  }
+
+  answer(envelope: Envelope): void {
+    const read = envelope.ok ? this.#schema.safeParse(envelope) : undefined
+    if (!envelope.ok) this.fail(new HeartError(envelope.error.code, envelope.error.message))
+    else if (!read?.success) this.fail(new HeartError('HEART_UNAVAILABLE', `The reply to ${this.verb} cannot be read.`))
+    else if (this.#finish()) this.#resolve(read.data)
+  }
+
+  fail(error: unknown): void {
+    if (this.#finish()) this.#reject(error)
+  }
+
+  #finish(): boolean {
+    if (this.done) return false
+    this.done = true
+    this.#onDone()
+    return true
+  }
+}

@@ -1,0 +1,65 @@
+import type { Bus } from '../bus/bus.ts'
+import { type Failure, HeartError, hasCode } from '../contract/errors.ts'
+import { SUBJECT_PREFIX } from '../contract/protocol.ts'
+import { SECOND } from '../contract/time.ts'
+import { type Clock, sleep } from '../runtime/clock.ts'
+import { idMaker } from '../runtime/ids.ts'
+import type { Call } from './pending-request.ts'
+
+/** `alone` asks that a request of a batch be sent by itself, since it has to wait for `admit`. */
+export type Envelope = { ok: true; replies?: Envelope[] } | { ok: false; error: Failure; alone?: true }
+
+/** Sends one message to a Heart, and repeats it through outages. */
+export class Exchange {
+  /** Why the latest attempt got no answer. */
+  trouble: HeartError | undefined
+  readonly bus: Bus
+  readonly clock: Clock
+  readonly newId: () => string
+  readonly #patience: number
+  readonly #signal: AbortSignal
+
+  constructor(bus: Bus, clock: Clock, requestTimeout: number, signal: AbortSignal) {
+    this.bus = bus
+    this.clock = clock
+    this.newId = idMaker(clock)
+    this.#patience = Math.min(SECOND, Math.ceil(requestTimeout / 4))
+    this.#signal = signal
+  }
+
+  async once(verb: string, body: string, timeout: number): Promise<Envelope & { ok: true }> {
+    const reply = readEnvelope(await this.bus.request(SUBJECT_PREFIX + verb, body, timeout))
+    if (!reply.ok) throw new HeartError(reply.error.code, reply.error.message)
+    this.trouble = undefined
+    return reply
+  }
+
+  sendAlone(call: Call): void {
+    this.repeat(call.verb, call.asMessage(this.newId()), () => !call.done).then(
+      (reply) => reply && call.answer(reply),
+      (error: unknown) => call.fail(error),
+    )
+  }
+
+  /** Repeats the same bytes for as long as they are `wanted`. Resolves to `undefined` once they are not. */
+  async repeat(verb: string, body: string, wanted: () => boolean): Promise<(Envelope & { ok: true }) | undefined> {
+    for (let attempt = 0; wanted() && !this.#signal.aborted; attempt++) {
+      try {
+        return await this.once(verb, body, this.#patience * Math.min(attempt + 1, 3))
+      } catch (error) {
+        if (!hasCode(error, 'HEART_UNAVAILABLE', 'STORE_FAILED')) throw error
+        this.trouble = error
+        await sleep(this.clock, Math.min(10 * 2 ** attempt, 250) * (0.5 + this.clock.random()), this.#signal)
+      }
+    }
+    return undefined
+  }
+}
+
+function readEnvelope(text: string): Envelope {
+  try {
+    const reply: Envelope = JSON.parse(text)
+    if (reply.ok || reply.error.code) return reply
+  } catch {}
+  throw new HeartError('HEART_UNAVAILABLE', 'the reply was not from a Heart')
+}

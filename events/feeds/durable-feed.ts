@@ -1,0 +1,141 @@
+import type { Client } from '../client/client.ts'
+import { hasCode } from '../contract/errors.ts'
+import { eventSubject, typesOf } from '../contract/events.ts'
+import { SECOND } from '../contract/time.ts'
+import { Bell, sleep } from '../runtime/clock.ts'
+import type { Logger } from '../runtime/logger.ts'
+import { deliver, isObserverOf } from './feed.ts'
+import type { Feed, Observer } from './live-feed.ts'
+import { type Cursor, readPage } from './log-reader.ts'
+
+export interface Sink extends Observer {
+  /** Makes all that was handed over so far safe. The cursor moves only after it. */
+  flush(): unknown
+}
+
+/** How long a sink's name stays its own after it last renewed it. */
+const HOLD = 5 * SECOND
+const RENEW_EVERY = SECOND
+const LONGEST_BACKOFF = 30 * SECOND
+
+/** Hands a sink every heartbeat event in order, at least once, from a cursor that the store keeps under a name. */
+export class DurableFeed implements Feed {
+  readonly #name: string
+  readonly #sink: Sink
+  #reader: DurableReader | undefined
+
+  constructor(name: string, sink: Sink) {
+    this.#name = name
+    this.#sink = sink
+  }
+
+  start(client: Client, logger: Logger): Promise<void> {
+    this.#reader = new DurableReader(this.#name, this.#sink, client, logger.child({ sink: this.#name }))
+    return this.#reader.start()
+  }
+
+  async stop(): Promise<void> {
+    await this.#reader?.stop()
+  }
+}
+
+class DurableReader {
+  readonly #stopping = new AbortController()
+  readonly #stopped = new AbortController()
+  readonly #holder: string
+  readonly #bell: Bell
+  /** Where to read on from. Only the holder of the name has one. */
+  #cursor: Cursor | undefined
+  #running: Promise<unknown> | undefined
+
+  constructor(
+    private readonly name: string,
+    private readonly sink: Sink,
+    private readonly client: Client,
+    private readonly logger: Logger,
+  ) {
+    this.#holder = client.newId()
+    this.#bell = new Bell(client.clock)
+  }
+
+  async start(): Promise<void> {
+    await this.#hold()
+    this.#running = Promise.all([this.#read(), this.#renew()])
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort()
+    this.#bell.ring()
+    if (!isObserverOf(this)) await this.#running
+  }
+
+  async #hold(handled?: Cursor, release?: boolean): Promise<void> {
+    const request = { name: this.name, holder: this.#holder, lease: HOLD, ...handled, release }
+    const { held, seq, log } = await this.client.call('log.cursor', request, { key: `sink:${this.name}` })
+    if (!held) this.#cursor = undefined
+    else if (handled || !this.#cursor) this.#cursor = { log, seq: seq ?? 0 }
+  }
+
+  async #renew(): Promise<void> {
+    const { signal } = this.#stopped
+    while (true) {
+      await sleep(this.client.clock, RENEW_EVERY, signal)
+      if (signal.aborted) return
+      await this.#hold().catch((error: unknown) => this.#report(error))
+      this.#bell.ring()
+    }
+  }
+
+  async #read(): Promise<void> {
+    const subscriptions = typesOf('HeartbeatEvent').map((type) =>
+      this.client.bus.subscribe(eventSubject(type), () => this.#bell.ring()),
+    )
+    let last = false
+    while (!last) {
+      last = this.#stopping.signal.aborted
+      await this.#readToHead().catch((error: unknown) => this.#report(error))
+      if (!last) await this.#bell.wait(RENEW_EVERY)
+    }
+    for (const unsubscribe of subscriptions) unsubscribe()
+    this.#stopped.abort()
+    await this.#hold(undefined, true).catch((error: unknown) => this.#report(error))
+  }
+
+  async #readToHead(): Promise<void> {
+    while (this.#cursor) {
+      const from = this.#cursor
+      const { gap, events, cursor, atHead } = await readPage(this.client, from)
+      if (cursor.seq === from.seq && cursor.log === from.log) return
+      if (gap && !(await this.#insist(from, () => this.sink.onGap?.(gap)))) return
+      let handled = from.log === cursor.log ? from.seq : 0
+      let whole = true
+      for (const event of events) {
+        whole = await this.#insist(from, () => this.sink.onEvent(event))
+        if (!whole) break
+        handled = event.seq
+      }
+      if (!(await this.#insist(from, () => this.sink.flush()))) return
+      await this.#hold(whole ? cursor : { log: cursor.log, seq: handled })
+      if (atHead || !whole) return
+    }
+  }
+
+  /** Calls the sink until it succeeds. Gives up when another has taken the name, or on a failure while stopping. */
+  async #insist(from: Cursor, call: () => unknown): Promise<boolean> {
+    for (let attempt = 0; this.#cursor === from; attempt++) {
+      try {
+        await deliver(this, call)
+        return true
+      } catch (err) {
+        this.logger.error({ err }, 'A durable sink threw; it will get the same event again')
+        if (this.#stopping.signal.aborted) return false
+        await sleep(this.client.clock, Math.min(100 * 2 ** attempt, LONGEST_BACKOFF), this.#stopping.signal)
+      }
+    }
+    return false
+  }
+
+  #report(err: unknown): void {
+    if (!hasCode(err, 'NOT_STARTED')) this.logger.warn({ err }, 'A durable sink could not reach the log')
+  }
+}

@@ -1,0 +1,185 @@
+import type { Unsubscribe } from '../bus/bus.ts'
+import type { Client } from '../client/client.ts'
+import { compiled } from '../contract/compiled.ts'
+import { hasCode } from '../contract/errors.ts'
+import { eventSubject, type Family, families, type HeartEvent, typesOf } from '../contract/events.ts'
+import { SECOND } from '../contract/time.ts'
+import { Bell, within } from '../runtime/clock.ts'
+import type { Logger } from '../runtime/logger.ts'
+import { deliver, isObserverOf } from './feed.ts'
+import { type Cursor, type Gap, readHead, readPage } from './log-reader.ts'
+
+/** An observer's supply of events. */
+export interface Feed {
+  /** Resolves once it listens. */
+  start(client: Client, logger: Logger): Promise<void>
+  /** Resolves once the observer has been handed all that it is due. */
+  stop(): Promise<void>
+}
+
+export interface FeedFilter {
+  families: Family[]
+  jobType?: string | undefined
+  workflowId?: string | undefined
+}
+
+export interface Observer {
+  onEvent(event: HeartEvent): unknown
+  onGap?(gap: Gap): unknown
+}
+
+/** How many characters of messages wait for one observer. */
+const QUEUE_SIZE = 8 * 1024 * 1024
+/** A Heart can die between a commit and its publish, so the log's head is checked this often. */
+const CHECK_EVERY = SECOND
+
+/**
+ * One observer's bounded queue, which it empties at its own pace.
+ *
+ * Heartbeat events are handed over by `seq`, each once: whatever the bus or the queue lost is read from the log.
+ */
+export class LiveFeed implements Feed {
+  readonly #filter: FeedFilter
+  readonly #observer: Observer
+  #queue: { family: Family; body: string }[] = []
+  #queued = 0
+  #dropped = 0
+  #cursor: Cursor | undefined
+  #checkDue = false
+  #stopping = false
+  /** The observer has ended its own subscription, and wants nothing more. */
+  #hasLeft = false
+  #run: { client: Client; logger: Logger; bell: Bell; subscriptions: Unsubscribe[]; pump?: Promise<void> } | undefined
+
+  constructor(filter: FeedFilter, observer: Observer) {
+    const byRun = filter.jobType !== undefined || filter.workflowId !== undefined
+    this.#filter = { ...filter, families: filter.families.filter((family) => !byRun || family !== 'HeartbeatEvent') }
+    this.#observer = observer
+  }
+
+  async start(client: Client, logger: Logger): Promise<void> {
+    const bell = new Bell(client.clock)
+    const subscriptions = this.#filter.families.flatMap((family) =>
+      typesOf(family).map((type) => client.bus.subscribe(eventSubject(type), (body) => this.#receive(family, body))),
+    )
+    this.#stopping = false
+    this.#hasLeft = false
+    this.#run = { client, logger, bell, subscriptions }
+    // This reply also shows that the server has the subscriptions, which went the same way before it.
+    const head = await readHead(client).catch((error: unknown) => {
+      for (const unsubscribe of subscriptions.splice(0)) unsubscribe()
+      throw error
+    })
+    if (this.#filter.families.includes('HeartbeatEvent')) this.#cursor ??= head
+    let cancel = (): void => {}
+    const check = (): void => {
+      this.#checkDue = true
+      bell.ring()
+      cancel = client.clock.after(CHECK_EVERY, check)
+    }
+    if (this.#stopping) return
+    cancel = client.clock.after(CHECK_EVERY, check)
+    subscriptions.push(() => cancel())
+    this.#run.pump = this.#pump(bell)
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping = true
+    for (const unsubscribe of this.#run?.subscriptions.splice(0) ?? []) unsubscribe()
+    this.#run?.bell.ring()
+    this.#hasLeft = isObserverOf(this)
+    if (!this.#hasLeft) await this.#run?.pump
+  }
+
+  #receive(family: Family, body: string): void {
+    if (this.#queued < QUEUE_SIZE) {
+      this.#queue.push({ family, body })
+      this.#queued += body.length
+    } else if (family === 'HeartbeatEvent') {
+      this.#checkDue = true
+    } else {
+      this.#dropped += readMessage(body).length
+    }
+    this.#run?.bell.ring()
+  }
+
+  async #pump(bell: Bell): Promise<void> {
+    while (!this.#stopping) {
+      await bell.wait(CHECK_EVERY)
+      await this.#emptyQueue()
+      if (this.#checkDue && !this.#stopping) await this.#catchUp()
+    }
+    await this.#emptyQueue()
+    await this.#catchUp()
+  }
+
+  async #emptyQueue(): Promise<void> {
+    for (const { family, body } of this.#queue.splice(0)) {
+      this.#queued -= body.length
+      for (const item of readMessage(body)) {
+        const event = compiled(families[family]).safeParse(item).data
+        if (event && (await this.#isNext(event, (item as { log?: unknown }).log))) await this.#deliver(event)
+      }
+    }
+    if (this.#dropped) this.#run?.logger.warn({ dropped: this.#dropped }, 'A slow observer lost job events')
+    this.#dropped = 0
+  }
+
+  async #isNext(event: HeartEvent, log: unknown): Promise<boolean> {
+    if (event.snapshot) {
+      const { jobType = event.snapshot.jobType, workflowId = event.snapshot.workflowId } = this.#filter
+      return jobType === event.snapshot.jobType && workflowId === event.snapshot.workflowId
+    }
+    const cursor = this.#cursor
+    if (!cursor || !('seq' in event) || (log === cursor.log && event.seq <= cursor.seq)) return false
+    if (log === cursor.log && event.seq === cursor.seq + 1) {
+      cursor.seq = event.seq
+      return true
+    }
+    // While a check is owed, one read of the log will serve for all that is out of order.
+    if (!this.#checkDue) await this.#catchUp()
+    return false
+  }
+
+  async #catchUp(): Promise<void> {
+    this.#checkDue = false
+    try {
+      while (this.#cursor && this.#run) {
+        const { client, logger } = this.#run
+        const reading = readPage(client, this.#cursor)
+        if (this.#stopping && !(await within(client.clock, CHECK_EVERY, reading))) return
+        const { gap, events, cursor, atHead } = await reading
+        if (gap) logger.warn(gap, 'Retention removed events before an observer read them')
+        if (gap) await this.#guarded(() => this.#observer.onGap?.(gap))
+        for (const event of events) await this.#deliver(event)
+        this.#cursor = cursor
+        if (atHead) return
+      }
+    } catch (err) {
+      this.#checkDue = true
+      if (!hasCode(err, 'HEART_UNAVAILABLE', 'NOT_STARTED'))
+        this.#run?.logger.warn({ err }, 'The log could not be read')
+    }
+  }
+
+  #deliver(event: HeartEvent): Promise<void> {
+    return this.#guarded(() => this.#observer.onEvent(event))
+  }
+
+  async #guarded(call: () => unknown): Promise<void> {
+    try {
+      if (!this.#hasLeft) await deliver(this, call)
+    } catch (err) {
+      this.#run?.logger.error({ err }, 'An observer threw')
+    }
+  }
+}
+
+/** A message holds one event, or a list of them. One that is no JSON holds none. */
+function readMessage(body: string): unknown[] {
+  try {
+    return [JSON.parse(body)].flat()
+  } catch {
+    return []
+  }
+}

@@ -1,0 +1,61 @@
+import { HeartError } from '../contract/errors.ts'
+
+/** Something that has been put together, and can be started once and stopped once. */
+export interface Service<StopOptions = void> {
+  /** `signal` aborts when a stop is asked for before the start is through. */
+  start(signal: AbortSignal): Promise<void>
+  /** Also undoes a start that failed halfway. */
+  stop(options?: StopOptions): Promise<void>
+}
+
+/** Makes `start` and `stop` safe to repeat and to interleave, by putting a new service together for each start. */
+export class Lifecycle<Parts extends Service<StopOptions>, StopOptions = void> {
+  readonly #name: string
+  readonly #assemble: () => Parts
+  #life: { parts: Parts; abort: AbortController; started: Promise<void>; stopped?: Promise<void> } | undefined
+
+  constructor(name: string, assemble: () => Parts) {
+    this.#name = name
+    this.#assemble = assemble
+  }
+
+  /** The service, from the call of `start` to the end of `stop`. */
+  get current(): Parts | undefined {
+    return this.#life?.parts
+  }
+
+  require(): Parts {
+    if (this.#life) return this.#life.parts
+    throw new HeartError('NOT_STARTED', `The ${this.#name} is not running. Call \`await start()\` first.`)
+  }
+
+  async start(): Promise<void> {
+    while (this.#life?.stopped) await this.#life.stopped
+    if (!this.#life) {
+      const parts = this.#assemble()
+      const abort = new AbortController()
+      this.#life = { parts, abort, started: parts.start(abort.signal) }
+    }
+    const life = this.#life
+    try {
+      await life.started
+    } catch (error) {
+      const wasStopped = life.abort.signal.aborted
+      if (this.#life === life) await this.stop()
+      if (!wasStopped) throw error
+    }
+  }
+
+  async stop(options?: StopOptions): Promise<void> {
+    const life = this.#life
+    if (!life) return
+    life.abort.abort()
+    life.stopped ??= life.started
+      .catch(() => {})
+      .then(() => life.parts.stop(options))
+      .finally(() => {
+        this.#life = undefined
+      })
+    await life.stopped
+  }
+}

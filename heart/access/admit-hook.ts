@@ -1,0 +1,37 @@
+import { messageOf, quote, shorten } from '../../events/contract/errors.ts'
+import { SECOND } from '../../events/contract/time.ts'
+import { type Clock, within } from '../../events/runtime/clock.ts'
+import type { Admit, Submission } from '../records/settings.ts'
+import type { Question, Refusal, Verdict } from './door.ts'
+
+export const ADMIT_TIMEOUT = 5 * SECOND
+
+/** Puts the door's questions to the application's `admit`. */
+export class Admission {
+  readonly #admit: Admit | undefined
+  readonly #clock: Clock
+
+  constructor(admit: Admit | undefined, clock: Clock) {
+    this.#admit = admit
+    this.#clock = clock
+  }
+
+  async ask({ text }: Question): Promise<Verdict> {
+    return { question: text, refusal: await this.#refusalOf(JSON.parse(text)) }
+  }
+
+  async #refusalOf(submission: Submission): Promise<Refusal | undefined> {
+    const refused = (why: string, unanswered: boolean): Refusal => ({
+      code: 'FORBIDDEN',
+      message: `Job ${quote(submission.job)} was not admitted for user ${quote(submission.userId)}: the Heart's \`admit\` ${why}.`,
+      unanswered,
+    })
+    try {
+      const answer = Promise.resolve(this.#admit?.(submission))
+      if (!(await within(this.#clock, ADMIT_TIMEOUT, answer))) return refused('gave no answer within 5 s', true)
+      return (await answer) === false ? refused('returned false', false) : undefined
+    } catch (error) {
+      return refused(`threw ${quote(shorten(messageOf(error), 300))}`, true)
+    }
+  }
+}

@@ -1,0 +1,33 @@
+import { HeartError, quote } from '../../events/contract/errors.ts'
+import { MINUTE } from '../../events/contract/time.ts'
+import type { StoredHeartbeat } from '../records/stored.ts'
+import { seriesOf } from '../timing/series.ts'
+import { setNote } from '../transaction/notes.ts'
+import type { Step } from '../transaction/operation.ts'
+import type { Turn } from '../transaction/turn.ts'
+
+/** Holds a heartbeat to the Heart's `limits`. `displaced` is the one that it replaces. */
+export function* checkQuotas(turn: Turn, heartbeat: StoredHeartbeat, displaced: StoredHeartbeat | undefined): Step {
+  const { heartbeatsPerUser, minInterval } = turn.settings.limits
+  const { userId, plan } = heartbeat
+  if (minInterval !== undefined && plan.recurrence) {
+    const gap = seriesOf(plan.recurrence).shortestGap()
+    if (gap < minInterval) {
+      throw new HeartError(
+        'LIMIT_EXCEEDED',
+        `This recurrence repeats after ${gap} ms, and this Heart's minInterval is ${minInterval} ms.`,
+      )
+    }
+  }
+  const addsOne = heartbeat.state !== 'ended' && (displaced?.userId !== userId || displaced.state === 'ended')
+  if (heartbeatsPerUser === undefined || !addsOne) return
+  yield* setNote(turn.ledger, 'quota', userId, turn.now, turn.now + MINUTE)
+  const search = { match: { column: 'userId', values: [userId] }, order: { column: 'position' } }
+  if ((yield* turn.ledger.count('heartbeats', { ...search, limit: heartbeatsPerUser + 1 })) < heartbeatsPerUser) return
+  const rows = yield* turn.ledger.rows('heartbeats', search)
+  if (rows.filter(({ state }) => state !== 'ended').length < heartbeatsPerUser) return
+  throw new HeartError(
+    'LIMIT_EXCEEDED',
+    `User ${quote(userId)} has reached this Heart's limit of ${heartbeatsPerUser} heartbeats (heartbeatsPerUser). Cancel one first.`,
+  )
+}

@@ -1,0 +1,94 @@
+import type { Broadcast, Bus } from '../../events/bus/bus.ts'
+import { HeartError, hasCode, messageOf } from '../../events/contract/errors.ts'
+import { SECOND } from '../../events/contract/time.ts'
+import type { Clock } from '../../events/runtime/clock.ts'
+import type { HeartbeatStore } from '../../store/store.ts'
+import { appendEntries } from '../log/event-log.ts'
+import { jobMessages } from '../log/job-events.ts'
+import { perform, resultOf, type Step } from '../transaction/operation.ts'
+import { type Surroundings, Turn } from '../transaction/turn.ts'
+import { Needs } from './prefetch.ts'
+
+/** A piece of a transaction. `run` may be taken again after a conflict, so only `done` and `fail` act outside it. */
+export interface Task<Result = unknown> {
+  exclusive?: boolean
+  need?(needs: Needs): void
+  run(turn: Turn): Step<Result>
+  done(result: Result): void
+  fail(error: HeartError): void
+}
+
+/** Other Hearts look at the store this often by themselves, so only what comes sooner is worth waking them for. */
+export const LOOK_EVERY = SECOND
+
+export function asStoreFailure(error: unknown): HeartError {
+  return hasCode(error, 'STORE_FAILED')
+    ? error
+    : new HeartError('STORE_FAILED', `The store failed: ${messageOf(error)}`, { cause: error })
+}
+
+/** Runs tasks in one synced commit, and only then tells anyone. */
+export class Committer {
+  /** Where events are published. */
+  readonly buses: Bus[] = []
+  /** When a transaction last had to be taken again, because another was in its way. */
+  conflictAt = Number.NEGATIVE_INFINITY
+  readonly #store: HeartbeatStore
+  readonly #clock: Clock
+  readonly #surroundings: Surroundings
+
+  constructor(clock: Clock, surroundings: Surroundings) {
+    this.#store = surroundings.settings.store
+    this.#clock = clock
+    this.#surroundings = surroundings
+  }
+
+  read<Result>(query: (turn: Turn) => Step<Result>): Promise<Result> {
+    return this.#store.transact('read', (transaction) =>
+      perform(query(new Turn(transaction, this.#clock.now(), this.#surroundings, false))),
+    )
+  }
+
+  /** Hands each turn that commits to `committed`. A task that breaks the transaction is tried alone, and fails alone. */
+  async commit(tasks: Task[], committed: (turn: Turn) => void): Promise<void> {
+    const mode = tasks.some(({ exclusive }) => exclusive) ? 'exclusive' : 'write'
+    let outcome: Outcome
+    let attempts = 0
+    try {
+      outcome = await this.#store.transact(mode, (transaction) => {
+        const now = this.#clock.now()
+        if (++attempts > 1) this.conflictAt = now
+        return perform(take(new Turn(transaction, now, this.#surroundings, true), tasks))
+      })
+    } catch (error) {
+      if (tasks.length > 1 && !hasCode(error, 'STORE_FAILED'))
+        for (const task of tasks) await this.commit([task], committed)
+      else for (const task of tasks) task.fail(asStoreFailure(error))
+      return
+    }
+    const { turn, results, messages } = outcome
+    turn.ledger.handOver()
+    const events = messages.concat(jobMessages(turn))
+    if (events.length) for (const bus of this.buses) bus.publish(events)
+    for (const action of turn.afterCommit) action()
+    for (const [index, task] of tasks.entries()) task.done(results[index])
+    committed(turn)
+  }
+}
+
+interface Outcome {
+  turn: Turn
+  results: unknown[]
+  messages: Broadcast[]
+}
+
+function* take(turn: Turn, tasks: Task[]): Step<Outcome> {
+  const needs = new Needs()
+  for (const task of tasks) task.need?.(needs)
+  yield* needs.load(turn)
+  const results: unknown[] = []
+  for (const task of tasks) results.push(yield* task.run(turn))
+  yield* turn.ledger.flush()
+  if (turn.readyAt < turn.now + LOOK_EVERY) yield* resultOf(turn.ledger.transaction.notify())
+  return { turn, results, messages: yield* appendEntries(turn) }
+}

@@ -1,0 +1,107 @@
+import { LRUCache } from 'lru-cache'
+import { HeartError, hasCode } from '../../events/contract/errors.ts'
+import type { Checked } from '../../events/contract/protocol.ts'
+import type { Clock } from '../../events/runtime/clock.ts'
+import { releaseUnheard } from '../runs/lease-expiry.ts'
+import { type Granted, lease } from '../runs/lease-grant.ts'
+import type { Step } from '../transaction/operation.ts'
+import type { Turn } from '../transaction/turn.ts'
+import type { Task } from './committer.ts'
+
+interface Poll {
+  request: Checked<'work.lease'>
+  /** No turn has looked for its runs yet. */
+  fresh: boolean
+  /** Its wait is over: it is answered after the next look, with runs or without. */
+  over: boolean
+  /** A turn is looking for its runs, and will answer it. */
+  inTurn: boolean
+  answer(result: Granted | HeartError): void
+}
+
+const NOTHING: Granted = { lease: '', runs: [] }
+const MAX_POLLS = 10_000
+
+/** Workers' requests for runs, which wait here until there are some. Nothing in them has to outlive this Heart. */
+export class Polls {
+  readonly #clock: Clock
+  readonly #waiting = new Set<Poll>()
+  readonly #latest = new LRUCache<string, Poll>({ max: MAX_POLLS })
+
+  constructor(clock: Clock) {
+    this.#clock = clock
+  }
+
+  get hasFresh(): boolean {
+    for (const poll of this.#waiting) if (poll.fresh) return true
+    return false
+  }
+
+  /** How many runs the waiting workers have room for. */
+  get wanted(): number {
+    let runs = 0
+    for (const { request } of this.#waiting) runs += request.limit
+    return runs
+  }
+
+  add(request: Checked<'work.lease'>): Promise<Granted> {
+    return new Promise((resolve, reject) => {
+      const previous = this.#latest.get(request.worker)
+      // Nobody listens for the reply to a stray copy, so runs leased to it would only wait for their leases to expire.
+      if (previous && previous.request.poll >= request.poll) return resolve(NOTHING)
+      if (this.#waiting.size >= MAX_POLLS) throw new HeartError('HEART_UNAVAILABLE', 'too many workers are waiting')
+      if (previous) this.#end(previous)
+      const cancel = request.wait ? this.#clock.after(request.wait, () => this.#end(poll)) : undefined
+      const poll: Poll = {
+        request,
+        fresh: true,
+        over: request.wait === 0,
+        inTurn: false,
+        answer: (result) => {
+          cancel?.()
+          this.#waiting.delete(poll)
+          if (result instanceof HeartError) reject(result)
+          else resolve(result)
+        },
+      }
+      this.#waiting.add(poll)
+      this.#latest.set(request.worker, poll)
+    })
+  }
+
+  endAll(): void {
+    for (const poll of this.#waiting) this.#end(poll)
+  }
+
+  /** A task for each poll, the newest first: its worker is the most likely to be alive. */
+  tasks(storeChanged: boolean): Task<Granted | HeartError>[] {
+    return [...this.#waiting].reverse().map((poll) => {
+      poll.inTurn = true
+      return {
+        need: (needs) => (poll.fresh || storeChanged) && needs.workers.push(poll.request.worker),
+        run: (turn) => look(turn, poll, storeChanged),
+        done: (result) => {
+          Object.assign(poll, { fresh: false, inTurn: false })
+          if (poll.over || result instanceof HeartError || result.runs.length) poll.answer(result)
+        },
+        fail: poll.answer,
+      }
+    })
+  }
+
+  #end(poll: Poll): void {
+    poll.over = true
+    if (!poll.inTurn && !poll.fresh) poll.answer(NOTHING)
+  }
+}
+
+function* look(turn: Turn, { request, fresh }: Poll, storeChanged: boolean): Step<Granted | HeartError> {
+  if (fresh) yield* releaseUnheard(turn, request)
+  if (!fresh && !storeChanged && turn.readyAt > turn.now) return NOTHING
+  try {
+    return yield* lease(turn, request)
+  } catch (error) {
+    if (hasCode(error, 'NOT_FOUND')) return error
+    throw error
+  }
+}

@@ -1,0 +1,182 @@
+import { type Failure, failureOf, messageOf } from '../../events/contract/errors.ts'
+import { iso, millis, SECOND } from '../../events/contract/time.ts'
+import { ADMIT_TIMEOUT } from '../access/admit-hook.ts'
+import { countRun } from '../access/budgets.ts'
+import { checkDoor, Question, type Refusal, type Verdict } from '../access/door.ts'
+import type { Fact } from '../records/event-bodies.ts'
+import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
+import { dueTime } from '../records/views.ts'
+import { countFailure, endIfOver, pause, saveHeartbeat, skipped } from '../state/heartbeat-state.ts'
+import { endRun, keepRefused, runOf, saveRun } from '../state/run-state.ts'
+import { decideFire, type FireDecision, overlapOf } from '../timing/fire-decision.ts'
+import { retryDelay } from '../timing/retry-delay.ts'
+import { type Step, together } from '../transaction/operation.ts'
+import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
+
+/** A fire that waits for `admit`. Meanwhile its heartbeat is held, so that no Heart asks twice. */
+export interface PendingFire {
+  heartbeatId: string
+  nextFor: number
+  foundAt: number
+  question: Question
+}
+
+const OVERTAKEN = 'Not tried again, since the next occurrence came due. Its last error: '
+
+/** Fires up to `limit` due heartbeats that no other Heart is firing. Returns those that wait for `admit`. */
+export function* fireDue(turn: Turn, limit: number): Step<PendingFire[]> {
+  const { ledger, now } = turn
+  const due = yield* ledger.find('heartbeats', { order: { column: 'wakeAt', to: now }, limit, lock: 'skip' })
+  yield* loadForFiring(turn, due)
+  const pending: PendingFire[] = []
+  for (const heartbeat of due) {
+    const waiting = yield* fireOrAsk(turn, heartbeat, now)
+    if (waiting) pending.push(waiting)
+  }
+  if (due.length === limit) turn.wakeBy(now)
+  return pending
+}
+
+/** Goes on with fires whose verdicts are in, unless their heartbeats have moved on meanwhile. */
+export function* fireAdmitted(turn: Turn, fires: (PendingFire & { verdict: Verdict })[]): Step<PendingFire[]> {
+  // More may be due than `admit` could be asked about at once.
+  turn.wakeBy(turn.now)
+  const match = { column: 'id', values: [...new Set(fires.map(({ heartbeatId }) => heartbeatId))] }
+  yield* loadForFiring(turn, yield* turn.ledger.find('heartbeats', { match, lock: 'wait' }))
+  const pending: PendingFire[] = []
+  for (const { heartbeatId, nextFor, foundAt, verdict } of fires) {
+    const heartbeat = yield* turn.ledger.get('heartbeats', heartbeatId)
+    if (heartbeat?.state !== 'active' || heartbeat.nextFor !== nextFor || dueTime(heartbeat) > foundAt) continue
+    const waiting = yield* fireOrAsk(turn, heartbeat, foundAt, verdict)
+    if (waiting) pending.push(waiting)
+  }
+  return pending
+}
+
+function* loadForFiring({ ledger, openRuns }: Turn, heartbeats: StoredHeartbeat[]): Step {
+  yield* together(
+    openRuns.load(heartbeats.filter(({ plan }) => overlapOf(plan) !== 'allow').map(({ id }) => id)),
+    ledger.load(
+      'workflows',
+      heartbeats.map(({ workflowId }) => workflowId),
+    ),
+    ledger.load(
+      'jobs',
+      heartbeats.map(({ job }) => job),
+      false,
+    ),
+  )
+}
+
+function* fireOrAsk(
+  turn: Turn,
+  heartbeat: StoredHeartbeat,
+  foundAt: number,
+  verdict?: Verdict,
+): Step<PendingFire | undefined> {
+  try {
+    yield* fire(turn, heartbeat, foundAt, verdict)
+    return undefined
+  } catch (question) {
+    if (!(question instanceof Question)) throw question
+    heartbeat.heldUntil = turn.now + ADMIT_TIMEOUT + SECOND
+    saveHeartbeat(turn, heartbeat)
+    return { heartbeatId: heartbeat.id, nextFor: heartbeat.nextFor, foundAt, question }
+  }
+}
+
+/** One transaction moves the heartbeat on, inserts the run and logs the event: so each occurrence is submitted once. */
+function* fire(turn: Turn, heartbeat: StoredHeartbeat, foundAt: number, verdict: Verdict | undefined): Step {
+  const overlap = overlapOf(heartbeat.plan)
+  const open = overlap === 'allow' ? [] : yield* turn.openRuns.of(heartbeat.id)
+  const overtaken = overlap === 'skip' ? open.filter((run) => run.state === 'pending' && run.attempts > 0) : []
+  let decision: FireDecision | 'wait'
+  try {
+    if (heartbeat.damaged !== undefined) throw new Error('its stored data is damaged')
+    decision = decideFire(heartbeat, open.length > overtaken.length, foundAt)
+  } catch (error) {
+    return setAside(turn, heartbeat, error)
+  }
+  if (decision === 'wait') return waitFor(turn, heartbeat, open)
+
+  const facts = decision.skip ? [skipped(decision.skip)] : []
+  if (!decision.fire) return moveOn(turn, heartbeat, decision.next, facts)
+
+  const { scheduledFor, missed } = decision.fire
+  const run = runOf(turn, heartbeat, scheduledFor, scheduledFor + (heartbeat.offset ?? 0))
+  const workflow = yield* turn.ledger.get('workflows', heartbeat.workflowId)
+  const refusal = yield* checkDoor(turn, run, workflow, verdict)
+  if (refusal) return yield* refuse(turn, heartbeat, { decision, facts, run, refusal })
+
+  const { maxLateness } = heartbeat.plan
+  if (maxLateness !== undefined) run.deadline = run.dueAt + millis(maxLateness)
+  heartbeat.fires = (heartbeat.fires ?? 0) + 1
+  if (run.origin) run.origin.fires = heartbeat.fires
+  countRun(turn, workflow)
+  saveRun(turn, run)
+  facts.push({ type: 'HeartbeatFired', jobId: run.id, scheduledFor: iso(scheduledFor), missed })
+  moveOn(turn, heartbeat, decision.next, facts)
+  for (const old of overtaken)
+    yield* endRun(turn, old, 'failed', { ...old.error, message: OVERTAKEN + old.error?.message })
+}
+
+/** A recurrence goes on to its next occurrence. A one-shot is removed, unless it has to be remembered as ended. */
+function moveOn(turn: Turn, heartbeat: StoredHeartbeat, next: number | undefined, facts: Fact[]): void {
+  heartbeat.nextFor = next ?? heartbeat.nextFor
+  heartbeat.heldUntil = undefined
+  heartbeat.waiting = undefined
+  const ending = endIfOver(heartbeat)
+  turn.record(heartbeat, ...facts, ...ending)
+  if (next === undefined && !ending.length) turn.ledger.remove('heartbeats', heartbeat.id)
+  else saveHeartbeat(turn, heartbeat)
+}
+
+function waitFor(turn: Turn, heartbeat: StoredHeartbeat, open: StoredRun[]): void {
+  saveHeartbeat(turn, Object.assign(heartbeat, { waiting: true, heldUntil: undefined }))
+  for (const run of open) saveRun(turn, Object.assign(run, { awaited: true }))
+}
+
+interface RefusedFire {
+  decision: FireDecision
+  facts: Fact[]
+  run: StoredRun
+  refusal: Refusal
+}
+
+function* refuse(turn: Turn, heartbeat: StoredHeartbeat, { decision, facts, run, refusal }: RefusedFire): Step {
+  const failed = fireFailed(turn, heartbeat, run.scheduledFor, failureOf(refusal), decision.fire?.missed)
+  if (decision.next !== undefined) {
+    moveOn(turn, heartbeat, decision.next, [...facts, failed])
+    if (refusal.code !== 'BUDGET_EXHAUSTED') countFailure(turn, heartbeat)
+    else if (heartbeat.state === 'active') pause(turn, heartbeat, BY_SYSTEM, 'budget')
+    return
+  }
+  const silences = (heartbeat.silences ?? 0) + 1
+  const policy = (yield* turn.ledger.peek('jobs', heartbeat.job))?.retry
+  const delay = refusal.unanswered ? retryDelay(policy, silences, false) : undefined
+  if (delay === undefined) {
+    keepRefused(turn, run, refusal)
+    moveOn(turn, heartbeat, undefined, [{ ...failed, jobId: run.id }])
+  } else {
+    saveHeartbeat(turn, Object.assign(heartbeat, { silences, heldUntil: turn.now + delay }))
+    turn.record(heartbeat, { ...failed, willRetry: true })
+  }
+}
+
+/** Pauses a heartbeat whose times cannot be worked out, so that it stops no other. */
+function setAside(turn: Turn, heartbeat: StoredHeartbeat, error: unknown): void {
+  const message = `The stored heartbeat cannot be read (${messageOf(error)}). Publish it again, then resume it.`
+  turn.record(heartbeat, fireFailed(turn, heartbeat, heartbeat.nextFor, { code: 'VALIDATION_FAILED', message }))
+  pause(turn, heartbeat, BY_SYSTEM, 'unreadable')
+}
+
+function fireFailed(
+  turn: Turn,
+  { id: heartbeatId, job }: StoredHeartbeat,
+  scheduledFor: number,
+  failure: Failure,
+  missed = 0,
+): Extract<Fact, { type: 'HeartbeatFireFailed' }> {
+  turn.afterCommit.push(() => turn.settings.logger.warn({ heartbeatId, job, failure }, 'A heartbeat could not fire'))
+  return { type: 'HeartbeatFireFailed', scheduledFor: iso(scheduledFor), missed, failure, willRetry: false }
+}

@@ -1,0 +1,56 @@
+import { HeartError, quote } from '../../events/contract/errors.ts'
+import type { Answer } from '../../events/contract/protocol.ts'
+import { type Actor, requireSameBounds } from '../access/authority.ts'
+import type { StoredHeartbeat } from '../records/stored.ts'
+import { heartbeatView } from '../records/views.ts'
+import { endIfOver, pause, saveHeartbeat, skipOverdue } from '../state/heartbeat-state.ts'
+import { saveRun } from '../state/run-state.ts'
+import { occurrenceAfter } from '../timing/fire-decision.ts'
+import type { Step } from '../transaction/operation.ts'
+import type { Turn } from '../transaction/turn.ts'
+import { type Holdings, holdingsOf } from './schedule.ts'
+
+export function noSuchHeartbeat(id: string): HeartError {
+  return new HeartError(
+    'NOT_FOUND',
+    `There is no heartbeat ${quote(id)}. A one-shot is gone once it has fired: explain tells its history.`,
+  )
+}
+
+function* requireHoldings(turn: Turn, actor: Actor, id: string): Step<Holdings & { current: StoredHeartbeat }> {
+  const { current, ...rest } = yield* holdingsOf(turn, actor, id)
+  if (!current) throw noSuchHeartbeat(id)
+  return { current, ...rest }
+}
+
+/** A one-shot whose run is under way has no record: the run carries the pause to whatever it publishes. */
+export function* pauseHeartbeat(turn: Turn, actor: Actor, id: string): Step<Answer<'admin.pause'>> {
+  const { stored, runs, current } = yield* requireHoldings(turn, actor, id)
+  if (current.state !== 'active' || actor.dismissed) return { outcome: 'unchanged', heartbeat: heartbeatView(current) }
+  for (const run of runs) saveRun(turn, Object.assign(run, { paused: true }))
+  if (stored) pause(turn, stored, actor.by, 'requested')
+  else
+    turn.record(Object.assign(current, { state: 'paused' }), {
+      type: 'HeartbeatPaused',
+      by: actor.by,
+      reason: 'requested',
+    })
+  return { outcome: 'paused', heartbeat: heartbeatView(current) }
+}
+
+/** A recurrence goes on from its next occurrence, with no catching up. An overdue one-shot fires. */
+export function* resumeHeartbeat(turn: Turn, actor: Actor, id: string): Step<Answer<'admin.resume'>> {
+  const { stored, runs, current } = yield* requireHoldings(turn, actor, id)
+  yield* requireSameBounds(turn, actor, current, 'resume heartbeats')
+  if (current.state !== 'paused') return { outcome: 'unchanged', heartbeat: heartbeatView(current) }
+  const nextFor = occurrenceAfter(current, turn.now)
+  current.state = 'active'
+  // With `spread`, an occurrence from before the pause may have come due inside it.
+  skipOverdue(turn, current, current.pausedAt ?? Number.NEGATIVE_INFINITY)
+  Object.assign(current, { nextFor, failures: undefined, pausedAt: undefined })
+  for (const run of runs) saveRun(turn, Object.assign(run, { paused: undefined }))
+  const ending = stored ? endIfOver(stored) : []
+  if (stored) saveHeartbeat(turn, stored)
+  const heartbeat = turn.record(current, { type: 'HeartbeatResumed', by: actor.by, reason: 'requested' }, ...ending)
+  return { outcome: 'resumed', heartbeat }
+}

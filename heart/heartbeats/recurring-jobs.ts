@@ -1,0 +1,92 @@
+import { validate } from '../../events/contract/errors.ts'
+import type { JobDeclaration } from '../../events/contract/requests.ts'
+import { name, SYSTEM_USER } from '../../events/contract/values.ts'
+import { outsider } from '../access/authority.ts'
+import type { StoredHeartbeat } from '../records/stored.ts'
+import { saveHeartbeat } from '../state/heartbeat-state.ts'
+import { seriesOf } from '../timing/series.ts'
+import { getNote, setNote } from '../transaction/notes.ts'
+import type { Step } from '../transaction/operation.ts'
+import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
+import { publish, remove } from './schedule.ts'
+
+interface Declaration {
+  app: string
+  version: number | undefined
+  jobs: JobDeclaration[]
+  /** The app that had each job until now. */
+  owners: Map<string, string | undefined>
+}
+
+function heartbeatIdOf(app: string, job: string): string {
+  return `${app}/${job}`
+}
+
+export function checkRecurringJobs(app: string, jobs: JobDeclaration[]): void {
+  for (const job of jobs) {
+    if (!job.recurring) continue
+    validate(name, heartbeatIdOf(app, job.name), "recurring job's id, <app>/<job>")
+    seriesOf(job.recurring.recurrence)
+  }
+}
+
+/** Writes an app's new recurring jobs, re-times the changed ones, and deletes those that it no longer declares. */
+export function* reconcileRecurringJobs(turn: Turn, { app, version, jobs, owners }: Declaration): Step {
+  const recurring = jobs.filter((job) => job.recurring).map((job) => job.name)
+  for (const job of (yield* getNote(turn.ledger, 'app', app))?.recurring ?? []) {
+    if (!recurring.includes(job)) yield* withdraw(turn, app, job, { movesOn: false })
+  }
+  for (const job of jobs) {
+    const owner = owners.get(job.name)
+    const inherited =
+      owner === undefined || owner === app
+        ? undefined
+        : yield* withdraw(turn, owner, job.name, { movesOn: Boolean(job.recurring) })
+    yield* write(turn, app, job, inherited)
+  }
+  yield* setNote(turn.ledger, 'app', app, { version, recurring })
+}
+
+/** A heartbeat that `movesOn` to another app takes its overdue occurrences along, so none is skipped here. */
+function* withdraw(
+  turn: Turn,
+  app: string,
+  job: string,
+  { movesOn }: { movesOn: boolean },
+): Step<StoredHeartbeat | undefined> {
+  const id = heartbeatIdOf(app, job)
+  const stored = yield* turn.ledger.get('heartbeats', id)
+  if (stored?.declaredBy !== app) return undefined
+  remove(
+    turn,
+    id,
+    { stored: movesOn ? { ...stored, state: 'paused' } : stored, runs: yield* turn.openRuns.of(id) },
+    BY_SYSTEM,
+  )
+  return stored
+}
+
+/** A heartbeat that is taken over from another app brings its due time along, so that it never fires twice. */
+function* write(
+  turn: Turn,
+  app: string,
+  { name: job, recurring: plan }: JobDeclaration,
+  inherited?: StoredHeartbeat,
+): Step {
+  if (!plan) return
+  const id = heartbeatIdOf(app, job)
+  const stored = yield* turn.ledger.get('heartbeats', id)
+  if (inherited) saveHeartbeat(turn, { ...inherited, id })
+  const { runAt: _runAt, after: _after, ...declared } = stored?.plan ?? {}
+  if (!inherited && stored?.declaredBy === app && JSON.stringify(declared) === JSON.stringify(plan)) {
+    return saveHeartbeat(turn, Object.assign(stored, { keptSince: turn.now }))
+  }
+  yield* publish(turn, outsider(SYSTEM_USER, turn.now), {
+    id,
+    job,
+    plan,
+    scope: {},
+    declaredBy: app,
+    source: 'outside',
+  })
+}

@@ -1,0 +1,46 @@
+import { HeartError } from '../../events/contract/errors.ts'
+import { MAX_BATCH } from '../../events/contract/limits.ts'
+import type { Answer, Checked } from '../../events/contract/protocol.ts'
+import { type Listing, readPage } from '../queries/lists.ts'
+import type { Step } from '../transaction/operation.ts'
+import type { Turn } from '../transaction/turn.ts'
+
+/** The version of an export's lines. Every later release reads it. */
+export const EXPORT_FORMAT = 1
+
+type Section = [kind: string, table: Parameters<typeof readPage>[1], listing: Listing]
+
+const runs = (state: string): Section => ['run', 'runs', { filters: [['state', state]] }]
+const notes = (kind: string): Section => ['note', 'notes', { filters: [], idPrefix: `${kind}:` }]
+
+/** What a record depends on comes before it, so that a Heart that is running can import in this order. */
+const sections: Section[] = [
+  ['job', 'jobs', { filters: [], byId: true }],
+  notes('schema'),
+  notes('app'),
+  ['workflow', 'workflows', { filters: [], byId: true }],
+  notes('budget'),
+  runs('failed'),
+  runs('running'),
+  runs('pending'),
+  ['heartbeat', 'heartbeats', { filters: [], byId: true }],
+]
+
+/** A page of all that a deployment needs to go on in another store. The cursor is a section, and a place in it. */
+export function* exportPage(turn: Turn, { cursor = '0' }: Checked<'admin.export'>): Step<Answer<'admin.export'>> {
+  const [, number, place] = /^(\d)(?::(.*))?$/s.exec(cursor) ?? []
+  const index = Number(number)
+  if (!sections[index])
+    throw new HeartError(
+      'VALIDATION_FAILED',
+      'This cursor is not from an export. Pass the one that the last page gave.',
+    )
+  const [kind, table, listing] = sections[index]
+  const page = yield* readPage(turn, table, { ...listing, cursor: place, limit: MAX_BATCH }, (record) => ({
+    kind,
+    format: EXPORT_FORMAT,
+    record: { ...record, position: undefined },
+  }))
+  const nextSection = index + 1 < sections.length ? String(index + 1) : undefined
+  return { lines: page.items, cursor: page.cursor === undefined ? nextSection : `${index}:${page.cursor}` }
+}

@@ -1,0 +1,123 @@
+import { z } from 'zod'
+import { validate } from '../../events/contract/errors.ts'
+import { MAX_INPUT_BYTES } from '../../events/contract/limits.ts'
+import { plan } from '../../events/contract/plan.ts'
+import type { Answer, Checked } from '../../events/contract/protocol.ts'
+import * as requests from '../../events/contract/requests.ts'
+import { json, name, scope } from '../../events/contract/values.ts'
+import { digest } from '../../events/runtime/ids.ts'
+import { outsider } from '../access/authority.ts'
+import { saveWorkflow } from '../access/budgets.ts'
+import { schedule } from '../heartbeats/schedule.ts'
+import {
+  type StoredHeartbeat,
+  type StoredRun,
+  storedHeartbeat,
+  storedJob,
+  storedRun,
+  storedWorkflow,
+} from '../records/stored.ts'
+import { heartbeatView } from '../records/views.ts'
+import { saveHeartbeat } from '../state/heartbeat-state.ts'
+import { saveRun } from '../state/run-state.ts'
+import { seriesOf } from '../timing/series.ts'
+import { getNote, setNote } from '../transaction/notes.ts'
+import type { Step } from '../transaction/operation.ts'
+import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
+import { EXPORT_FORMAT } from './export.ts'
+
+const owned = {
+  id: name,
+  job: name,
+  userId: name,
+  workflowId: name,
+  scope,
+  damaged: z.string().max(MAX_INPUT_BYTES).optional(),
+}
+const noteOf = (kind: string, value: z.ZodType): z.ZodType<{ id: string; value: unknown }> =>
+  z.object({
+    id: z.string().refine((id) => id.startsWith(`${kind}:`) && name.safeParse(id.slice(kind.length + 1)).success),
+    value,
+  })
+const lineOf = <Kind extends string, Record extends z.ZodType>(
+  kind: Kind,
+  record: Record,
+): z.ZodObject<{ kind: z.ZodLiteral<Kind>; format: z.ZodType; record: Record }> =>
+  z.object({
+    kind: z.literal(kind),
+    format: z.literal(EXPORT_FORMAT, 'is from a newer Heart: upgrade this one'),
+    record,
+  })
+
+/** A file may have been edited, so its records are held to the same limits as requests. */
+const exported = z.discriminatedUnion('kind', [
+  lineOf('heartbeat', storedHeartbeat.extend({ ...owned, plan })),
+  lineOf(
+    'run',
+    storedRun.extend({
+      ...owned,
+      input: json.optional(),
+      error: requests.reportedError.optional(),
+      heartbeatId: name.optional(),
+      conversationId: name.optional(),
+      parentId: name.optional(),
+      origin: storedRun.shape.origin.unwrap().extend({ plan }).optional(),
+    }),
+  ),
+  lineOf('job', storedJob.extend({ id: name, app: name.optional() })),
+  lineOf('workflow', storedWorkflow.extend({ id: name, userId: name, rootId: name.optional() })),
+  lineOf(
+    'note',
+    z.union([
+      noteOf('schema', json),
+      noteOf('app', z.object({ version: z.number().optional(), recurring: z.array(name) })),
+      noteOf('budget', z.object({ workflowId: name, userId: name })),
+    ]),
+  ),
+])
+
+/** Every line that was imported is remembered, so that repeating a file doubles nothing, whatever has fired since. */
+export function* importLine(turn: Turn, { line }: Checked<'admin.import'>): Step<Answer<'admin.import'>> {
+  const { requestId: _requestId, ...fields } = line
+  const checked =
+    'kind' in line ? validate(exported, line, 'export line') : validate(requests.schedule, fields, 'schedule request')
+  const key = digest(checked)
+  if (yield* getNote(turn.ledger, 'imported', key)) return { outcome: 'present' }
+  const isNew =
+    'kind' in checked
+      ? yield* restore(turn, checked)
+      : yield* schedule(turn, outsider(checked.userId, turn.now), checked)
+  yield* setNote(turn.ledger, 'imported', key, true)
+  return { outcome: isNew ? 'imported' : 'present' }
+}
+
+/** What this store already has is never overwritten, but for a heartbeat of another workflow. */
+function* restore(turn: Turn, line: z.output<typeof exported>): Step<boolean> {
+  if (line.kind === 'heartbeat') return yield* restoreHeartbeat(turn, line.record)
+  if (yield* turn.ledger.get(`${line.kind}s`, line.record.id)) return false
+  if (line.kind === 'run') restoreRun(turn, line.record)
+  else if (line.kind === 'workflow') saveWorkflow(turn, line.record)
+  else turn.ledger.put(`${line.kind}s`, line.record)
+  return true
+}
+
+function* restoreHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): Step<boolean> {
+  if (heartbeat.plan.recurrence) seriesOf(heartbeat.plan.recurrence)
+  const stored = yield* turn.ledger.get('heartbeats', heartbeat.id)
+  if (stored?.workflowId === heartbeat.workflowId) return false
+  saveHeartbeat(turn, Object.assign(heartbeat, { waiting: undefined }))
+  turn.record(
+    heartbeat,
+    { type: 'HeartbeatRequested', by: BY_SYSTEM },
+    stored ? { type: 'HeartbeatRebound', displaced: heartbeatView(stored) } : { type: 'HeartbeatScheduled' },
+  )
+  if (heartbeat.state === 'paused')
+    turn.record(heartbeat, { type: 'HeartbeatPaused', by: BY_SYSTEM, reason: 'requested' })
+  return true
+}
+
+/** Leases do not travel, so a run that was running is pending again and keeps its attempt. */
+function restoreRun(turn: Turn, run: StoredRun): void {
+  const handedBack = run.state === 'running' && { state: 'pending' as const, attempts: Math.max(0, run.attempts - 1) }
+  saveRun(turn, { ...run, ...handedBack, lease: undefined, gate: undefined })
+}

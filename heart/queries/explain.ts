@@ -1,0 +1,54 @@
+import type { historyEntry } from '../../events/contract/events.ts'
+import type { Answer, Checked } from '../../events/contract/protocol.ts'
+import type { Wire } from '../../events/contract/records.ts'
+import { eventsOf, findEntries, fittingEvents, type LoggedEvent } from '../log/event-log.ts'
+import { heartbeatView, runView } from '../records/views.ts'
+import { peekNote } from '../transaction/notes.ts'
+import type { Step } from '../transaction/operation.ts'
+import type { Turn } from '../transaction/turn.ts'
+
+const PAGE_SIZE = 200
+
+/** A heartbeat's history, read backwards along the log's index by heartbeat. */
+export function* explain(turn: Turn, request: Checked<'admin.explain'>): Step<Answer<'admin.explain'>> {
+  const { id, since, before = Number.MAX_SAFE_INTEGER } = request
+  const limit = Math.min(request.limit ?? PAGE_SIZE, PAGE_SIZE)
+  const stored = yield* turn.ledger.get('heartbeats', id)
+  const heartbeat = stored && heartbeatView(stored)
+  const match = { column: 'heartbeatId', values: [id] }
+  // `before` may fall inside a row, whose id is its last event's `seq`.
+  const straddling = request.before
+    ? yield* findEntries(turn, { match, order: { column: 'id', from: before }, limit: 1 })
+    : []
+  const rows = yield* findEntries(turn, {
+    match,
+    order: { column: 'id', to: before - 1, descending: true },
+    limit: limit + 1,
+  })
+  const events = [...straddling, ...rows]
+    .filter(({ at }) => since === undefined || Number(at) >= Date.parse(since))
+    .flatMap((row) => eventsOf(row).reverse())
+    .filter(({ seq }) => seq < before)
+
+  const wanted = events.slice(0, limit)
+  yield* turn.ledger.load(
+    'runs',
+    wanted.flatMap((event) => (event.type === 'HeartbeatFired' ? event.jobId : [])),
+  )
+  const entries: Wire<typeof historyEntry>[] = []
+  for (const event of wanted) entries.push(yield* withEnding(turn, event))
+  const history = fittingEvents(entries, turn.replyRoom - Buffer.byteLength(JSON.stringify(heartbeat) ?? '')).reverse()
+  return { heartbeat, history, before: history.length < events.length ? history[0]?.seq : undefined }
+}
+
+/** Failed runs stay and a cancelled one leaves a note, so a run that is gone without one has completed. */
+function* withEnding({ ledger }: Turn, event: LoggedEvent): Step<Wire<typeof historyEntry>> {
+  if (event.type !== 'HeartbeatFired') return event
+  const run = yield* ledger.get('runs', event.jobId)
+  if (run) {
+    const { state, error, attempts, startedAt, endedAt } = runView(run)
+    return { ...event, run: { state, error, attempts, startedAt, endedAt } }
+  }
+  const error = yield* peekNote(ledger, 'cancelled', event.jobId)
+  return { ...event, run: { state: error ? 'cancelled' : 'completed', error } }
+}

@@ -1,0 +1,119 @@
+import { HeartError } from '../../events/contract/errors.ts'
+import { fitting } from '../../events/contract/limits.ts'
+import type { Answer, Checked } from '../../events/contract/protocol.ts'
+import type { Row } from '../../store/store.ts'
+import { fromRow } from '../records/row-codec.ts'
+import type { Stored } from '../records/stored.ts'
+import { heartbeatView, runView } from '../records/views.ts'
+import type { Step } from '../transaction/operation.ts'
+import type { Turn } from '../transaction/turn.ts'
+import type { Search } from '../transaction/unit-of-work.ts'
+
+const PAGE_SIZE = 200
+/** The most rows that one page looks at, so that a search for something rare never holds up firing. */
+const SCAN_LIMIT = 500
+const ROWS_AT_ONCE = 100
+
+export interface Listing {
+  /** Columns and the values that they must hold. The first that has a value picks the index. */
+  filters: [column: string, value: string | undefined][]
+  idPrefix?: string | undefined
+  /** Lists by id rather than in the order of creation. */
+  byId?: boolean
+  cursor?: string | undefined
+  limit?: number | undefined
+  newestFirst?: boolean | undefined
+}
+
+/** Reads one index from a cursor, and applies the other filters to what it finds. */
+export function* readPage<Table extends 'heartbeats' | 'runs' | 'jobs' | 'workflows' | 'notes', View>(
+  turn: Turn,
+  table: Table,
+  listing: Listing,
+  view: (record: Stored<Table>) => View,
+): Step<{ items: View[]; cursor: string | undefined }> {
+  const { idPrefix = '', limit = PAGE_SIZE } = listing
+  const filters = listing.filters.filter((filter): filter is [string, string] => filter[1] !== undefined)
+  const byId = listing.byId || idPrefix !== ''
+  const items: View[] = []
+  let { cursor } = listing
+  let room = turn.replyRoom
+  for (let scanned = 0; scanned < SCAN_LIMIT; scanned += ROWS_AT_ONCE) {
+    const search = byId ? searchById(idPrefix, cursor) : searchByPosition(filters[0], cursor, listing.newestFirst)
+    const rows = yield* turn.ledger.rows(table, { ...search, limit: ROWS_AT_ONCE })
+    for (const row of rows) {
+      if (!String(row.id).startsWith(idPrefix)) return { items, cursor: undefined }
+      const record = filters.every(([column, value]) => row[column] === value) ? fromRow(table, row) : undefined
+      if (record) {
+        const item = view(record)
+        room -= Buffer.byteLength(JSON.stringify(item)) + 1
+        if (items.length === limit || (items.length && room < 0)) return { items, cursor }
+        items.push(item)
+      }
+      cursor = placeOf(row, byId)
+    }
+    if (rows.length < ROWS_AT_ONCE) return { items, cursor: undefined }
+  }
+  return { items, cursor }
+}
+
+function placeOf(row: Row, byId: boolean): string {
+  return String(byId ? row.id : row.position)
+}
+
+/** Ids hold no NUL, so nothing lies between an id and that id followed by U+0001. */
+function searchById(prefix: string, cursor: string | undefined): Search {
+  return { order: { column: 'id', from: cursor === undefined ? prefix : `${cursor}\u0001` } }
+}
+
+function searchByPosition(
+  filter: [string, string] | undefined,
+  cursor: string | undefined,
+  descending = false,
+): Search {
+  if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) {
+    throw new HeartError(
+      'VALIDATION_FAILED',
+      'This cursor is not from this listing. Pass the one that the last page gave.',
+    )
+  }
+  const bound = cursor === undefined ? {} : descending ? { to: Number(cursor) - 1 } : { from: Number(cursor) + 1 }
+  return {
+    match: filter && { column: filter[0], values: [filter[1]] },
+    order: { column: 'position', descending, ...bound },
+  }
+}
+
+type Filter = Checked<'admin.listHeartbeats'> | Checked<'admin.listRuns'>
+
+/** From the filter that is likely to match least to the one that is likely to match most. */
+function filtersOf({ workflowId, userId, job, state }: Filter): Listing['filters'] {
+  const isCommon = state === 'active' || state === 'completed'
+  return [
+    ['workflowId', workflowId],
+    ['userId', userId],
+    ['state', isCommon ? undefined : state],
+    ['job', job],
+    ['state', state],
+  ]
+}
+
+export function* listHeartbeats(
+  turn: Turn,
+  request: Checked<'admin.listHeartbeats'>,
+): Step<Answer<'admin.listHeartbeats'>> {
+  const filters: Listing['filters'] = [['id', request.heartbeatId], ...filtersOf(request)]
+  const { items, cursor } = yield* readPage(turn, 'heartbeats', { ...request, filters }, heartbeatView)
+  return { heartbeats: items, cursor }
+}
+
+export function* listRuns(turn: Turn, request: Checked<'admin.listRuns'>): Step<Answer<'admin.listRuns'>> {
+  const filters: Listing['filters'] = [['heartbeatId', request.heartbeatId], ...filtersOf(request)]
+  const { items, cursor } = yield* readPage(turn, 'runs', { ...request, filters }, runView)
+  return { runs: items, cursor }
+}
+
+export function* upcoming(turn: Turn, { limit = 20 }: Checked<'admin.upcoming'>): Step<Answer<'admin.upcoming'>> {
+  const heartbeats = yield* turn.ledger.find('heartbeats', { order: { column: 'wakeAt' }, limit })
+  return { heartbeats: fitting(heartbeats.map(heartbeatView), turn.replyRoom) }
+}

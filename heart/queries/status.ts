@@ -1,0 +1,82 @@
+import { MAX_BATCH, MAX_JOBS } from '../../events/contract/limits.ts'
+import type { Answer } from '../../events/contract/protocol.ts'
+import { COUNT_CAP } from '../../events/contract/status.ts'
+import { HOUR, iso } from '../../events/contract/time.ts'
+import { activity, PRESENT_FOR } from '../engine/presence.ts'
+import { peekHead } from '../log/event-log.ts'
+import type { StoredWorker } from '../records/stored.ts'
+import { liveWorkers } from '../runs/workers.ts'
+import { listNotes } from '../transaction/notes.ts'
+import type { Step } from '../transaction/operation.ts'
+import type { Turn } from '../transaction/turn.ts'
+
+type Status = Answer<'admin.status'>
+
+export function* status(turn: Turn): Step<Status> {
+  const { ledger, now } = turn
+  const count = (table: 'heartbeats' | 'runs', state: string): Step<number> =>
+    ledger.count(table, {
+      match: { column: 'state', values: [state] },
+      order: { column: 'position' },
+      limit: COUNT_CAP,
+    })
+  const workers = yield* liveWorkers(turn)
+  const [overdue] = yield* ledger.rows('heartbeats', { order: { column: 'wakeAt', to: now }, limit: 1 })
+  const head = yield* peekHead(turn)
+  const { minutes } = yield* activity(turn, { since: iso(now - HOUR) })
+  return {
+    now: iso(now),
+    hearts: (yield* listNotes(ledger, 'heart', MAX_BATCH))
+      .filter(([, { seenAt }]) => seenAt + PRESENT_FOR > now)
+      .map(([id, { host, startedAt, seenAt }]) => ({ id, host, startedAt: iso(startedAt), seenAt: iso(seenAt) })),
+    workers: workers.map(({ id, app, host, concurrency, seenAt }) => ({
+      id,
+      app,
+      host,
+      concurrency,
+      seenAt: iso(seenAt),
+    })),
+    jobs: yield* jobStatus(turn, workers),
+    heartbeats: {
+      active: yield* count('heartbeats', 'active'),
+      paused: yield* count('heartbeats', 'paused'),
+      ended: yield* count('heartbeats', 'ended'),
+      lateness: now - Number(overdue?.wakeAt ?? now),
+      refused: minutes.reduce((sum, { refused }) => sum + refused, 0),
+    },
+    runs: {
+      pending: yield* count('runs', 'pending'),
+      running: yield* count('runs', 'running'),
+      failed: yield* count('runs', 'failed'),
+    },
+    sinks: (yield* listNotes(ledger, 'cursor', MAX_BATCH)).map(([name, { seq = 0, heldUntil = 0 }]) => ({
+      name,
+      attached: heldUntil > now,
+      lag: Math.max(0, head.seq - seq),
+    })),
+  }
+}
+
+function* jobStatus({ ledger, now }: Turn, workers: StoredWorker[]): Step<Status['jobs']> {
+  const jobs = yield* ledger.find('jobs', { order: { column: 'id' }, limit: MAX_JOBS })
+  if (!jobs.length) return []
+  const ready = { column: 'readyAt', to: now }
+  const heads = yield* ledger.rows('runs', {
+    match: { column: 'job', values: jobs.map(({ id }) => id) },
+    order: ready,
+    limit: 1,
+  })
+  const oldest = new Map(heads.map(({ job, readyAt }) => [job, Number(readyAt)]))
+  const statuses: Status['jobs'] = []
+  for (const { id: name, app } of jobs) {
+    const search = { match: { column: 'job', values: [name] }, order: ready, limit: COUNT_CAP }
+    statuses.push({
+      name,
+      app,
+      served: workers.some((worker) => worker.app === app && worker.jobs.includes(name)),
+      backlog: oldest.has(name) ? yield* ledger.count('runs', search) : 0,
+      lateness: now - (oldest.get(name) ?? now),
+    })
+  }
+  return statuses
+}

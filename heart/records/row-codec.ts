@@ -1,0 +1,80 @@
+import { compiled } from '../../events/contract/compiled.ts'
+import type { Row } from '../../store/store.ts'
+import { tables } from '../../store/tables.ts'
+import { type RecordTable, runProgress, type Stored, stored } from './stored.ts'
+
+type Fields = Record<string, unknown>
+
+interface Layout {
+  /** The fields that have columns of their own. */
+  columns: string[]
+  /** The fields that share the column `progress`, if the table has one. */
+  progress: string[] | undefined
+  /** The fields that are not in `data`, which all others share. */
+  elsewhere: Set<string>
+  /** Copies of one object all have one shape, which keeps the code that reads them fast. */
+  blankRow: Row
+}
+
+const layouts = Object.fromEntries(
+  Object.entries(tables).map(([table, { columns: types }]): [string, Layout] => {
+    const names = Object.keys(types)
+    const columns = names.filter((name) => name !== 'data' && name !== 'progress')
+    const progress = 'progress' in types ? Object.keys(runProgress.shape) : undefined
+    const elsewhere = new Set(['position', ...columns, ...(progress ?? [])])
+    return [table, { columns, progress, elsewhere, blankRow: Object.fromEntries(names.map((name) => [name, null])) }]
+  }),
+) as Record<RecordTable, Layout>
+
+/** `before` is the row that the store holds. Where there is `progress`, only that changes, and `data` is kept. */
+export function toRow(table: RecordTable, record: Fields, before?: Row): Row {
+  const { columns, progress, elsewhere, blankRow } = layouts[table]
+  const row = { ...blankRow }
+  for (const column of columns) row[column] = (record[column] as Row[string] | undefined) ?? null
+  if (progress) row.progress = jsonOf(record, progress)
+  if (progress && before) row.data = before.data ?? null
+  else if ('data' in row) row.data = jsonOf(record, Object.keys(record), elsewhere)
+  return row
+}
+
+function jsonOf(record: Fields, fields: string[], except?: Set<string>): string {
+  const picked: Fields = {}
+  for (const field of fields) if (record[field] !== undefined && !except?.has(field)) picked[field] = record[field]
+  return JSON.stringify(picked)
+}
+
+/** Never throws: one unreadable record must not stop the others. */
+export function fromRow<Table extends RecordTable>(table: Table, row: Row): Stored<Table> | undefined {
+  const data = parsed(row.data)
+  const progress = parsed(row.progress)
+  const record = data && progress && withColumns(table, row, Object.assign(data, progress))
+  if (record && compiled(stored[table]).safeParse(record).success) return record as Stored<Table>
+  const remains = salvage[table]?.(row, progress)
+  return remains && (withColumns(table, row, remains) as Stored<Table>)
+}
+
+/** The fields in a JSON column, or `undefined` if it is damaged. */
+function parsed(text: Row[string] | undefined): Fields | undefined {
+  if (typeof text !== 'string') return {}
+  try {
+    return text.trimStart().startsWith('{') ? JSON.parse(text) : undefined
+  } catch {
+    return undefined
+  }
+}
+
+function withColumns(table: RecordTable, row: Row, record: Fields): Fields {
+  for (const column of layouts[table].columns) record[column] = row[column] ?? undefined
+  record.position = row.position
+  return record
+}
+
+/** What stands in for JSON that cannot be read. It is never run, and a lost budget is a spent one. */
+const salvage: Partial<Record<RecordTable, (row: Row, progress: unknown) => Fields>> = {
+  heartbeats: ({ data }) => ({ damaged: String(data), scope: {}, plan: {}, nextFor: 0 }),
+  runs: (row, progress) => ({
+    ...{ scope: {}, createdAt: 0, scheduledFor: 0, damaged: String(row.data) },
+    ...(runProgress.safeParse(progress).data ?? { damaged: String(row.progress), dueAt: 0, attempts: 0 }),
+  }),
+  workflows: () => ({ budget: { runs: 0, cost: 0 }, spent: { runs: 0, cost: 0 } }),
+}

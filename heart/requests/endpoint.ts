@@ -1,0 +1,140 @@
+import type { z } from 'zod'
+import { compiled } from '../../events/contract/compiled.ts'
+import { HeartError, messageOf, quote, shorten, validate } from '../../events/contract/errors.ts'
+import { commands, isCommand, isQuery, protocol, queries, SUBJECT_PREFIX } from '../../events/contract/protocol.ts'
+import { batch, envelope } from '../../events/contract/requests.ts'
+import type { Logger } from '../../events/runtime/logger.ts'
+import { Question, type Verdict } from '../access/door.ts'
+import { asStoreFailure } from '../engine/committer.ts'
+import type { Engine } from '../engine/engine.ts'
+import { type Order, orderOf } from './commands.ts'
+import { answerQuery } from './queries.ts'
+import { accepted, batchWork, granted, refused, type Stamp, singleWork } from './receipts.ts'
+
+/** How many characters of unanswered messages each role may have here. Each has its own, so none starves another. */
+const MAX_LOAD = 16 * 1024 * 1024
+/** What holding a message costs beyond its text, in the same measure. */
+const MESSAGE_LOAD = 1024
+
+/** Reads messages, checks them, and hands them to the engine. Whatever comes, it answers. */
+export class Endpoint {
+  readonly #engine: Engine
+  readonly #logger: Logger
+  readonly #load = new Map<string, number>()
+  readonly #answering = new Set<Promise<string>>()
+  /** Single requests under way, so that a repeat does not ask `admit` again. */
+  readonly #underWay = new Map<string, Promise<string>>()
+
+  constructor(engine: Engine, logger: Logger) {
+    this.#engine = engine
+    this.#logger = logger
+  }
+
+  async respond(subject: string, body: string): Promise<string> {
+    const verb = subject.slice(SUBJECT_PREFIX.length)
+    const [role = ''] = verb.split('.', 1)
+    const load = this.#load.get(role) ?? 0
+    if (load > MAX_LOAD) {
+      this.#engine.noteFlood()
+      return refused({ code: 'HEART_UNAVAILABLE', message: 'the Heart is overloaded; send this again later' })
+    }
+    this.#load.set(role, load + body.length + MESSAGE_LOAD)
+    const answering = this.#route(role, verb, body).catch((error: unknown) => this.#refusalOf(error))
+    this.#answering.add(answering)
+    const reply = await answering
+    this.#answering.delete(answering)
+    this.#load.set(role, (this.#load.get(role) ?? 0) - body.length - MESSAGE_LOAD)
+    return reply
+  }
+
+  /** Resolves once every message that has come in is answered. */
+  async drained(): Promise<void> {
+    await Promise.all(this.#answering)
+  }
+
+  async #route(role: string, verb: string, body: string): Promise<string> {
+    const isBatch = verb === `${role}.batch`
+    if (!isBatch && !Object.hasOwn(protocol, verb)) throw unknownVerb(verb)
+    const { requestId, sequence, ...fields } = parse(body)
+    const checked = check(envelope, { requestId, sequence })
+    const stamp =
+      checked.requestId === undefined
+        ? undefined
+        : { id: `${verb}:${checked.requestId}`, sequence: checked.sequence ?? 0 }
+    if (isBatch) {
+      const items = check(batch, fields, 'batch').requests.map((item) => batchItem(role, item))
+      return this.#engine.submit(batchWork(items, stamp))
+    }
+    if (isQuery(verb)) {
+      const request = check(queries[verb][0], fields)
+      return accepted(await this.#engine.read((turn) => answerQuery(turn, verb, request)))
+    }
+    if (verb === 'work.lease') return granted(await this.#engine.poll(check(protocol[verb][0], fields)))
+    return this.#applyOnce(checkedOrder(verb, fields), stamp)
+  }
+
+  #applyOnce(order: Order, stamp: Stamp | undefined): Promise<string> {
+    if (!stamp) return this.#apply(order, stamp)
+    const key = `${stamp.sequence}:${stamp.id}`
+    const reply = this.#underWay.get(key) ?? this.#apply(order, stamp).finally(() => this.#underWay.delete(key))
+    this.#underWay.set(key, reply)
+    return reply
+  }
+
+  async #apply(order: Order, stamp: Stamp | undefined, verdict?: Verdict): Promise<string> {
+    const result = await this.#engine.submit(singleWork(order, stamp, verdict))
+    return result instanceof Question ? this.#apply(order, stamp, await this.#engine.admission.ask(result)) : result
+  }
+
+  #refusalOf(error: unknown): string {
+    if (error instanceof HeartError) return refused(error)
+    this.#logger.error({ err: error }, 'A request could not be answered')
+    return refused(asStoreFailure(error))
+  }
+}
+
+function check<Schema extends z.ZodType>(schema: Schema, value: unknown, what = 'request'): z.output<Schema> {
+  return validate(compiled(schema), value, what)
+}
+
+function parse(body: string): Record<string, unknown> {
+  try {
+    const value: unknown = JSON.parse(body)
+    if (isObject(value)) return value
+    throw new Error('it is no object')
+  } catch (error) {
+    throw new HeartError(
+      'VALIDATION_FAILED',
+      `The body must be a JSON object in UTF-8: ${shorten(messageOf(error), 200)}.`,
+    )
+  }
+}
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+}
+
+function unknownVerb(verb: string): HeartError {
+  return new HeartError(
+    'NOT_FOUND',
+    `This Heart has no request ${quote(verb)} here. Check the verb, or upgrade the Heart.`,
+  )
+}
+
+function checkedOrder(verb: string, fields: unknown): Order {
+  if (!isCommand(verb)) throw unknownVerb(verb)
+  return orderOf(verb, check(commands[verb][0], fields))
+}
+
+/** An item takes its role from the subject, which is all that NATS permissions can see. */
+function batchItem(role: string, item: unknown): Order | HeartError {
+  try {
+    const { verb, ...fields } = isObject(item) ? item : { verb: undefined }
+    if (typeof verb !== 'string')
+      throw new HeartError('VALIDATION_FAILED', 'Each request of a batch must be an object with a `verb`.')
+    return checkedOrder(`${role}.${verb}`, fields)
+  } catch (error) {
+    if (error instanceof HeartError) return error
+    throw error
+  }
+}

@@ -1,0 +1,126 @@
+import { randomUUID } from 'node:crypto'
+import { HeartError, quote } from '../../events/contract/errors.ts'
+import type { Checked } from '../../events/contract/protocol.ts'
+import type { leasedRun, Wire } from '../../events/contract/records.ts'
+import { iso } from '../../events/contract/time.ts'
+import { budgetLeft, exhaustion } from '../access/budgets.ts'
+import type { StoredRun, StoredWorker } from '../records/stored.ts'
+import { loadFloors, takeFloor } from '../state/conversation-lock.ts'
+import { endRun, saveRun, TOO_LATE } from '../state/run-state.ts'
+import { type Step, together } from '../transaction/operation.ts'
+import type { Turn } from '../transaction/turn.ts'
+import { MAX_LOSSES } from './lease-expiry.ts'
+import { gateOf, jobsWithRuns, placeOf, readyRuns, runAheadOf } from './ready-runs.ts'
+
+type Poll = Checked<'work.lease'>
+
+/** The answer to a poll. Each run is already JSON, since it was written to learn its size. */
+export interface Granted {
+  lease: string
+  runs: string[]
+}
+
+/** What one poll has been given so far. */
+interface Grant {
+  poll: Poll
+  worker: StoredWorker
+  token: string
+  runs: { stored: StoredRun; text: string }[]
+  /** How many more bytes its reply can hold. */
+  room: number
+}
+
+/** Leases a worker the runs that have waited longest, among the jobs that it serves. */
+export function* lease(turn: Turn, poll: Poll): Step<Granted> {
+  const worker = yield* turn.ledger.peek('workers', poll.worker)
+  if (!worker) throw new HeartError('NOT_FOUND', `Worker ${quote(poll.worker)} is not known. Declare it first.`)
+  const grant: Grant = { poll, worker, token: randomUUID(), runs: [], room: turn.replyRoom }
+  for (const [job, hasStored] of poll.limit ? yield* jobsWithRuns(turn, worker) : []) {
+    const wanted = poll.limit - grant.runs.length
+    if (wanted <= 0 || grant.room <= 0) break
+    yield* takeAll(turn, grant, yield* readyRuns(turn, worker, { job, hasStored, wanted }))
+  }
+  grant.runs.sort(({ stored: a }, { stored: b }) => a.dueAt - b.dueAt || placeOf(a) - placeOf(b))
+  return { lease: grant.token, runs: grant.runs.map(({ text }) => text) }
+}
+
+function* takeAll(turn: Turn, grant: Grant, runs: StoredRun[]): Step {
+  const workflowIds = runs.map(({ workflowId }) => workflowId)
+  yield* together(turn.ledger.load('workflows', workflowIds, false), loadFloors(turn, runs))
+  /** Conversations in which the run ahead did not start, so that the next poll must say whose turn it is. */
+  const undecided = new Set<string | undefined>()
+  for (const run of runs) {
+    if (grant.room <= 0) return
+    // A run that is no longer ready has gone ahead of another.
+    if (run.readyAt === undefined || undecided.has(run.conversationId)) continue
+    const ahead = run.conversationId === undefined ? undefined : yield* runAheadOf(turn, grant.worker, run)
+    if (ahead && !(yield* take(turn, grant, ahead))) undecided.add(run.conversationId)
+    // A run that ends or is set aside here leaves room for one that this search did not reach.
+    if (undecided.has(run.conversationId) || !(yield* take(turn, grant, run))) turn.wakeBy(turn.now)
+  }
+}
+
+function* take(turn: Turn, grant: Grant, run: StoredRun): Step<boolean> {
+  const { now } = turn
+  const workflow = yield* turn.ledger.peek('workflows', run.workflowId)
+  const { id, job, input, userId, scope, workflowId, conversationId, heartbeatId, losses = 0 } = run
+  const view: Wire<typeof leasedRun> = {
+    id,
+    job,
+    input,
+    userId,
+    scope,
+    workflowId,
+    conversationId,
+    heartbeatId,
+    scheduledFor: iso(run.scheduledFor),
+    attempt: run.attempts + 1,
+    budget: budgetLeft(workflow),
+    caution: losses === 0 ? undefined : losses < MAX_LOSSES - 1 ? 'confirm' : 'alone',
+  }
+  const text = JSON.stringify(view)
+  const size = Buffer.byteLength(text) + 1
+  const obstacle = exhaustion(workflow, 'cost') ?? flawOf(run, size, turn.replyRoom)
+  if (obstacle || now > (run.deadline ?? now)) {
+    yield* obstacle ? endRun(turn, run, 'failed', obstacle) : endRun(turn, run, 'cancelled', TOO_LATE)
+    return false
+  }
+  if (size > grant.room) {
+    grant.room = 0
+    return false
+  }
+  run.gate = conversationId === undefined ? undefined : yield* takeFloor(turn, run)
+  if (run.gate !== undefined) {
+    saveRun(turn, run)
+    return false
+  }
+  const { token, worker, poll } = grant
+  const unconfirmed = losses > 0 || undefined
+  run.lease = {
+    token,
+    worker: worker.id,
+    poll: poll.poll,
+    length: worker.lease,
+    expiresAt: now + worker.lease,
+    unconfirmed,
+  }
+  run.state = 'running'
+  run.gate = gateOf(yield* turn.ledger.peek('jobs', job))
+  run.attempts++
+  run.startedAt = now
+  saveRun(turn, run)
+  turn.report(run, { type: 'JobStarted', lateness: now - run.dueAt })
+  grant.runs.push({ stored: run, text })
+  grant.room -= size
+  return true
+}
+
+function flawOf(run: StoredRun, size: number, room: number): StoredRun['error'] {
+  if (run.damaged !== undefined)
+    return { code: 'VALIDATION_FAILED', message: 'The stored run cannot be read: its data is damaged.' }
+  if (size <= room) return undefined
+  return {
+    code: 'LIMIT_EXCEEDED',
+    message: `The run has ${size} bytes, more than the bus carries. Raise NATS's max_payload, then retry it.`,
+  }
+}

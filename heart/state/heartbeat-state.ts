@@ -1,0 +1,70 @@
+import type { By } from '../../events/contract/events.ts'
+import { iso } from '../../events/contract/time.ts'
+import type { Fact } from '../records/event-bodies.ts'
+import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
+import { dueTime } from '../records/views.ts'
+import { endReason, occurrencesUpTo, type Skip } from '../timing/fire-decision.ts'
+import { seriesOf } from '../timing/series.ts'
+import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
+
+type PauseReason = Extract<Fact, { type: 'HeartbeatPaused' }>['reason']
+
+/** Stores a heartbeat, with the columns that follow from its state. */
+export function saveHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): void {
+  const { state, waiting, heldUntil } = heartbeat
+  heartbeat.wakeAt = state === 'active' && !waiting ? (heldUntil ?? dueTime(heartbeat)) : undefined
+  heartbeat.keptSince = state === 'ended' ? (heartbeat.keptSince ?? turn.now) : undefined
+  turn.wakeBy(heartbeat.wakeAt)
+  turn.ledger.put('heartbeats', heartbeat)
+}
+
+/** The heartbeat that a run was fired from, as it was then. */
+export function originOf(run: StoredRun): StoredHeartbeat | undefined {
+  const { heartbeatId: id, origin, job, userId, workflowId, scope, input, scheduledFor: nextFor } = run
+  if (id === undefined || !origin) return undefined
+  const state = run.paused ? 'paused' : 'active'
+  return { ...origin, plan: { ...origin.plan, input }, id, job, userId, workflowId, scope, state, nextFor }
+}
+
+/** Ends a heartbeat that has reached its `until` or `maxFires`, and returns the event that says so. */
+export function endIfOver(heartbeat: StoredHeartbeat): Fact[] {
+  const reason = heartbeat.state === 'ended' ? undefined : endReason(heartbeat)
+  if (!reason) return []
+  heartbeat.state = 'ended'
+  return [{ type: 'HeartbeatEnded', by: BY_SYSTEM, reason }]
+}
+
+export function skipped({ last, count, reason }: Skip): Fact {
+  return { type: 'HeartbeatSkipped', scheduledFor: iso(last), count, reason }
+}
+
+export function pause(turn: Turn, heartbeat: StoredHeartbeat, by: By, reason: PauseReason): void {
+  skipOverdue(turn, heartbeat)
+  Object.assign(heartbeat, { state: 'paused', pausedAt: turn.now, waiting: undefined, heldUntil: undefined })
+  saveHeartbeat(turn, heartbeat)
+  turn.record(heartbeat, { type: 'HeartbeatPaused', by, reason })
+}
+
+/** Records as skipped the occurrences that are due, and that a pause, a cancel or a new time will keep from firing. */
+export function skipOverdue(turn: Turn, heartbeat: StoredHeartbeat, upTo = Number.POSITIVE_INFINITY): void {
+  const { plan, state, offset = 0 } = heartbeat
+  if (state !== 'active' || !plan.recurrence) return
+  try {
+    const series = seriesOf(plan.recurrence)
+    const overdue = occurrencesUpTo(heartbeat, series, Math.min(upTo, turn.now - offset))
+    if (!overdue) return
+    heartbeat.nextFor = series.next(overdue.last)
+    turn.record(heartbeat, skipped({ ...overdue, reason: 'missed' }))
+  } catch {
+    // A recurrence that cannot be read has no occurrences to count, and must still be able to pause or go.
+  }
+}
+
+/** Counts a failed run or a refused fire towards `pauseAfterFailures`. */
+export function countFailure(turn: Turn, heartbeat: StoredHeartbeat): void {
+  const limit = heartbeat.plan.pauseAfterFailures
+  if (limit === undefined || heartbeat.state !== 'active') return
+  heartbeat.failures = (heartbeat.failures ?? 0) + 1
+  if (heartbeat.failures >= limit) pause(turn, heartbeat, BY_SYSTEM, 'failures')
+  else saveHeartbeat(turn, heartbeat)
+}

@@ -1,0 +1,72 @@
+import type { Plan } from '../../events/contract/plan.ts'
+import { millis } from '../../events/contract/time.ts'
+import type { Scope } from '../../events/contract/values.ts'
+import { fractionOf } from '../../events/runtime/ids.ts'
+import type { StoredHeartbeat } from '../records/stored.ts'
+import { endReason, occurrenceAfter } from './fire-decision.ts'
+import { sameRecurrence, seriesOf } from './series.ts'
+
+/** A heartbeat as it is asked for, with its owner settled. */
+export interface Publication {
+  id: string
+  job: string
+  plan: Plan
+  userId: string
+  scope: Scope
+  workflowId: string
+  declaredBy?: string | undefined
+  /** Who publishes: code outside any run, a run fired from this id (which may only `reschedule`), or another run. */
+  source: 'outside' | 'own-run' | 'reschedule' | 'other-run'
+  /** When it was asked for. */
+  at: number
+}
+
+export function startOf({ runAt, after }: Pick<Plan, 'runAt' | 'after'>, at: number): number | undefined {
+  if (runAt !== undefined) return Date.parse(runAt)
+  return after === undefined ? undefined : at + millis(after)
+}
+
+/**
+ * The heartbeat that a publication makes, and whether it leaves the timer of the one before it alone.
+ * `previous` is the stored heartbeat, or the one-shot whose run is still under way.
+ */
+export function decidePublication(
+  publication: Publication,
+  previous: StoredHeartbeat | undefined,
+  now: number,
+): { heartbeat: StoredHeartbeat; keepsTime: boolean } {
+  const { id, job, plan, userId, scope, workflowId, declaredBy, source, at } = publication
+  const start = startOf(plan, at)
+  const anchor = source === 'reschedule' ? previous?.anchor : plan.runAt === undefined ? undefined : start
+  const unchanged =
+    previous !== undefined &&
+    source !== 'reschedule' &&
+    previous.anchor === anchor &&
+    sameRecurrence(previous.plan.recurrence, plan.recurrence)
+  // A run that repeats a fixed `runAt` must not start the same occurrences over.
+  const keepsTime = unchanged && (source === 'outside' || anchor !== undefined) && Boolean(plan.recurrence)
+  const continues = unchanged || source === 'reschedule' || source === 'own-run'
+
+  const first = (): number => (plan.recurrence ? seriesOf(plan.recurrence).first(start, at) : (start ?? at))
+  const heartbeat: StoredHeartbeat = {
+    id,
+    job,
+    userId,
+    workflowId,
+    state: previous?.state === 'paused' ? 'paused' : 'active',
+    scope,
+    plan,
+    anchor,
+    nextFor: keepsTime ? previous.nextFor : first(),
+    offset: plan.spread ? Math.floor(fractionOf(id) * millis(plan.spread)) : undefined,
+    fires: continues ? previous?.fires : undefined,
+    failures: continues ? previous?.failures : undefined,
+    declaredBy,
+    pausedAt: keepsTime ? previous.pausedAt : undefined,
+  }
+  if (previous?.state === 'ended' && continues) {
+    if (endReason(heartbeat)) heartbeat.state = 'ended'
+    else if (keepsTime) heartbeat.nextFor = occurrenceAfter(heartbeat, now)
+  }
+  return { heartbeat, keepsTime }
+}

@@ -1,0 +1,146 @@
+import { LRUCache } from 'lru-cache'
+import { z } from 'zod'
+import { HeartError, validate } from '../../events/contract/errors.ts'
+import { pastLimit } from '../../events/contract/limits.ts'
+import { type Plan, type Recurrence, recurrence as recurrenceSchema } from '../../events/contract/plan.ts'
+import { DAY, END_OF_TIME, type Instant, instant, millis } from '../../events/contract/time.ts'
+import { type CronPattern, cronPattern, startOfDay } from './cron-pattern.ts'
+import { type Zone, zoneNamed } from './zone.ts'
+
+/** A run of occurrences: how many, and the latest. */
+export interface Span {
+  count: number
+  last: number
+}
+
+/** A recurrence's occurrences, worked out apart from any clock or store. */
+export interface Series {
+  /** The first occurrence of a recurrence that is published now, with or without a time to start at. */
+  first(start: number | undefined, now: number): number
+  /** The occurrence that follows one. */
+  next(occurrence: number): number
+  /** The occurrences from one of them up to an instant, both included. */
+  span(occurrence: number, to: number): Span
+  shortestGap(): number
+}
+
+function intervalSeries(every: number): Series {
+  if (!(every > 0)) throw new HeartError('VALIDATION_FAILED', 'The interval is not a duration.')
+  return {
+    first: (start, now) => start ?? now + every,
+    next: (occurrence) => occurrence + every,
+    span(occurrence, to) {
+      const periods = Math.floor((to - occurrence) / every)
+      return { count: periods + 1, last: occurrence + periods * every }
+    },
+    shortestGap: () => every,
+  }
+}
+
+class CronSeries implements Series {
+  readonly #pattern: CronPattern
+  readonly #zone: Zone
+  // Heartbeats that share a pattern and a zone come due together, and all ask the same questions.
+  #known = { after: 0, next: 0 }
+  #counted = { from: Number.NaN, span: { count: 0, last: 0 }, next: 0 }
+
+  constructor(pattern: string, timeZone: string) {
+    this.#pattern = cronPattern(pattern)
+    this.#zone = zoneNamed(timeZone)
+  }
+
+  first(start: number | undefined, now: number): number {
+    return this.next(start === undefined ? now : start - 1)
+  }
+
+  next(after: number): number {
+    if (after < this.#known.after || after >= this.#known.next) this.#known = { after, next: this.#findNext(after) }
+    return this.#known.next
+  }
+
+  /** Counts a day at a time, so that a long outage costs no more than its days. */
+  span(from: number, to: number): Span {
+    const counted = this.#counted
+    if (counted.from === from && counted.span.last <= to && to < counted.next) return counted.span
+    const span = { count: 1, last: from }
+    let next = this.next(from)
+    for (; next <= to; next = this.next(span.last)) {
+      const offset = this.#zone.offsetAt(next)
+      const midnight = startOfDay(next + offset) - offset
+      const dayEnd = Math.min(midnight + DAY - 1, to)
+      const end = (this.#zone.changeBetween(next, dayEnd) ?? dayEnd + 1) - 1
+      // A skipped time can land on the midnight of a day that the pattern does not match.
+      const dayMatches = next > midnight || this.#pattern.next(midnight + offset - 1) < midnight + offset + DAY
+      const later = (dayMatches ? this.#pattern.timesOfDay : []).filter(
+        (time) => midnight + time > next && midnight + time <= end,
+      )
+      span.count += 1 + later.length
+      span.last = Math.max(next, midnight + (later.at(-1) ?? Number.NEGATIVE_INFINITY))
+    }
+    this.#counted = { from, span, next }
+    return span
+  }
+
+  shortestGap(): number {
+    return this.#pattern.shortestGap
+  }
+
+  /**
+   * A time that the clocks repeat counts on its first pass, and on both if the pattern covers every hour.
+   * So the search starts at the earliest wall time that may still lie ahead, and ends at the first sure one.
+   */
+  #findNext(after: number): number {
+    let soonest = END_OF_TIME + DAY
+    let wall = after + Math.min(this.#zone.offsetAt(after), this.#zone.offsetAt(after + DAY))
+    for (wall = this.#pattern.next(wall); Number.isFinite(wall); wall = this.#pattern.next(wall)) {
+      const [firstPass, secondPass = Number.NEGATIVE_INFINITY] = this.#zone.instantsOf(wall)
+      if (firstPass > after) return Math.min(soonest, firstPass)
+      if (secondPass > after && secondPass < soonest && this.#pattern.coversEveryHour) soonest = secondPass
+    }
+    return soonest
+  }
+}
+
+const cronSeries = new LRUCache<string, Series>({ max: 10_000 })
+
+/** Refuses a pattern or a zone that cannot be used. */
+export function seriesOf(recurrence: NonNullable<Plan['recurrence']>): Series {
+  if ('every' in recurrence) return intervalSeries(millis(recurrence.every))
+  const key = `${recurrence.timeZone}\0${recurrence.cron}`
+  let series = cronSeries.get(key)
+  if (!series) {
+    series = new CronSeries(recurrence.cron, recurrence.timeZone)
+    cronSeries.set(key, series)
+  }
+  return series
+}
+
+export function sameRecurrence(a: Plan['recurrence'], b: Plan['recurrence']): boolean {
+  if (!a || !b) return a === b
+  if ('every' in a) return 'every' in b && millis(a.every) === millis(b.every)
+  return 'cron' in b && a.cron === b.cron && a.timeZone === b.timeZone
+}
+
+const question = z.object({
+  recurrence: recurrenceSchema,
+  after: instant,
+  count: z
+    .int()
+    .nonnegative()
+    .refine((count) => count <= 100_000, pastLimit('must be at most 100,000')),
+})
+
+/** The coming instants of a recurrence, strictly after `after`. An interval is counted from there. */
+export function nextOccurrences(recurrence: Recurrence, after: Instant, count: number): Date[] {
+  const checked = validate(question, { recurrence, after, count }, 'arguments')
+  const series = seriesOf(checked.recurrence)
+  const instants: Date[] = []
+  for (
+    let time = series.next(Date.parse(checked.after));
+    instants.length < count && time <= END_OF_TIME;
+    time = series.next(time)
+  ) {
+    instants.push(new Date(time))
+  }
+  return instants
+}

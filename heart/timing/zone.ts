@@ -1,0 +1,77 @@
+import { LRUCache } from 'lru-cache'
+import { HeartError, quote } from '../../events/contract/errors.ts'
+import { DAY, HOUR, MINUTE, SECOND } from '../../events/contract/time.ts'
+
+/** A UTC day's offset from UTC, and the one change that it may hold. */
+interface Day {
+  offset: number
+  change?: { at: number; offset: number }
+}
+
+/** Maps between instants and a zone's wall time, which is written as ms since 1970 as if it were UTC. */
+export class Zone {
+  readonly #format: Intl.DateTimeFormat
+  readonly #days = new LRUCache<number, Day>({ max: 64, memoMethod: (day) => this.#readDay(day * DAY) })
+
+  constructor(name: string) {
+    try {
+      // Intl also takes abbreviations, and reads BST as Dhaka.
+      if (name !== 'UTC' && !name.includes('/')) throw new RangeError()
+      this.#format = new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' })
+    } catch {
+      throw new HeartError(
+        'VALIDATION_FAILED',
+        `Unknown time zone ${quote(name)}. Use "UTC" or an Area/City name such as "Europe/Paris".`,
+      )
+    }
+  }
+
+  offsetAt(instant: number): number {
+    const { offset, change } = this.#days.memo(Math.floor(instant / DAY))
+    return change && instant >= change.at ? change.offset : offset
+  }
+
+  /** The first change of offset after `from` and up to `to`. */
+  changeBetween(from: number, to: number): number | undefined {
+    for (let day = Math.floor(from / DAY); day * DAY <= to; day++) {
+      const at = this.#days.memo(day).change?.at
+      if (at !== undefined && at > from && at <= to) return at
+    }
+    return undefined
+  }
+
+  /** When the clocks show this time: once, or twice if they repeat it. A time that they skip maps to the gap's end. */
+  instantsOf(wall: number): [number, ...number[]] {
+    const change = this.changeBetween(wall - DAY, wall + DAY)
+    if (change === undefined) return [wall - this.offsetAt(wall)]
+    const early = wall - this.offsetAt(change - 1)
+    const late = wall - this.offsetAt(change)
+    if (early < change) return late >= change ? [early, late] : [early]
+    return [Math.max(late, change)]
+  }
+
+  #readDay(start: number): Day {
+    const offset = this.#readOffset(start)
+    const next = this.#readOffset(start + DAY)
+    if (offset === next) return { offset }
+    let [before, at] = [start, start + DAY]
+    while (at - before > 1) {
+      const middle = Math.floor((before + at) / 2)
+      if (this.#readOffset(middle) === offset) before = middle
+      else at = middle
+    }
+    return { offset, change: { at, offset: next } }
+  }
+
+  #readOffset(instant: number): number {
+    const [, sign, hours = 0, minutes = 0, seconds = 0] =
+      /GMT([+-])(\d+):(\d+)(?::(\d+))?/.exec(this.#format.format(instant)) ?? []
+    return (sign === '-' ? -1 : 1) * (Number(hours) * HOUR + Number(minutes) * MINUTE + Number(seconds) * SECOND)
+  }
+}
+
+const zones = new LRUCache<string, Zone>({ max: 1000, memoMethod: (name) => new Zone(name) })
+
+export function zoneNamed(name: string): Zone {
+  return zones.memo(name)
+}

@@ -1,0 +1,154 @@
+import { z } from 'zod'
+import { HeartError, quote, validate } from '../../events/contract/errors.ts'
+import { type Policies, policies, type RetryPolicy, recurrence } from '../../events/contract/plan.ts'
+import { jobTraits } from '../../events/contract/records.ts'
+import type { JobDeclaration } from '../../events/contract/requests.ts'
+import { type Duration, MINUTE, millis, positiveDuration } from '../../events/contract/time.ts'
+import { json, name, type Scope } from '../../events/contract/values.ts'
+import { seriesOf } from '../../heart/timing/series.ts'
+import type { JobContext } from './context.ts'
+import type { EnqueueArguments } from './intents.ts'
+import { enqueueThroughDispatcher } from './registry.ts'
+import type { Sent, Tx } from './transactions.ts'
+
+interface Traits<Input, GivenInput> {
+  name: string
+  /** Whether it may submit work, now or later. */
+  orchestrator?: boolean
+  /** What this input claims to be about. It may add keys to the run's scope, and never change one. */
+  scope?(input: Input): Scope
+  /** Whether it can continue a conversation. */
+  conversational?: boolean
+  retry?: RetryPolicy
+  /** How long one attempt may take. 30 minutes by default. */
+  timeout?: Duration
+  /** The most runs at once, across all workers. */
+  concurrency?: number
+  /** May be async. Its result is not used, which is also what lets a job name itself in here. */
+  run(context: JobContext<Input, GivenInput>): void
+}
+
+export interface JobDefinition<Schema extends z.ZodType = z.ZodUnknown>
+  extends Traits<z.output<Schema>, z.input<Schema>> {
+  /** Checks the input as JSON keeps it, and parses it for `run`. */
+  input?: Schema
+  every?: never
+  cron?: never
+}
+
+/** A job that runs by itself, for the user `'system'`, and takes no input. */
+export type RecurringJobDefinition = Traits<undefined, undefined> &
+  Policies &
+  ({ every: Duration; cron?: never; timeZone?: never } | { cron: string; timeZone?: string; every?: never })
+
+/** Any job, as a dispatcher lists it. */
+export interface AnyJob {
+  readonly name: string
+  /** @internal */
+  readonly [BEHAVIOUR]: Behaviour
+}
+
+export interface Job<Input = unknown> extends AnyJob {
+  /** Submits a run through the running dispatcher that lists this job, and gives the run's id. */
+  enqueue<Via extends Tx | undefined = undefined>(...rest: EnqueueArguments<Input, Via>): Sent<Via, string, string>
+}
+
+/** What a dispatcher uses of a job. */
+export interface Behaviour {
+  declaration: JobDeclaration
+  input: z.ZodType | undefined
+  scope: ((input: unknown) => unknown) | undefined
+  timeout: number
+  run(context: JobContext): unknown
+}
+
+/** Registered, so that a job is recognised by another copy of this package, such as the one that runs `heart worker`. */
+export const BEHAVIOUR: unique symbol = Symbol.for('heart-scheduler.job')
+
+export function isJob(value: unknown): value is AnyJob {
+  return typeof value === 'object' && value !== null && BEHAVIOUR in value
+}
+
+const callable = z.custom<(argument: unknown) => unknown>((value) => typeof value === 'function', 'must be a function')
+
+const definitionSchema = z.strictObject({
+  name,
+  input: z
+    .custom<z.ZodType>(
+      (value) => typeof (value as z.ZodType | undefined)?.safeParse === 'function',
+      'must be a zod schema',
+    )
+    .optional(),
+  scope: callable.optional(),
+  run: callable,
+  timeout: positiveDuration.default(30 * MINUTE),
+  ...jobTraits.shape,
+  every: z.unknown().optional(),
+  cron: z.unknown().optional(),
+  timeZone: z.unknown().optional(),
+  ...policies.shape,
+})
+
+/** Defines a job. With `every` or `cron` it is a recurring one. */
+export function defineJob<Schema extends z.ZodType = z.ZodUnknown>(
+  definition: JobDefinition<Schema>,
+): Job<z.input<Schema>>
+export function defineJob(definition: RecurringJobDefinition): AnyJob
+export function defineJob(definition: object): AnyJob {
+  const checked = validate(definitionSchema, definition, 'job definition')
+  const { name, input, scope, run, timeout, orchestrator, conversational, retry, concurrency, ...schedule } = checked
+  const recurring = recurringOf(name, schedule, input)
+  const job: AnyJob = {
+    name,
+    [BEHAVIOUR]: {
+      declaration: {
+        name,
+        orchestrator,
+        conversational,
+        retry,
+        concurrency,
+        recurring,
+        schema: input && jsonSchemaOf(input),
+      },
+      input,
+      scope: scope?.bind(definition),
+      timeout: millis(timeout),
+      run: run.bind(definition),
+    },
+  }
+  const enqueue = (given?: unknown, options?: object): unknown => enqueueThroughDispatcher(job, given, options)
+  return Object.freeze(recurring ? job : Object.assign(job, { enqueue }))
+}
+
+type Schedule = Pick<z.output<typeof definitionSchema>, 'every' | 'cron' | 'timeZone' | keyof Policies>
+
+function recurringOf(
+  name: string,
+  { every, cron, timeZone, ...rules }: Schedule,
+  input: unknown,
+): JobDeclaration['recurring'] {
+  const refuse = (why: string): HeartError => new HeartError('VALIDATION_FAILED', `Job ${quote(name)} ${why}.`)
+  if (every === undefined && cron === undefined) {
+    const [stray] = Object.entries({ timeZone, ...rules }).find(([, value]) => value !== undefined) ?? []
+    if (stray) throw refuse(`has \`${stray}\`, which needs \`every\` or \`cron\``)
+    return undefined
+  }
+  if (every !== undefined && (cron ?? timeZone) !== undefined)
+    throw refuse('may have `every`, or `cron` and `timeZone`, but not both')
+  if (input) throw refuse('is recurring, and so takes no `input`')
+  const checked = validate(recurrence, every === undefined ? { cron, timeZone } : { every }, 'job definition')
+  seriesOf(checked)
+  return { recurrence: checked, ...rules }
+}
+
+/** For operators' tools, which do without one that cannot be written or is past the limits. */
+function jsonSchemaOf(input: z.ZodType): unknown {
+  try {
+    const schema = z.toJSONSchema(input, { io: 'input', unrepresentable: 'any' })
+    // JSON Schema cannot say that the value as a whole may be left out.
+    const optional = input.safeParse(undefined).success || undefined
+    return json.parse(JSON.parse(JSON.stringify({ ...schema, 'x-optional': optional })))
+  } catch {
+    return undefined
+  }
+}

@@ -1,0 +1,28 @@
+import { z } from 'zod'
+import { compiled } from '../../events/contract/compiled.ts'
+import { HeartError, messageOf, quote, validate } from '../../events/contract/errors.ts'
+import { json, type Scope, scope } from '../../events/contract/values.ts'
+import type { Behaviour } from './define-job.ts'
+
+const inputField = z.object({ input: json.optional() })
+
+/** Parses an input in its stored form, and works out the scope that it claims. */
+export function readInput(job: Behaviour, stored: unknown): { input: unknown; claim: Scope | undefined } {
+  const { name } = job.declaration
+  try {
+    const input = job.input ? validate(job.input, stored, `input for job ${quote(name)}, as JSON keeps it`) : stored
+    return { input, claim: job.scope && validate(scope, job.scope(input), `scope from job ${quote(name)}`) }
+  } catch (error) {
+    if (error instanceof HeartError) throw error
+    const message = `Job ${quote(name)} could not check its input: ${messageOf(error)}. Its \`input\` and \`scope\` must be synchronous, and not throw.`
+    throw new HeartError('VALIDATION_FAILED', message, { cause: error })
+  }
+}
+
+/** Checks an input as a worker will read it back, so that what could not be read is refused when it is sent. */
+export function claimOf(job: Behaviour | undefined, input: unknown): Scope | undefined {
+  if (!job?.input && !job?.scope) return undefined
+  validate(compiled(inputField), { input }, 'request')
+  const text = JSON.stringify(input)
+  return readInput(job, text === undefined ? undefined : JSON.parse(text)).claim
+}

@@ -1,0 +1,68 @@
+import { randomUUID } from 'node:crypto'
+import { HeartError } from '../../events/contract/errors.ts'
+import type { Logger } from '../../events/runtime/logger.ts'
+import { listen } from '../../store/postgres/listener.ts'
+import type { PostgresClient, PostgresPool } from '../../store/postgres/types.ts'
+import { isPool, type Tx } from '../definition/transactions.ts'
+import { type Outbox, type OutboxEntry, type OutboxRow, outboxPage, outboxSchema } from './outbox.ts'
+
+const CHANNEL = 'heart_outbox'
+
+export class PostgresOutbox implements Outbox {
+  readonly inTransaction = false
+  readonly #pool: PostgresPool
+  /** A commit wakes only the server that wrote the row, so that servers do not all send it. */
+  readonly #writer = randomUUID()
+  #listener: ReturnType<typeof listen> | undefined
+
+  constructor(pool: PostgresPool) {
+    this.#pool = pool
+  }
+
+  async open(onCommit: () => void, logger: Logger): Promise<void> {
+    // Even with IF NOT EXISTS, creating the index would wait for every open transaction that has written a row.
+    const { rows } = await this.#pool.query(`SELECT 1 WHERE to_regclass('heart_outbox') IS NOT NULL`)
+    const schema = outboxSchema('BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY')
+    if (!rows.length) await this.#pool.query(`SELECT pg_advisory_xact_lock(hashtext('heart_outbox')); ${schema}`)
+    this.#listener = listen(
+      this.#pool,
+      CHANNEL,
+      (writer) => (writer === '' || writer === this.#writer) && onCommit(),
+      logger,
+    )
+    await this.#listener.ready
+  }
+
+  async close(): Promise<void> {
+    await this.#listener?.stop()
+  }
+
+  write(tx: Tx, { role, heartbeatId, body }: OutboxEntry): Promise<unknown> {
+    if (isPool(tx) || typeof (tx as PostgresClient | null)?.query !== 'function') {
+      const message =
+        '`tx` must be the pg client on which you ran BEGIN. A pool is no transaction: take a client from pool.connect().'
+      throw new HeartError('VALIDATION_FAILED', message)
+    }
+    const sql = `
+      WITH written AS (INSERT INTO heart_outbox (role, heartbeat_id, body) VALUES ($1, $2, $3))
+      SELECT pg_notify('${CHANNEL}', $4)`
+    return (tx as PostgresClient).query(sql, [role, heartbeatId, body, this.#writer])
+  }
+
+  async read(after: number, limit: number): Promise<OutboxRow[]> {
+    const { rows } = await this.#pool.query(outboxPage('$1', '$2'), [after, limit])
+    return (rows as unknown as OutboxRow[]).map((row) => ({
+      ...row,
+      position: Number(row.position),
+      previous: Number(row.previous) || null,
+    }))
+  }
+
+  async remove(positions: number[]): Promise<void> {
+    await this.#pool.query('DELETE FROM heart_outbox WHERE position = ANY($1)', [positions])
+  }
+
+  async setAside(position: number, refusal: string): Promise<void> {
+    await this.#pool.query('UPDATE heart_outbox SET refusal = $1 WHERE position = $2', [refusal, position])
+  }
+}

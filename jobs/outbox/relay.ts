@@ -1,0 +1,196 @@
+import { LRUCache } from 'lru-cache'
+import type { Client } from '../../events/client/client.ts'
+import { type Failure, failureOf, HeartError, hasCode, messageOf } from '../../events/contract/errors.ts'
+import type { Checked } from '../../events/contract/protocol.ts'
+import { SECOND } from '../../events/contract/time.ts'
+import { Bell, within } from '../../events/runtime/clock.ts'
+import type { Logger } from '../../events/runtime/logger.ts'
+import type { Tx } from '../definition/transactions.ts'
+import type { Outbox, OutboxRow } from './outbox.ts'
+
+const PAGE_SIZE = 500
+const MAX_UNDER_WAY = 2000
+const REMEMBERED_IDS = 10_000
+/** Rows that another server wrote, and did not relay, are found this often. */
+const POLL_EVERY = SECOND
+/** How often an open SQLite transaction is checked for its end. */
+const TRANSACTION_POLL = 5
+/** How long rows are left to other servers after NATS has refused this one the right to send them. */
+const DENIED_FOR = 30 * SECOND
+
+/**
+ * Hands committed outbox rows to the Heart, and then removes them.
+ *
+ * Relays need no lock among themselves. The Heart applies each row once, and a relay sends a row only when the one
+ * before it for the same heartbeat has been applied, so any number of them keep that order.
+ */
+export class Relay {
+  readonly outbox: Outbox
+  readonly #client: Client
+  readonly #logger: Logger
+  readonly #bell: Bell
+  /** By position, until the row is removed: whether the Heart has dealt with it. */
+  readonly #underWay = new Map<number, Promise<boolean>>()
+  readonly #deniedUntil = { admin: 0, work: 0 }
+  readonly #applied: number[] = []
+  readonly #refused: { position: number; refusal: Failure }[] = []
+  /** The heartbeats that this server has lately written rows for. */
+  readonly #written = new LRUCache<string, true>({ max: REMEMBERED_IDS })
+  #running: Promise<void> | undefined
+  #stopping = false
+  #hasWarned = false
+
+  constructor(outbox: Outbox, client: Client, logger: Logger) {
+    this.outbox = outbox
+    this.#client = client
+    this.#logger = logger
+    this.#bell = new Bell(client.clock)
+  }
+
+  async open(): Promise<void> {
+    await this.outbox
+      .open(() => this.#bell.ring(), this.#logger)
+      .catch((cause: unknown) => {
+        throw new HeartError(
+          'STORE_FAILED',
+          `The outbox table could not be set up in \`database\`: ${messageOf(cause)}`,
+          { cause },
+        )
+      })
+  }
+
+  write(tx: Tx, body: Checked<'admin.relay'> & { runId: string | undefined }): Promise<unknown> | undefined {
+    const heartbeatId = body.request.verb === 'enqueue' ? null : body.request.id
+    if (heartbeatId !== null) this.#written.set(heartbeatId, true)
+    return this.outbox.write(tx, {
+      role: body.runId === undefined ? 'admin' : 'work',
+      heartbeatId,
+      body: JSON.stringify(body),
+    })
+  }
+
+  warnOfMemoryStore(): void {
+    if (!this.#hasWarned)
+      this.#logger.warn(
+        'The Heart keeps its work in memory, so a crash can still lose a committed request. Give it a durable store',
+      )
+    this.#hasWarned = true
+  }
+
+  start(): void {
+    this.#running = this.#keepRelaying()
+  }
+
+  /** Relays all that has committed. */
+  async flush(): Promise<void> {
+    while (await this.#relayRound());
+  }
+
+  /** What a request without `tx` has to wait for, so as not to overtake this server's rows for its heartbeat. */
+  rowsBefore(heartbeatId: string): Promise<void> | undefined {
+    return this.#written.has(heartbeatId) ? this.#catchUp() : undefined
+  }
+
+  /** Unlike `flush`, it ends while rows keep coming: a round that is not full has seen all the earlier ones. */
+  async #catchUp(): Promise<void> {
+    // A round passes over a row whose predecessor was removed while it read, so there are two at least.
+    await this.#relayRound()
+    while ((await this.#relayRound()) >= MAX_UNDER_WAY);
+  }
+
+  /** Resolves to how many rows the Heart dealt with, or to none if no more can be read. */
+  async #relayRound(): Promise<number> {
+    await this.#sendCommitted()
+    const results = await Promise.all(this.#underWay.values())
+    await this.#tidy()
+    return this.outbox.inTransaction ? 0 : results.filter(Boolean).length
+  }
+
+  /** What a Heart does not take within a moment stays in the outbox, for the next start or another server. */
+  async stop(): Promise<void> {
+    this.#stopping = true
+    this.#bell.ring()
+    const last = this.#running?.then(() => this.flush()).catch(() => {})
+    if (last) await within(this.#client.clock, SECOND, last)
+    await this.outbox.close()
+  }
+
+  async #keepRelaying(): Promise<void> {
+    while (!this.#stopping) {
+      try {
+        await this.#tidy()
+        await this.#sendCommitted()
+      } catch (err) {
+        this.#logger.warn({ err }, 'The outbox could not be read; its rows wait')
+      }
+      await this.#bell.wait(this.outbox.inTransaction ? TRANSACTION_POLL : POLL_EVERY)
+    }
+  }
+
+  async #sendCommitted(): Promise<void> {
+    let after = 0
+    while (this.#underWay.size < MAX_UNDER_WAY && !this.outbox.inTransaction) {
+      const rows = await this.outbox.read(after, PAGE_SIZE)
+      for (const row of rows) {
+        const before = row.previous === null ? Promise.resolve(true) : this.#underWay.get(row.previous)
+        const isDenied = this.#deniedUntil[row.role] > this.#client.clock.now()
+        if (before && !isDenied && !this.#underWay.has(row.position))
+          this.#underWay.set(row.position, this.#relay(row, before))
+        after = row.position
+      }
+      if (rows.length < PAGE_SIZE) return
+    }
+  }
+
+  async #relay(row: OutboxRow, before: Promise<boolean>): Promise<boolean> {
+    const isDealtWith = (await before) && (await this.#send(row))
+    if (isDealtWith) this.#bell.ring()
+    else this.#underWay.delete(row.position)
+    return isDealtWith
+  }
+
+  async #send({ position, role, body }: OutboxRow): Promise<boolean> {
+    try {
+      const { refusal, durable } = await this.#client.call(`${role}.relay`, JSON.parse(body), { patient: true })
+      if (!durable) this.warnOfMemoryStore()
+      if (refusal) this.#refused.push({ position, refusal })
+      else this.#applied.push(position)
+      return true
+    } catch (err) {
+      if (hasCode(err, 'VALIDATION_FAILED', 'LIMIT_EXCEEDED') || err instanceof SyntaxError) {
+        const code = err instanceof HeartError ? err.code : 'VALIDATION_FAILED'
+        this.#refused.push({ position, refusal: { code, message: err.message } })
+        return true
+      }
+      const now = this.#client.clock.now()
+      if (hasCode(err, 'FORBIDDEN') && this.#deniedUntil[role] <= now) {
+        this.#deniedUntil[role] = now + DENIED_FOR
+        this.#logger.warn(
+          { role, cause: err.message },
+          'This server may not relay some outbox rows; they wait for one that may',
+        )
+      }
+      return false
+    }
+  }
+
+  async #tidy(): Promise<void> {
+    if (this.#applied.length && !this.outbox.inTransaction) {
+      const positions = this.#applied.splice(0)
+      await this.outbox.remove(positions).finally(() => {
+        for (const position of positions) this.#underWay.delete(position)
+      })
+    }
+    while (this.#refused[0] && !this.outbox.inTransaction) {
+      const { position, refusal } = this.#refused[0]
+      this.#refused.shift()
+      this.#logger.error(
+        { position, refusal },
+        'The Heart refused an outbox row; it stays in heart_outbox with the reason',
+      )
+      await this.outbox
+        .setAside(position, JSON.stringify(failureOf(refusal)))
+        .finally(() => this.#underWay.delete(position))
+    }
+  }
+}

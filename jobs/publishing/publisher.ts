@@ -1,0 +1,197 @@
+import type { Client } from '../../events/client/client.ts'
+import { HeartError, hasCode, quote, validate } from '../../events/contract/errors.ts'
+import { plan } from '../../events/contract/plan.ts'
+import type { Command, Reply, Request } from '../../events/contract/protocol.ts'
+import { relay } from '../../events/contract/requests.ts'
+import { iso } from '../../events/contract/time.ts'
+import { narrowScope, type Scope, SYSTEM_USER, scope as scopeSchema } from '../../events/contract/values.ts'
+import { keyedId } from '../../events/runtime/ids.ts'
+import { actingForAnother, budgetFromRun, notOrchestrator } from '../../heart/access/authority.ts'
+import { cannotConverse, onlyRecurs } from '../../heart/access/door.ts'
+import { seriesOf } from '../../heart/timing/series.ts'
+import { type AnyJob, BEHAVIOUR, type Behaviour, isJob } from '../definition/define-job.ts'
+import { claimOf } from '../definition/inputs.ts'
+import type { EnqueueOptions, HeartbeatSpec, ScheduleOptions, Start } from '../definition/intents.ts'
+import { sent, type Tx } from '../definition/transactions.ts'
+import type { Relay } from '../outbox/relay.ts'
+import type { Execution } from '../worker/execution.ts'
+import { outsideRuns } from './current-run.ts'
+
+type Asker = Execution | undefined
+type Row = Request<'admin.relay'>['request']
+type Options<Given> = (Omit<Given, 'tx'> & { tx?: unknown }) | undefined
+
+const SPEC_FIELDS = new Set(['id', 'job', ...Object.keys(plan.shape)])
+const SCHEDULE_OPTIONS = new Set(['scope', 'tx'])
+const ENQUEUE_OPTIONS = new Set([
+  ...SCHEDULE_OPTIONS,
+  'after',
+  'runAt',
+  'userId',
+  'conversationId',
+  'idempotencyKey',
+  'budget',
+])
+const RESCHEDULE_OPTIONS = new Set(['after', 'runAt', 'input'])
+const TX_OPTION = new Set(['tx'])
+const QUEUED = { outcome: 'queued' }
+
+function jobIdOf({ jobId }: Reply<'admin.enqueue'>): string {
+  return jobId
+}
+
+function refuseUnknown(given: unknown, known: Set<string>): void {
+  if (typeof given !== 'object' || given === null) {
+    throw new HeartError('VALIDATION_FAILED', `Expected an object with some of: ${[...known].join(', ')}.`)
+  }
+  const unknown = Object.keys(given).find((key) => !known.has(key))
+  if (unknown !== undefined) {
+    throw new HeartError(
+      'VALIDATION_FAILED',
+      `Unknown option ${quote(unknown)}. The options here are: ${[...known].join(', ')}.`,
+    )
+  }
+}
+
+/** Checks requests against the jobs that this process knows, and sends them to the Heart or writes them to the outbox. */
+export class Publisher {
+  readonly #client: Client
+  readonly #jobs: Map<string, Behaviour>
+  readonly #relay: Relay | undefined
+  readonly #declare: () => Promise<unknown>
+
+  constructor(
+    client: Client,
+    jobs: Map<string, Behaviour>,
+    outboxRelay: Relay | undefined,
+    declare: () => Promise<unknown>,
+  ) {
+    this.#declare = declare
+    this.#client = client
+    this.#jobs = jobs
+    this.#relay = outboxRelay
+  }
+
+  schedule<Result>(
+    run: Asker,
+    spec: HeartbeatSpec,
+    userId: string | undefined,
+    options: Options<ScheduleOptions> = {},
+  ): Result {
+    return this.#call(options?.tx, () => {
+      refuseUnknown(spec, SPEC_FIELDS)
+      refuseUnknown(options, SCHEDULE_OPTIONS)
+      const request = Object.assign({ userId: userId as string }, spec, this.#check(run, spec.job, spec, options.scope))
+      run?.children.push(spec.id)
+      if (options.tx !== undefined) return this.#write(run, options.tx, { verb: 'schedule', ...request }, QUEUED)
+      return this.send(run, run ? 'work.schedule' : 'admin.schedule', request, spec.id)
+    })
+  }
+
+  cancel<Result>(run: Asker, id: string, options: Options<object> = {}): Result {
+    return this.#call(options?.tx, () => {
+      refuseUnknown(options, TX_OPTION)
+      if (options.tx !== undefined) return this.#write(run, options.tx, { verb: 'cancel', id }, QUEUED)
+      return this.send(run, run ? 'work.cancel' : 'admin.cancel', { id }, id)
+    })
+  }
+
+  enqueue<Result>(run: Asker, job: AnyJob | string, input: unknown, options: Options<EnqueueOptions> = {}): Result {
+    return this.#call(options?.tx, () => {
+      refuseUnknown(options, ENQUEUE_OPTIONS)
+      const { tx, idempotencyKey, ...fields } = options
+      const checked = this.#check(run, job, { input, conversationId: fields.conversationId }, fields.scope)
+      const keyed =
+        idempotencyKey !== undefined &&
+        keyedId(run?.run.userId ?? fields.userId ?? SYSTEM_USER, checked.job, idempotencyKey)
+      const id = keyed || (run?.nextChildId(checked.job, input) ?? this.#client.newId())
+      const request = { ...fields, ...checked, id, input, idempotencyKey }
+      run?.children.push(id)
+      if (tx !== undefined) return this.#write(run, tx, { verb: 'enqueue', ...request }, id)
+      const submit = (): Promise<Reply<'admin.enqueue'>> =>
+        this.send(run, run ? 'work.enqueue' : 'admin.enqueue', request)
+      return submit().then(jobIdOf, (error: unknown) => {
+        // A Heart that has forgotten this dispatcher's jobs is told of them again.
+        if (!hasCode(error, 'UNKNOWN_JOB') || !this.#jobs.has(checked.job)) throw error
+        return outsideRuns(this.#declare).then(submit).then(jobIdOf)
+      })
+    })
+  }
+
+  reschedule(run: Execution, next: Start & { input?: unknown }): Promise<Reply<'work.reschedule'>> {
+    return this.#call(undefined, () => {
+      refuseUnknown(next, RESCHEDULE_OPTIONS)
+      const scope = next.input === undefined ? run.scope : this.#check(run, run.run.job, next, undefined).scope
+      run.children.push(run.run.heartbeatId ?? '')
+      return this.send(run, 'work.reschedule', { ...next, scope }, run.run.heartbeatId)
+    })
+  }
+
+  /** From inside a run, a request carries that run's lease, and so has that run's authority and no more. */
+  send<V extends Command>(run: Asker, verb: V, request: Omit<Request<V>, 'run'>, key?: string): Promise<Reply<V>> {
+    const call = (whole: object): Promise<Reply<V>> => {
+      const after = key === undefined ? undefined : this.#relay?.rowsBefore(key)
+      // A request that is refused at once leaves nobody to hear of a failure.
+      after?.catch(() => {})
+      return this.#client.call(verb, whole as Request<V>, { key, after })
+    }
+    return run ? run.ask((credentials) => outsideRuns(() => call({ ...request, run: credentials }))) : call(request)
+  }
+
+  #call<Result>(tx: unknown, call: () => unknown): Result {
+    if (tx === undefined && this.#relay?.outbox.inTransaction) {
+      const message =
+        'The database is in a transaction, and this request would outlive its rollback. Pass `{ tx: db }`.'
+      throw new HeartError('VALIDATION_FAILED', message)
+    }
+    return sent(tx, call)
+  }
+
+  /** The checks that need the job's definition. The scope holds whatever the asking run has, with the claim added. */
+  #check(
+    run: Asker,
+    job: unknown,
+    { input, conversationId }: { input?: unknown; conversationId?: unknown },
+    given: unknown,
+  ): { job: string; scope: Scope | undefined } {
+    if (typeof job !== 'string' && !isJob(job)) {
+      throw new HeartError('VALIDATION_FAILED', 'Invalid request. job: must be a name, or what defineJob returned')
+    }
+    const name = typeof job === 'string' ? job : job.name
+    const known = typeof job === 'string' ? this.#jobs.get(job) : job[BEHAVIOUR]
+    const { recurring, conversational } = known?.declaration ?? { conversational: true }
+    const misfit =
+      (recurring && onlyRecurs(name)) || (conversationId !== undefined && !conversational && cannotConverse(name))
+    if (misfit) throw new HeartError(misfit.code, misfit.message)
+    const asked = given === undefined ? undefined : validate(scopeSchema, given, 'scope')
+    const held = run ? narrowScope(run.scope, asked) : asked
+    const claim = claimOf(known, input)
+    return { job: name, scope: held ? narrowScope(held, claim) : claim }
+  }
+
+  /** Nobody will be there to hear a refusal, so all that can be checked is checked before the row is written. */
+  #write<Result>(run: Asker, tx: unknown, row: Row, result: Result): Result | Promise<Result> {
+    const outboxRelay = this.#relay
+    if (!outboxRelay)
+      throw new HeartError('VALIDATION_FAILED', '`tx` needs an outbox: give the dispatcher the `database` option.')
+    const body = validate(
+      relay,
+      { rowId: this.#client.newId(), writtenAt: iso(this.#client.clock.now()), request: row },
+      'request',
+    )
+    const { request } = body
+    if (request.verb === 'schedule' && request.recurrence) seriesOf(request.recurrence)
+    if (request.verb === 'schedule' && !run && request.userId === undefined) {
+      throw new HeartError('VALIDATION_FAILED', 'Invalid request. userId: say whose heartbeat this is')
+    }
+    run?.requireUnaborted()
+    if (run && request.verb !== 'cancel') {
+      if (!run.job.declaration.orchestrator) throw notOrchestrator(run.run.job, 'submit work')
+      if ((request.userId ?? run.run.userId) !== run.run.userId)
+        throw actingForAnother(run.run.userId, request.userId ?? '')
+      if (request.budget) throw budgetFromRun()
+    }
+    const written = outsideRuns(() => outboxRelay.write(tx as Tx, { ...body, runId: run?.run.id }))
+    return written ? written.then(() => result) : result
+  }
+}

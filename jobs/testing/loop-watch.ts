@@ -1,0 +1,25 @@
+import { HeartError, quote } from '../../events/contract/errors.ts'
+import type { Execution } from '../worker/execution.ts'
+
+/** How many runs of one workflow may descend from a run of their own job, and submit yet more. */
+const MOST_RECURSIONS = 2000
+
+/** Is shown the runs of one instant, round by round, and throws once a job seems to submit itself for ever. */
+export function loopWatch(): (executions: Execution[]) => void {
+  /** By the id of a run or a heartbeat: the jobs that led to it. */
+  const ancestors = new Map<string | undefined, string[]>()
+  const recursions = new Map<string, number>()
+  return (executions) => {
+    for (const { run, children } of executions) {
+      const line = ancestors.get(run.id) ?? ancestors.get(run.heartbeatId) ?? []
+      const recurs = line.includes(run.job)
+      for (const child of children) ancestors.set(child, recurs ? line : [...line, run.job])
+      if (!recurs || !children.length) continue
+      const count = (recursions.get(run.workflowId) ?? 0) + 1
+      recursions.set(run.workflowId, count)
+      if (count <= MOST_RECURSIONS) continue
+      const message = `Job ${quote(run.job)} seems to submit itself for ever: it ran over ${MOST_RECURSIONS} times while no time passed. Give it an end, or a delay.`
+      throw new HeartError('LIMIT_EXCEEDED', message)
+    }
+  }
+}

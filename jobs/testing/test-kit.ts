@@ -1,0 +1,118 @@
+import pLimit from 'p-limit'
+import { z } from 'zod'
+import { LocalBus } from '../../events/bus/local-bus.ts'
+import { compiled } from '../../events/contract/compiled.ts'
+import { HeartError, validate } from '../../events/contract/errors.ts'
+import {
+  eventSubject,
+  type HeartbeatEvent,
+  heartbeatEvent,
+  type JobEvent,
+  jobEvent,
+} from '../../events/contract/events.ts'
+import { type Duration, duration, type Instant, instant, millis } from '../../events/contract/time.ts'
+import { type Clock, systemClock } from '../../events/runtime/clock.ts'
+import { JobDispatcher } from '../dispatcher.ts'
+import type { DispatcherOptions } from '../options.ts'
+import { loopWatch } from './loop-watch.ts'
+
+/** On its way, `advance` prunes only so often, and not at every due time. */
+const TIDYINGS_PER_RETENTION = 10
+
+export interface TestHeartOptions
+  extends Pick<DispatcherOptions, 'jobs' | 'heart' | 'database' | 'app' | 'version' | 'logger'> {
+  /** Where the kit's clock starts, and stands until `advance`. Without it the kit reads `Date`. */
+  now?: Instant
+}
+
+export interface TestHeart extends AsyncDisposable {
+  /** Already started. */
+  dispatcher: JobDispatcher
+  /** Every heartbeat event and job event so far, in order. */
+  events: (HeartbeatEvent | JobEvent)[]
+  /** Runs all that is due now and all that those runs enqueue, committed outbox rows included. */
+  runJobs(): Promise<void>
+  /** Walks the clock from one due time to the next and runs each, so that nothing counts as missed. */
+  advance(by: Duration): Promise<void>
+  stop(): Promise<void>
+}
+
+/** The real Heart on a clock that the test owns. Nothing runs by itself. */
+export async function testHeart({ now, ...options }: TestHeartOptions = {}): Promise<TestHeart> {
+  const start = validate(z.object({ now: instant.optional() }), { now }, 'options').now
+  const fixed = start === undefined ? undefined : Date.parse(start)
+  /** `Date` as it was when the call under way began, so that the time which handlers take is not counted. */
+  let held: number | undefined
+  const base = (): number => fixed ?? held ?? Date.now()
+  let offset = 0
+  const clock: Clock = { ...systemClock, now: () => base() + offset }
+  const bus = new LocalBus(clock)
+  const events = recordEvents(bus)
+  // No lease may run out while a test moves its clock.
+  const dispatcher = new JobDispatcher({ heart: {}, ...options, lease: '100y' }, { clock, bus: () => bus, still: true })
+  await dispatcher.start()
+
+  const jobs = options.jobs?.map(({ name }) => name) ?? []
+
+  let tidiedAt = Number.NEGATIVE_INFINITY
+
+  /** Runs all that can run now, and resolves to when more is due. */
+  async function runDue(isLastStep: boolean): Promise<number> {
+    const { heart, worker, relay } = dispatcher.service
+    if (!heart) throw new HeartError('VALIDATION_FAILED', 'testHeart runs a Heart of its own, so it takes no `nats`.')
+    const tidies = isLastStep || Math.abs(clock.now() - tidiedAt) >= heart.shortestRetention / TIDYINGS_PER_RETENTION
+    if (tidies) tidiedAt = clock.now()
+    const watchForLoops = loopWatch()
+    await relay?.flush()
+    for (let idleRounds = 0; idleRounds < 2; ) {
+      const eventsBefore = events.length
+      // Asked together, so that one turn both fires and leases.
+      const [executions = []] = await Promise.all([worker?.runDue(), heart.engine.catchUp({ tidies })])
+      watchForLoops(executions)
+      await relay?.flush()
+      const due = await heart.nextDue(jobs, -1)
+      if (due > clock.now()) return due
+      idleRounds = events.length > eventsBefore || heart.engine.hasDueWork ? 0 : idleRounds + 1
+    }
+    // Something is due that nobody here can run.
+    return heart.nextDue(jobs, clock.now())
+  }
+
+  let isStopped = false
+  const oneAtATime = pLimit(1)
+  const advance = (by: Duration): Promise<void> =>
+    oneAtATime(async () => {
+      const finalOffset = offset + millis(validate(duration, by, 'duration'))
+      held = Date.now()
+      try {
+        const step = (): Promise<number> => runDue(offset >= finalOffset)
+        for (let due = await step(); offset < finalOffset; due = await step())
+          offset = Math.max(offset, Math.min(finalOffset, due - base()))
+      } catch (error) {
+        if (!isStopped) throw error
+        throw new HeartError('NOT_STARTED', 'The test kit was stopped. Await `runJobs` and `advance` before `stop`.', {
+          cause: error,
+        })
+      } finally {
+        held = undefined
+      }
+    })
+
+  const runJobs = (): Promise<void> => advance(0)
+  const stop = (): Promise<void> => {
+    isStopped = true
+    return dispatcher.stop()
+  }
+  return { dispatcher, events, runJobs, advance, stop, [Symbol.asyncDispose]: stop }
+}
+
+function recordEvents(bus: LocalBus): TestHeart['events'] {
+  const events: TestHeart['events'] = []
+  for (const schema of [...heartbeatEvent.options, ...jobEvent.options]) {
+    bus.subscribe(eventSubject(schema.shape.type.value), (body) => {
+      const parsed: unknown = JSON.parse(body)
+      for (const event of Array.isArray(parsed) ? parsed : [parsed]) events.push(compiled(schema).parse(event))
+    })
+  }
+  return events
+}

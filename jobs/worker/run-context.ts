@@ -1,0 +1,99 @@
+import type { Client } from '../../events/client/client.ts'
+import { HeartError, validate } from '../../events/contract/errors.ts'
+import type { Budget } from '../../events/contract/plan.ts'
+import { json, type Scope } from '../../events/contract/values.ts'
+import type { Logger } from '../../events/runtime/logger.ts'
+import type { JobContext } from '../definition/context.ts'
+import { CancelHeartbeat, type HeartbeatSpec, ScheduleHeartbeat } from '../definition/intents.ts'
+import { outsideRuns } from '../publishing/current-run.ts'
+import type { Publisher } from '../publishing/publisher.ts'
+import type { Execution } from './execution.ts'
+
+export interface RunServices {
+  client: Client
+  publisher: Publisher
+  logger: Logger
+}
+
+/** More reports than this from one run, unanswered, and the newest are dropped. */
+const MAX_PROGRESS_UNDER_WAY = 1000
+
+/** A `JobContext`. Most runs use little of it, so what costs anything is made when it is first read. */
+export class RunContext implements JobContext {
+  readonly id: string
+  readonly input: unknown
+  readonly userId: string
+  readonly scope: Scope
+  readonly workflowId: string
+  readonly conversationId: string | undefined
+  readonly heartbeatId: string | undefined
+  readonly scheduledFor: Date
+  readonly attempt: number
+  readonly budget: Budget | undefined
+  readonly #execution: Execution
+  readonly #services: RunServices
+  #log: Logger | undefined
+  #progressUnderWay = 0
+
+  constructor(execution: Execution, input: unknown, services: RunServices) {
+    const { run } = execution
+    this.id = run.id
+    this.input = input
+    this.userId = run.userId
+    this.scope = execution.scope
+    this.workflowId = run.workflowId
+    this.conversationId = run.conversationId
+    this.heartbeatId = run.heartbeatId
+    this.scheduledFor = run.scheduledFor
+    this.attempt = run.attempt
+    this.budget = run.budget
+    this.#execution = execution
+    this.#services = services
+  }
+
+  get signal(): AbortSignal {
+    return this.#execution.signal
+  }
+
+  get log(): Logger {
+    this.#log ??= this.#services.logger.child({ job: this.#execution.run.job, jobId: this.id, attempt: this.attempt })
+    return this.#log
+  }
+
+  readonly publish: JobContext['publish'] = <Result>(request: unknown, options?: { tx?: unknown }): Result => {
+    const { publisher } = this.#services
+    if (request instanceof CancelHeartbeat) return publisher.cancel(this.#execution, request.id, options)
+    if (request instanceof ScheduleHeartbeat)
+      return publisher.schedule(this.#execution, request as HeartbeatSpec, undefined, options)
+    return Promise.reject(
+      new HeartError('VALIDATION_FAILED', 'publish takes a `new ScheduleHeartbeat(…)` or a `new CancelHeartbeat(id)`.'),
+    ) as Result
+  }
+
+  readonly enqueue: JobContext['enqueue'] = (job, ...[input, options]) =>
+    this.#services.publisher.enqueue(this.#execution, job, input, options)
+
+  readonly reschedule: JobContext['reschedule'] = (next) => this.#services.publisher.reschedule(this.#execution, next)
+
+  readonly progress: JobContext['progress'] = async (data) => {
+    validate(json, data, 'progress data')
+    if (this.#progressUnderWay >= MAX_PROGRESS_UNDER_WAY) return
+    this.#progressUnderWay++
+    await this.#services.publisher.send(this.#execution, 'work.progress', { data }).catch(() => {})
+    this.#progressUnderWay--
+  }
+
+  readonly spend: JobContext['spend'] = async (amount) => {
+    const { client } = this.#services
+    const { budget, exhausted } = await outsideRuns(() =>
+      client.call('work.spend', { runId: this.id, amount }, { patient: true }),
+    )
+    if (this.budget) Object.assign(this.budget, budget)
+    if (exhausted) {
+      throw new HeartError(
+        'BUDGET_EXHAUSTED',
+        `Spending ${amount} took this workflow past its budget, and has been recorded. An operator can publish it again with a larger one.`,
+      )
+    }
+  }
+}

@@ -1,0 +1,96 @@
+import { createHash } from 'node:crypto'
+import { columnsOf, typeOf } from '../columns.ts'
+import { boundsOf, columnListSql, columnSql, selectListSql, shapeOf, sourceSql, tableSql } from '../sql/sql.ts'
+import type { Query, Row, Value } from '../store.ts'
+import type { TableName } from '../tables.ts'
+import { compareValues } from '../value-order.ts'
+import { binaryArray } from './arrays.ts'
+
+/** A statement that each connection prepares once, under its name. */
+export interface Statement {
+  name: string
+  text: string
+  values: unknown[]
+}
+
+const texts = new Map<string, Omit<Statement, 'values'>>()
+
+function statement(key: string, values: unknown[], build: () => string): Statement {
+  let known = texts.get(key)
+  if (!known) {
+    const text = build()
+    // Named after its text, since another copy of this package may share the pool.
+    known = { name: `heart_${createHash('sha256').update(text).digest('hex').slice(0, 24)}`, text }
+    texts.set(key, known)
+  }
+  return { ...known, values }
+}
+
+function arrayType(table: TableName, column: string): string {
+  return typeOf(table, column) === 'text' ? 'text[]' : 'bigint[]'
+}
+
+export function readStatement(query: Query, result: 'rows' | 'count'): Statement {
+  const { table, match, order, limit, lock } = query
+  const values = match ? [binaryArray(typeOf(table, match.column), match.values), ...boundsOf(query)] : boundsOf(query)
+  return statement(`${result} ${lock} ${shapeOf(query)}`, values, () => {
+    let used = 0
+    const parameter = (wanted: unknown): string => (wanted === undefined ? '' : `$${++used}`)
+    const list = match && `${parameter(match)}::${arrayType(table, match.column)}`
+    const eachValue = match !== undefined && limit !== undefined
+    const source = sourceSql(query, {
+      // A plain `=` would drop the column from the sort, and let the planner filter a walk of the whole table.
+      match: eachValue ? '= ANY (ARRAY[wanted.value])' : `= ANY (${list})`,
+      from: parameter(order?.from),
+      to: parameter(order?.to),
+      limit: parameter(limit),
+    })
+    const locking = lock ? ` FOR UPDATE${lock === 'skip' ? ' SKIP LOCKED' : ''}` : ''
+    const select = `SELECT ${result === 'rows' ? selectListSql(table) : 1} ${source}${locking}`
+    const rows = eachValue ? `SELECT found.* FROM unnest(${list}) wanted (value), LATERAL (${select}) found` : select
+    return result === 'rows' ? rows : `SELECT count(*) FROM (${rows}) counted`
+  })
+}
+
+export function insertStatement(table: TableName, rows: Row[]): Statement {
+  const columns = columnsOf(table)
+  return statement(
+    `insert ${table}`,
+    arraysOf(table, columns, rows),
+    () => `INSERT INTO ${tableSql(table)} (${columnListSql(table, columns)}) SELECT * FROM ${unnest(table, columns)}`,
+  )
+}
+
+export function updateStatement(table: TableName, columns: string[], rows: Row[]): Statement {
+  const given = [...new Set(['id', ...columns])]
+  // A join would apply any one of an id's rows, where the last must win. The sort is the order of locking.
+  const latest = [...new Map(rows.map((row) => [row.id, row])).values()]
+  latest.sort((a, b) => compareValues(a.id as Value, b.id as Value))
+  return statement(`update ${table} ${columns}`, arraysOf(table, given, latest), () => {
+    const assignments = columns.map((column) => columnSql(table, column)).map((name) => `${name} = given.${name}`)
+    // No hash or merge join can serve `ANY`, which leaves one look-up by id for each row.
+    return `UPDATE ${tableSql(table)} stored SET ${assignments.join(', ')}
+      FROM ${unnest(table, given)} given (${columnListSql(table, given)}) WHERE stored.id = ANY (ARRAY[given.id])`
+  })
+}
+
+export function removeStatement(table: TableName, ids: Value[]): Statement {
+  return statement(
+    `remove ${table}`,
+    [binaryArray(typeOf(table, 'id'), ids)],
+    () => `DELETE FROM ${tableSql(table)} WHERE id = ANY ($1::${arrayType(table, 'id')})`,
+  )
+}
+
+function unnest(table: TableName, columns: string[]): string {
+  return `unnest(${columns.map((column, at) => `$${at + 1}::${arrayType(table, column)}`).join(', ')})`
+}
+
+function arraysOf(table: TableName, columns: string[], rows: Row[]): Buffer[] {
+  return columns.map((column) =>
+    binaryArray(
+      typeOf(table, column),
+      rows.map((row) => row[column]),
+    ),
+  )
+}

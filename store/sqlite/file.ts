@@ -1,0 +1,115 @@
+import { existsSync, statSync } from 'node:fs'
+import { rm, writeFile } from 'node:fs/promises'
+import { dirname, resolve } from 'node:path'
+import type { Database, Options } from 'better-sqlite3'
+import { messageOf, quote } from '../../events/contract/errors.ts'
+import { sleep, systemClock } from '../../events/runtime/clock.ts'
+import { codeOf, storeFailed } from '../failures.ts'
+import { upgradeSql } from '../sql/upgrade.ts'
+import { isBusy, sqliteFailure, sqliteName } from './failures.ts'
+
+export const IN_MEMORY = ':memory:'
+
+/** How long a lock is waited for, in ms. */
+export const LOCK_PATIENCE = 5000
+
+const SETTINGS = `
+  PRAGMA journal_mode = WAL;
+  PRAGMA synchronous = FULL;
+  PRAGMA fullfsync = ON;
+  PRAGMA cache_size = -16000;
+  PRAGMA wal_autocheckpoint = 7500;
+  PRAGMA journal_size_limit = 33554432;
+`
+
+/**
+ * Waits a moment for a lock, and resolves to how long. SQLite's own wait would block the event loop,
+ * and with it a holder of the lock in this very process.
+ */
+export async function pauseForLock(): Promise<number> {
+  const delay = 1 + Math.floor(systemClock.random() * 6)
+  await sleep(systemClock, delay)
+  return delay
+}
+
+/** A connection to the file, which is created and migrated as needed. */
+export async function openDatabase(path: string): Promise<Database> {
+  if (path !== IN_MEMORY) checkPath(path)
+  // Closing a writable connection folds a leftover log into the file, which may yet be refused.
+  if (existsSync(`${path}-wal`) && existsSync(path)) {
+    const reader = await connect(path, { readonly: true }, (database) => pendingSql(database, path))
+    reader.close()
+  }
+  return connect(path, {}, (database) => {
+    const outdated = pendingSql(database, path) !== ''
+    database.exec(SETTINGS)
+    // Asked again under the lock, since another Heart may have migrated meanwhile.
+    if (outdated) database.transaction(() => database.exec(pendingSql(database, path))).immediate()
+  })
+}
+
+export async function copyDatabase(path: string, destination: string): Promise<void> {
+  if (!existsSync(path)) throw storeFailed(`${sqliteName(path)} does not exist. Give the path of the store to copy.`)
+  checkPath(path)
+  // The open read transaction pins one snapshot. Without it, every commit would start the copy over.
+  const source = await connect(path, { fileMustExist: true }, (database) =>
+    database.exec('BEGIN; SELECT count(*) FROM sqlite_schema'),
+  )
+  try {
+    await writeCopy(source, destination, statSync(path).mode)
+  } finally {
+    source.close()
+  }
+}
+
+async function writeCopy(source: Database, destination: string, mode: number): Promise<void> {
+  let created = false
+  try {
+    await writeFile(destination, '', { flag: 'wx', mode: mode | 0o200 })
+    created = true
+    await source.backup(resolve(destination))
+  } catch (error) {
+    if (created) await rm(destination, { force: true })
+    const reason =
+      codeOf(error) === 'EEXIST'
+        ? 'it already exists. Choose a new name, or remove it first'
+        : `${messageOf(error)}. Check that its folder exists, is writable and has room`
+    throw storeFailed(`Cannot write the backup ${quote(destination)}: ${reason}.`, error)
+  }
+}
+
+async function connect(path: string, options: Options, setUp: (database: Database) => void): Promise<Database> {
+  for (let waited = 0; ; waited += await pauseForLock()) {
+    let database: Database | undefined
+    try {
+      const { default: Sqlite } = await import('better-sqlite3')
+      database = new Sqlite(path, { ...options, timeout: 0 })
+      setUp(database)
+      return database
+    } catch (error) {
+      database?.close()
+      const failure = sqliteFailure(path, error)
+      if (!isBusy(failure) || waited >= LOCK_PATIENCE) throw failure
+    }
+  }
+}
+
+function pendingSql(database: Database, path: string): string {
+  const migrated = database.prepare(`SELECT 1 FROM sqlite_schema WHERE name = 'heart_migrations'`).get()
+  const version = migrated ? database.prepare('SELECT max(version) FROM heart_migrations').pluck().get() : 0
+  return upgradeSql('sqlite', Number(version), sqliteName(path))
+}
+
+/** Never opens the file: closing any descriptor of it would drop the locks of this process's connections. */
+function checkPath(path: string): void {
+  const refuse = (reason: string): never => {
+    throw storeFailed(`${sqliteName(path)} cannot be opened: ${reason}.`)
+  }
+  if (path.trim() === '') refuse('its path is empty. Give the path of a file')
+  if (!existsSync(dirname(path))) refuse(`the folder ${quote(dirname(path))} does not exist. Create it first`)
+  if (!existsSync(path)) return
+  const file = statSync(path)
+  if (file.isDirectory()) refuse('it is a directory. Give the path of a file inside it')
+  // SQLite takes a file of one byte for an empty one, and overwrites it.
+  if (!file.isFile() || file.size === 1) refuse('it is not a database. Give the path of one, or of a new file')
+}

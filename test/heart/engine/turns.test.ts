@@ -1,0 +1,168 @@
+import { describe, expect, test, vi } from 'vitest'
+import { gate } from '../../support/gate.ts'
+import { scene, tamper, times } from '../../support/scene.ts'
+import { at } from '../../support/world.ts'
+
+const embedded = { bus: 'embedded', store: 'memory' } as const
+
+/** Holds back the answer to the Heart's next write, until the result is called. */
+function holdNextAnswer({ wiring }) {
+  const { open, opened } = gate()
+  wiring.aroundCommit = (commit, mode) => {
+    if (mode === 'read') return commit()
+    wiring.aroundCommit = (next) => next()
+    return commit().finally(() => opened)
+  }
+  return open
+}
+
+describe('while a turn waits for the store', () => {
+  test('a batch is answered beside it, and what it made ready runs as soon as the turn ends', async () => {
+    const { world, heart, job, start, starts } = await scene(embedded)
+    const work = job('work')
+    const dispatcher = await start()
+    const other = await start({ worker: false })
+    const release = holdNextAnswer(heart)
+    const held = dispatcher.scheduleHeartbeat({ id: 'later', job: work, after: '1h' }, 'ann')
+    await world.settle()
+
+    const id = await other.enqueue(work)
+    expect(await other.getRun(id)).toMatchObject({ state: 'pending' })
+    release()
+    await held
+    await world.settle()
+    expect(starts()).toEqual(['10:00'])
+  })
+
+  test('a due run that a batch only locks beside it is looked for again at once', async () => {
+    const { world, heart, job, start } = await scene(embedded)
+    const work = job('work')
+    const web = await start({ worker: false })
+    await web.enqueue(work, undefined, { idempotencyKey: 'key' })
+    const release = holdNextAnswer(heart)
+    const held = start({ worker: false })
+    await world.settle()
+    await web.enqueue(work, undefined, { idempotencyKey: 'key' })
+    const transact = vi.spyOn(world.store, 'transact')
+
+    release()
+    await held
+    expect(transact).toHaveBeenCalledOnce()
+  })
+
+  test('batches wait for it during the minute after a conflict', async () => {
+    const { world, heart, job, start } = await scene(embedded)
+    const work = job('work')
+    const [one, other] = [await start({ worker: false }), await start({ worker: false })]
+    async function isAnsweredBeside() {
+      const release = holdNextAnswer(heart)
+      const held = one.cancelHeartbeat('absent')
+      await world.settle()
+      const answered = vi.fn()
+      const beside = other.enqueue(work, undefined, { after: '1h' }).then(answered)
+      await world.settle()
+      const wasAnswered = answered.mock.calls.length > 0
+      release()
+      await Promise.all([held, beside])
+      return wasAnswered
+    }
+    heart.wiring.aroundCommit = (commit) => commit().then(commit)
+    await one.cancelHeartbeat('absent')
+
+    expect(await isAnsweredBeside()).toBe(false)
+    await world.advance('61s')
+    expect(await isAnsweredBeside()).toBe(true)
+  })
+
+  test('a run that ends beside it is counted, though the turn reports the counts', async () => {
+    const { world, heart, job, start } = await scene(embedded)
+    const work = job('work', { run: () => world.sleep(1100) })
+    const dispatcher = await start()
+    await dispatcher.enqueue(work)
+    await world.advance(999)
+    const release = holdNextAnswer(heart)
+    await world.advance(200)
+    expect(world.eventsOf('JobCompleted')).toHaveLength(1)
+    release()
+    await world.advance('3s')
+
+    const { minutes } = await dispatcher.service.client.call('admin.activity', { since: at('10:00') })
+    expect(minutes).toMatchObject([{ started: 1, completed: 1 }])
+  })
+})
+
+test.each(['ask', 'answer', 'limited'])(
+  'a waiting run of `%s` is not overtaken by one that was found just before its conversation became free',
+  async (waitingJob) => {
+    const { world, job, start, calls } = await scene({ bus: 'embedded', store: 'postgres' })
+    const firstMayEnd = gate()
+    const traits = { conversational: true, run: ({ input }) => input === 1 && firstMayEnd.opened }
+    for (const name of ['ask', 'answer']) job(name, traits)
+    job('limited', { ...traits, concurrency: 1 })
+    await start()
+    const web = await start({ worker: false })
+    await web.enqueue('ask', 1, { conversationId: 'a' })
+    await web.enqueue(waitingJob, 2, { conversationId: 'a' })
+    await world.settle()
+    const transact = world.store.transact.bind(world.store)
+    vi.spyOn(world.store, 'transact').mockImplementationOnce((mode, work) =>
+      transact(mode, (transaction) => {
+        const find = transaction.find.bind(transaction)
+        transaction.find = async (query) => {
+          if (query.match?.values.includes('conversation:a')) {
+            firstMayEnd.open()
+            await expect.poll(() => world.eventsOf('JobCompleted')).toHaveLength(1)
+          }
+          return find(query)
+        }
+        return work(transaction)
+      }),
+    )
+
+    await web.enqueue('ask', 3, { conversationId: 'a' })
+    await world.settle()
+
+    expect(calls.map(({ input }) => input)).toEqual([1, 2, 3])
+  },
+)
+
+test('a burst keeps in step with its worker on a slow store, so that no run is stored before it is leased', async () => {
+  const { world, heart, job, start, calls } = await scene(embedded)
+  const work = job('work', { run: () => world.sleep(10) })
+  const dispatcher = await start({ concurrency: 100 })
+  await Promise.all(
+    times(1000, (index) => dispatcher.scheduleHeartbeat({ id: `${index}`, job: work, after: 500 }, 'ann')),
+  )
+  const inserted = new Set()
+  const transact = world.store.transact.bind(world.store)
+  vi.spyOn(world.store, 'transact').mockImplementation((mode, work) =>
+    transact(mode, (transaction) => {
+      const insert = transaction.insert.bind(transaction)
+      transaction.insert = (table, rows) => {
+        if (table === 'runs') for (const { state } of rows) inserted.add(state)
+        return insert(table, rows)
+      }
+      return work(transaction)
+    }),
+  )
+  heart.wiring.aroundCommit = (commit) => commit().finally(() => world.sleep(50))
+
+  await world.advance('2s')
+
+  expect(calls).toHaveLength(1000)
+  expect([...inserted]).toEqual(['running'])
+})
+
+test('a run that another Heart has changed since its lease ends as the store has it', async () => {
+  const { world, job, start, calls } = await scene(embedded)
+  const work = job('work', { run: () => world.sleep(500).then(() => Promise.reject(new Error('boom'))) })
+  const dispatcher = await start()
+  const id = await dispatcher.enqueue(work)
+  await world.settle()
+  await tamper(world, 'runs', id, (json) => JSON.stringify({ ...JSON.parse(json), dismissed: true }), 'progress')
+
+  await world.advance('15s')
+
+  expect(calls).toHaveLength(1)
+  expect(await dispatcher.getRun(id)).toMatchObject({ state: 'cancelled' })
+})

@@ -1,0 +1,128 @@
+import type { Verb } from '../../../events/contract/protocol.ts'
+
+/** What the Heart holds for requests to act on. The ids are new for each stage, since a valid request uses them up. */
+export interface Stage {
+  /** Makes ids of this stage's own. */
+  prefix: string
+  heartbeatId: string
+  workflowId: string
+  failedRunId: string
+  /** A running orchestrator that a heartbeat fired. */
+  run: { id: string; lease: string }
+  poll: number
+}
+
+export const BLANK_STAGE: Stage = {
+  ...{ prefix: 'p', heartbeatId: 'h', workflowId: 'w', failedRunId: 'f' },
+  ...{ run: { id: 'r', lease: 'l' }, poll: 1 },
+}
+
+const traits = { orchestrator: true, conversational: true, retry: { attempts: 3, backoff: '1s' } }
+
+export const declaration = {
+  app: 'shop',
+  worker: { id: 'worker', host: 'host', concurrency: 5, lease: '30s' },
+  jobs: [{ name: 'work', ...traits }],
+}
+
+const NOW = Date.parse('2027-01-04T00:00:00Z')
+const scope = { tenant: 'acme' }
+const input = { text: 'hello', list: [1] }
+const budget = { runs: 50, cost: 10 }
+const policies = {
+  ...{ missed: 'once', overlap: 'skip', maxLateness: '30d', spread: 10 },
+  ...{ until: '2030-01-01T00:00:00Z', maxFires: 5, pauseAfterFailures: 2 },
+}
+const cron = { cron: '0 8 * * *', timeZone: 'Europe/Paris' }
+
+/** Valid requests for every verb. Between them they have every field, so that each can be mutated. */
+export function validRequests(stage: Stage): Record<Verb, object[]> {
+  const { prefix, heartbeatId, workflowId, failedRunId, run, poll } = stage
+  const id = `${prefix}-new`
+  const heartbeat = { id, job: 'work', input, scope, conversationId: `${prefix}-chat`, userId: 'ann' }
+  const plans = [
+    { runAt: '2027-01-04T00:00:00Z', recurrence: { every: '1h' }, ...policies },
+    { after: 1000, recurrence: cron },
+  ]
+  const enqueue = { ...heartbeat, after: '1s', idempotencyKey: `${prefix}-key` }
+  const rows = [
+    { verb: 'schedule', ...heartbeat, after: 0 },
+    { verb: 'enqueue', ...enqueue },
+    { verb: 'cancel', id },
+  ].map((request) => ({ rowId: `${prefix}-row`, writtenAt: '2027-01-04T00:00:00Z', request }))
+  const onHeartbeat = [{ id: heartbeatId, userId: 'ann', run }]
+  const job = { name: `${prefix}-job`, ...traits, concurrency: 2, schema: { type: 'object' } }
+  const filter = { userId: 'ann', job: 'work', workflowId, heartbeatId, limit: 10, newestFirst: true }
+
+  const owned = { id, job: 'work', userId: 'ann', workflowId, scope }
+  const plan = { recurrence: { every: 3_600_000 }, maxLateness: '30d' }
+  const records = [
+    ['heartbeat', { ...owned, plan: { ...plan, input }, state: 'active', nextFor: NOW, offset: 5, fires: 1 }],
+    ['heartbeat', { ...owned, plan: { recurrence: cron }, state: 'active', nextFor: NOW, anchor: NOW, heldUntil: NOW }],
+    [
+      'run',
+      {
+        ...{ ...owned, state: 'pending', input, heartbeatId, parentId: run.id, conversationId: id, origin: { plan } },
+        ...{ createdAt: NOW, scheduledFor: NOW, dueAt: NOW, deadline: 2 * NOW, attempts: 1, losses: 1 },
+        error: { message: 'It failed.' },
+      },
+    ],
+    ['job', { id, app: 'shop', ...traits, concurrency: 2 }],
+    ['workflow', { id, userId: 'ann', budget, spent: { runs: 1, cost: 1 }, rootId: id }],
+    ['note', { id: `budget:${id}`, value: { workflowId, userId: 'ann' } }],
+    ['note', { id: `app:${id}`, value: { version: 1, recurring: ['work'] } }],
+  ]
+
+  return {
+    'admin.schedule': plans.map((times) => ({ ...heartbeat, ...times, budget })),
+    'admin.cancel': onHeartbeat,
+    'admin.enqueue': [{ ...enqueue, budget }],
+    'admin.relay': rows,
+    'admin.pause': onHeartbeat,
+    'admin.resume': onHeartbeat,
+    'admin.trigger': [{ id: heartbeatId, userId: 'ann' }],
+    'admin.retry': [{ id: failedRunId, userId: 'ann' }],
+    'admin.cancelWorkflow': [{ id: workflowId, userId: 'ann' }],
+    'admin.removeUser': [{ id: 'ann', userId: 'ann' }],
+    'admin.describe': [{ jobs: [job] }],
+    'admin.import': [
+      ...records.map(([kind, record]) => ({ line: { kind, format: 1, record } })),
+      { line: { ...heartbeat, after: 0 } },
+    ],
+    'admin.getHeartbeat': [{ id: heartbeatId }],
+    'admin.getRun': [{ id: run.id }],
+    'admin.getWorkflow': [{ id: workflowId }],
+    'admin.getJob': [{ id: 'work' }],
+    'admin.listHeartbeats': [
+      { ...filter, state: 'active', cursor: '1' },
+      { idPrefix: prefix, cursor: '1' },
+    ],
+    'admin.listRuns': [{ ...filter, state: 'running', cursor: '1' }],
+    'admin.upcoming': [{ limit: 10 }],
+    'admin.explain': [{ id: heartbeatId, since: '2027-01-01T00:00:00Z', before: 1000, limit: 10 }],
+    'admin.status': [{}],
+    'admin.activity': [{ since: '2027-01-01T00:00:00Z' }],
+    'admin.export': [{ cursor: '0' }],
+    'work.declare': [
+      {
+        ...{ app: `${prefix}-app`, version: 1, worker: { ...declaration.worker, id } },
+        jobs: [job, { name: id, recurring: { recurrence: cron, ...policies } }],
+      },
+    ],
+    'work.retire': [{ worker: 'worker' }],
+    'work.renew': [{ worker: 'worker', runs: [run], waiting: [run] }],
+    'work.settle': [
+      { run, outcome: 'failed', error: { message: 'No.', code: 'FORBIDDEN', stack: 'at' }, permanent: false },
+    ],
+    'work.progress': [{ run, data: input }],
+    'work.spend': [{ runId: run.id, amount: 1 }],
+    'work.schedule': plans.map((times) => ({ ...heartbeat, ...times, run })),
+    'work.reschedule': [{ run, after: '1m', input, scope }],
+    'work.cancel': onHeartbeat,
+    'work.enqueue': [{ ...enqueue, run }],
+    'work.relay': rows.map((row) => ({ ...row, runId: run.id })),
+    'work.lease': [{ worker: 'worker', poll, limit: 5, wait: 0, heard: 0 }],
+    'log.cursor': [{ name: id, holder: 'me', lease: '5s', seq: 1, log: 'log', release: false }],
+    'log.read': [{ after: 0, limit: 10 }],
+  }
+}
