@@ -32,15 +32,12 @@ export type { Scope } from './events/contract/values.ts'
 export type { Gap } from './events/feeds/log-reader.ts'
 export { Heart } from './heart/heart.ts'
 export type { HeartOptions, Submission } from './heart/records/settings.ts'
-export { nextOccurrences } from './heart/timing/series.ts'
+export { nextOccurrences } from './heart/timing/next-occurrences.ts'
 export type { JobContext } from './jobs/definition/context.ts'
-export { type AnyJob, defineJob, type Job } from './jobs/definition/define-job.ts'
-export {
-  CancelHeartbeat,
-  type EnqueueOptions,
-  type HeartbeatSpec,
-  ScheduleHeartbeat,
-} from './jobs/definition/intents.ts'
+export { defineJob } from './jobs/definition/define-job.ts'
+export { CancelHeartbeat, type HeartbeatSpec, ScheduleHeartbeat } from './jobs/definition/intents.ts'
+export type { AnyJob, Job } from './jobs/definition/job.ts'
+export type { EnqueueOptions } from './jobs/definition/request-options.ts'
 export { JobDispatcher } from './jobs/dispatcher.ts'
 export type { DispatcherOptions } from './jobs/options.ts'
 export type { Subscription } from './jobs/subscriptions.ts'

@@ -8,7 +8,7 @@ import { type Duration, millis, positiveDuration, SECOND } from '../events/contr
 import { name } from '../events/contract/values.ts'
 import { defaultLogger, type Logger, loggerOption } from '../events/runtime/logger.ts'
 import { type HeartOptions, type Settings, settingsOf } from '../heart/records/settings.ts'
-import { type AnyJob, isJob } from './definition/define-job.ts'
+import { type AnyJob, isJob } from './definition/job.ts'
 import { type Database, isPool, isSqlite } from './definition/transactions.ts'
 
 export interface DispatcherOptions {

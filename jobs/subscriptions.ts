@@ -2,7 +2,8 @@ import { z } from 'zod'
 import { HeartError, validate } from '../events/contract/errors.ts'
 import type { EventFamilies, Family, HeartEvent } from '../events/contract/events.ts'
 import { name } from '../events/contract/values.ts'
-import { type Feed, LiveFeed } from '../events/feeds/live-feed.ts'
+import type { Feed } from '../events/feeds/feed.ts'
+import { LiveFeed } from '../events/feeds/live-feed.ts'
 
 export interface EventFilter {
   /** One family or several. By default heartbeat events and job events. */

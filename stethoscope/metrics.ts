@@ -4,7 +4,8 @@ import { errorCode } from '../events/contract/errors.ts'
 import type { HeartEvent } from '../events/contract/events.ts'
 import type { Status } from '../events/contract/status.ts'
 import { SECOND } from '../events/contract/time.ts'
-import { type Feed, LiveFeed } from '../events/feeds/live-feed.ts'
+import type { Feed } from '../events/feeds/feed.ts'
+import { LiveFeed } from '../events/feeds/live-feed.ts'
 import { within } from '../events/runtime/clock.ts'
 
 /** A scraper gives up after ten seconds by default, and should learn of an outage before that. */

@@ -1,7 +1,8 @@
 import { pagesOf } from '../../events/client/paging.ts'
 import { printJson, remark } from '../output/terminal.ts'
+import { warnings } from '../output/warnings.ts'
 import { counted } from '../output/wording.ts'
-import { type SessionFlags, warnings, withHeart } from '../runtime/session.ts'
+import { type SessionFlags, withHeart } from '../runtime/session.ts'
 
 export function exportAll(flags: SessionFlags): Promise<void> {
   return withHeart(flags, async (client) => {

@@ -5,8 +5,9 @@ import { chunksOf, linesOf } from '../input/files.ts'
 import { parseJson, textOf } from '../input/json-text.ts'
 import { Progress } from '../output/progress.ts'
 import { fail, present, reportOf } from '../output/terminal.ts'
+import { warnings } from '../output/warnings.ts'
 import { counted } from '../output/wording.ts'
-import { type SessionFlags, warnings, withHeart } from '../runtime/session.ts'
+import { type SessionFlags, withHeart } from '../runtime/session.ts'
 
 const MIB = 1024 * 1024
 /** Twice what an export's largest line takes, which is a run with its heartbeat's input and its own. */

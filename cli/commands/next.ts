@@ -1,5 +1,5 @@
 import { Recurrence } from '../../events/contract/plan.ts'
-import { nextOccurrences } from '../../heart/timing/series.ts'
+import { nextOccurrences } from '../../heart/timing/next-occurrences.ts'
 import { present } from '../output/terminal.ts'
 import { timesIn } from '../output/times.ts'
 import { recurrenceInWords } from '../output/wording.ts'

@@ -3,8 +3,9 @@ import type { Family, HeartEvent } from '../../events/contract/events.ts'
 import { LiveFeed } from '../../events/feeds/live-feed.ts'
 import { present, remark } from '../output/terminal.ts'
 import { utc } from '../output/times.ts'
+import { warnings } from '../output/warnings.ts'
 import { stopSignal } from '../runtime/running.ts'
-import { type SessionFlags, warnings, withHeart } from '../runtime/session.ts'
+import { type SessionFlags, withHeart } from '../runtime/session.ts'
 
 interface WatchFlags extends SessionFlags {
   family?: Family[]

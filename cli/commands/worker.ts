@@ -1,6 +1,6 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { Duration } from '../../events/contract/time.ts'
-import { type AnyJob, isJob } from '../../jobs/definition/define-job.ts'
+import { type AnyJob, isJob } from '../../jobs/definition/job.ts'
 import { JobDispatcher } from '../../jobs/dispatcher.ts'
 import type { DispatcherOptions } from '../../jobs/options.ts'
 import { loadConfig, loadModule } from '../input/modules.ts'

@@ -4,7 +4,7 @@ import type { Client } from '../../events/client/client.ts'
 import { HeartError, messageOf, quote, shorten, validate } from '../../events/contract/errors.ts'
 import { MAX_INPUT_BYTES } from '../../events/contract/limits.ts'
 import { json } from '../../events/contract/values.ts'
-import { warnings } from '../runtime/session.ts'
+import { warnings } from '../output/warnings.ts'
 import { chunksOf } from './files.ts'
 import { parseJson, textOf } from './json-text.ts'
 

@@ -1,11 +1,9 @@
-import { pino } from 'pino'
 import type { Client } from '../../events/client/client.ts'
 import { HeartError, hasCode } from '../../events/contract/errors.ts'
 import { type Duration, millis } from '../../events/contract/time.ts'
 import { within } from '../../events/runtime/clock.ts'
-import type { Logger } from '../../events/runtime/logger.ts'
 import type { TargetFlags } from '../input/flags.ts'
-import { remark, withoutPasswords } from '../output/terminal.ts'
+import { warnings } from '../output/warnings.ts'
 import { type Access, type Connection, connectionTo, probe } from './connection.ts'
 
 export interface SessionFlags extends TargetFlags {
@@ -17,17 +15,6 @@ interface Needs extends Access {
   /** The rights that it needs on NATS. */
   role?: 'admin' | 'log'
 }
-
-/** Warnings as plain lines on standard error. */
-export const warnings: Logger = pino(
-  { level: 'warn' },
-  {
-    write(line: string): void {
-      const { msg, cause, err } = JSON.parse(line) as { msg: string; cause?: string; err?: { message?: string } }
-      remark(withoutPasswords(['warning', msg, cause ?? err?.message].filter(Boolean).join(': ')))
-    },
-  },
-)
 
 /** Does a command's work on the Heart that its flags name. */
 export async function withHeart(

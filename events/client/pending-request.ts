@@ -1,6 +1,5 @@
 import type { z } from 'zod'
-import { HeartError } from '../contract/errors.ts'
-import type { Envelope } from './retrying-sender.ts'
+import { type Failure, HeartError } from '../contract/errors.ts'
 
 /** Adds a field to a JSON object's text. The value needs no escaping. */
 function withField(name: string, value: string, object: string): string {
@@ -60,3 +59,6 @@ export class Call<Result = unknown> {
     return true
   }
 }
+
+/** `alone` asks that a request of a batch be sent by itself, since it has to wait for `admit`. */
+export type Envelope = { ok: true; replies?: Envelope[] } | { ok: false; error: Failure; alone?: true }

@@ -1,13 +1,10 @@
 import type { Bus } from '../bus/bus.ts'
-import { type Failure, HeartError, hasCode } from '../contract/errors.ts'
+import { HeartError, hasCode } from '../contract/errors.ts'
 import { SUBJECT_PREFIX } from '../contract/protocol.ts'
 import { SECOND } from '../contract/time.ts'
 import { type Clock, sleep } from '../runtime/clock.ts'
 import { idMaker } from '../runtime/ids.ts'
-import type { Call } from './pending-request.ts'
-
-/** `alone` asks that a request of a batch be sent by itself, since it has to wait for `admit`. */
-export type Envelope = { ok: true; replies?: Envelope[] } | { ok: false; error: Failure; alone?: true }
+import type { Call, Envelope } from './pending-request.ts'
 
 /** Sends one message to a Heart, and repeats it through outages. */
 export class Exchange {

@@ -2,10 +2,11 @@ import type { Client } from '../client/client.ts'
 import { hasCode } from '../contract/errors.ts'
 import { eventSubject, typesOf } from '../contract/events.ts'
 import { SECOND } from '../contract/time.ts'
-import { Bell, sleep } from '../runtime/clock.ts'
+import { sleep } from '../runtime/clock.ts'
 import type { Logger } from '../runtime/logger.ts'
+import { Bell } from '../runtime/wake-signal.ts'
+import type { Feed, Observer } from './feed.ts'
 import { deliver, isObserverOf } from './feed.ts'
-import type { Feed, Observer } from './live-feed.ts'
 import { type Cursor, readPage } from './log-reader.ts'
 
 export interface Sink extends Observer {

@@ -4,28 +4,16 @@ import { compiled } from '../contract/compiled.ts'
 import { hasCode } from '../contract/errors.ts'
 import { eventSubject, type Family, families, type HeartEvent, typesOf } from '../contract/events.ts'
 import { SECOND } from '../contract/time.ts'
-import { Bell, within } from '../runtime/clock.ts'
+import { within } from '../runtime/clock.ts'
 import type { Logger } from '../runtime/logger.ts'
-import { deliver, isObserverOf } from './feed.ts'
-import { type Cursor, type Gap, readHead, readPage } from './log-reader.ts'
-
-/** An observer's supply of events. */
-export interface Feed {
-  /** Resolves once it listens. */
-  start(client: Client, logger: Logger): Promise<void>
-  /** Resolves once the observer has been handed all that it is due. */
-  stop(): Promise<void>
-}
+import { Bell } from '../runtime/wake-signal.ts'
+import { deliver, type Feed, isObserverOf, type Observer } from './feed.ts'
+import { type Cursor, readHead, readPage } from './log-reader.ts'
 
 export interface FeedFilter {
   families: Family[]
   jobType?: string | undefined
   workflowId?: string | undefined
-}
-
-export interface Observer {
-  onEvent(event: HeartEvent): unknown
-  onGap?(gap: Gap): unknown
 }
 
 /** How many characters of messages wait for one observer. */

@@ -51,35 +51,3 @@ export function within(clock: Clock, delay: number, promise: Promise<unknown>): 
     promise.then(() => resolve(true), reject).finally(cancel)
   })
 }
-
-/** Lets one loop sleep until it is rung. A ring that comes while the loop is awake is kept for its next wait. */
-export class Bell {
-  readonly #clock: Clock
-  #rung = false
-  #wake: (() => void) | undefined
-
-  constructor(clock: Clock) {
-    this.#clock = clock
-  }
-
-  ring(): void {
-    this.#rung = true
-    this.#wake?.()
-  }
-
-  /** Resolves to whether it was rung before the delay passed. */
-  async wait(delay: number): Promise<boolean> {
-    if (!this.#rung) {
-      let cancel: (() => void) | undefined
-      await new Promise<void>((resolve) => {
-        this.#wake = resolve
-        cancel = this.#clock.after(delay, resolve)
-      })
-      cancel?.()
-    }
-    const rung = this.#rung
-    this.#rung = false
-    this.#wake = undefined
-    return rung
-  }
-}

@@ -1,5 +1,6 @@
 import { type ErrorCode, failureOf, HeartError, hasCode, quote } from '../../events/contract/errors.ts'
 import type { By } from '../../events/contract/events.ts'
+import { actingForAnother, notOrchestrator } from '../../events/contract/refusals.ts'
 import type { Credentials } from '../../events/contract/requests.ts'
 import { narrowScope, type Scope, SYSTEM_USER } from '../../events/contract/values.ts'
 import type { StoredRun } from '../records/stored.ts'
@@ -50,22 +51,8 @@ export function actingAs(run: StoredRun, claimedUser: string | undefined, at: nu
   throw actingForAnother(userId, claimedUser)
 }
 
-export function actingForAnother(userId: string, claimedUser: string): HeartError {
-  return new HeartError(
-    'FORBIDDEN',
-    `A run of user ${quote(userId)} may not act for ${quote(claimedUser)}. Leave the user out: a run's requests inherit it.`,
-  )
-}
-
 export function* actorOf(turn: Turn, { userId, run }: Asker): Step<Actor> {
   return run ? actingAs(yield* requireLeased(turn, run), userId, turn.now) : outsider(userId, turn.now)
-}
-
-export function notOrchestrator(job: string, deed: string): HeartError {
-  return new HeartError(
-    'NOT_ORCHESTRATOR',
-    `Job ${quote(job)} may not ${deed}. Only orchestrators submit work: set \`orchestrator: true\` on it.`,
-  )
 }
 
 export function* requireOrchestrator(turn: Turn, { run }: Actor, deed: string): Step {
@@ -87,13 +74,6 @@ export function* requireSameBounds(
   throw new HeartError(
     'FORBIDDEN',
     `A run may not ${deed} of another user, outside its own budget, or once its workflow is cancelled.`,
-  )
-}
-
-export function budgetFromRun(): HeartError {
-  return new HeartError(
-    'FORBIDDEN',
-    "A run may not set a budget: its workflow's holds for all that it asks for. Leave `budget` out.",
   )
 }
 

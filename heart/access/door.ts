@@ -1,4 +1,5 @@
-import { type Failure, quote } from '../../events/contract/errors.ts'
+import { type Failure, HeartError, quote } from '../../events/contract/errors.ts'
+import { cannotConverse, onlyRecurs } from '../../events/contract/refusals.ts'
 import type { Submission } from '../records/settings.ts'
 import type { StoredJob, StoredRun, StoredWorkflow } from '../records/stored.ts'
 import type { Step } from '../transaction/operation.ts'
@@ -27,16 +28,6 @@ export class Question {
   }
 }
 
-export function cannotConverse(job: string): Failure {
-  const message = `Job ${quote(job)} cannot continue a conversation. Leave \`conversationId\` out, or set \`conversational: true\` on it.`
-  return { code: 'VALIDATION_FAILED', message }
-}
-
-export function onlyRecurs(job: string): Failure {
-  const message = `Job ${quote(job)} is recurring, and runs only on its own schedule. Use triggerHeartbeat for an extra run.`
-  return { code: 'VALIDATION_FAILED', message }
-}
-
 function misfit(run: StoredRun, job: StoredJob | undefined): Failure | undefined {
   if (!job) {
     const message = `No dispatcher has declared job ${quote(run.job)}. Check the name, or start one that lists it in \`jobs\`.`
@@ -62,4 +53,14 @@ export function* checkDoor(
   const question = JSON.stringify(submission)
   if (verdict?.question !== question) throw new Question(question)
   return verdict.refusal
+}
+
+export function* pass(
+  turn: Turn,
+  run: StoredRun,
+  workflow: StoredWorkflow | undefined,
+  verdict: Verdict | undefined,
+): Step {
+  const refusal = yield* checkDoor(turn, run, workflow, verdict)
+  if (refusal) throw new HeartError(refusal.code, refusal.message)
 }

@@ -1,14 +1,13 @@
 import { hostname } from 'node:os'
-import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { Tally } from '../../events/contract/status.ts'
-import { DAY, iso, MINUTE, SECOND } from '../../events/contract/time.ts'
-import { getNote, listNotes, removeNote, setNote } from '../transaction/notes.ts'
+import { DAY, SECOND } from '../../events/contract/time.ts'
+import { minuteOf } from '../queries/activity.ts'
+import { PRESENT_FOR } from '../queries/status.ts'
+import { getNote, removeNote, setNote } from '../transaction/notes.ts'
 import type { Step } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-const REPORT_EVERY = 5 * SECOND
-/** A Heart that has not reported for this long is taken to be gone. */
-export const PRESENT_FOR = 3 * REPORT_EVERY
+const REPORT_EVERY = PRESENT_FOR / 3
 
 function noActivity(): Tally {
   return { fired: 0, skipped: 0, refused: 0, started: 0, completed: 0, failed: 0, latenessSum: 0, latenessMax: 0 }
@@ -19,10 +18,6 @@ function addTo(sum: Tally, tally: Tally): Tally {
     sum[key] = key === 'latenessMax' ? Math.max(sum[key], tally[key]) : sum[key] + tally[key]
   }
   return sum
-}
-
-function minuteOf(time: number): string {
-  return iso(Math.floor(time / MINUTE) * MINUTE)
 }
 
 /** Tells the store that this Heart is running, and what it has done, for `status` and the dashboard's charts. */
@@ -90,9 +85,4 @@ export class Presence {
     const sum = addTo((yield* getNote(ledger, 'activity', minuteOf(now))) ?? noActivity(), this.#reporting)
     yield* setNote(ledger, 'activity', minuteOf(now), sum, now + DAY)
   }
-}
-
-export function* activity({ ledger }: Turn, { since }: Checked<'admin.activity'>): Step<Answer<'admin.activity'>> {
-  const minutes = yield* listNotes(ledger, 'activity', DAY / MINUTE + 1, minuteOf(Date.parse(since)))
-  return { minutes: minutes.map(([minute, tally]) => ({ minute, ...tally })) }
 }

@@ -1,4 +1,3 @@
-import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { Answer } from '../../events/contract/protocol.ts'
 import { type Actor, requireSameBounds } from '../access/authority.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
@@ -8,14 +7,7 @@ import { saveRun } from '../state/run-state.ts'
 import { occurrenceAfter } from '../timing/fire-decision.ts'
 import type { Step } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
-import { type Holdings, holdingsOf } from './schedule.ts'
-
-export function noSuchHeartbeat(id: string): HeartError {
-  return new HeartError(
-    'NOT_FOUND',
-    `There is no heartbeat ${quote(id)}. A one-shot is gone once it has fired: explain tells its history.`,
-  )
-}
+import { type Holdings, holdingsOf, noSuchHeartbeat } from './current-heartbeat.ts'
 
 function* requireHoldings(turn: Turn, actor: Actor, id: string): Step<Holdings & { current: StoredHeartbeat }> {
   const { current, ...rest } = yield* holdingsOf(turn, actor, id)

@@ -8,7 +8,8 @@ import { seriesOf } from '../timing/series.ts'
 import { getNote, setNote } from '../transaction/notes.ts'
 import type { Step } from '../transaction/operation.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
-import { publish, remove } from './schedule.ts'
+import { remove } from './cancel.ts'
+import { publish } from './schedule.ts'
 
 interface Declaration {
   app: string

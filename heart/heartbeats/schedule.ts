@@ -1,57 +1,22 @@
-import { HeartError, quote } from '../../events/contract/errors.ts'
-import type { By } from '../../events/contract/events.ts'
+import { HeartError } from '../../events/contract/errors.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
-import { iso } from '../../events/contract/time.ts'
+import { budgetFromRun } from '../../events/contract/refusals.ts'
 import { narrowScope } from '../../events/contract/values.ts'
-import { type Actor, budgetFromRun, requireOrchestrator, requireOwnership, scopeFor } from '../access/authority.ts'
-import { releaseBudget, setBudget } from '../access/budgets.ts'
+import { type Actor, requireOrchestrator, scopeFor } from '../access/authority.ts'
+import { setBudget } from '../access/budgets.ts'
 import { checkQuotas } from '../access/quotas.ts'
 import type { Fact } from '../records/event-bodies.ts'
-import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
+import type { StoredHeartbeat } from '../records/stored.ts'
 import { heartbeatView } from '../records/views.ts'
 import { endIfOver, originOf, saveHeartbeat, skipOverdue } from '../state/heartbeat-state.ts'
-import { saveRun } from '../state/run-state.ts'
 import { decidePublication, type Publication } from '../timing/schedule-decision.ts'
 import { getNote } from '../transaction/notes.ts'
 import type { Step } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { dropped, holdingsOf, isDropped, oneShotOf, supersede } from './current-heartbeat.ts'
 
 type Scheduled = Answer<'admin.schedule'>
 export type ScheduleRequest = Omit<Checked<'work.schedule'>, 'run'> & { run?: unknown; verb?: unknown }
-
-/** All that goes by a heartbeat's id: its record, and its unfinished runs that nobody has superseded. */
-export interface Holdings {
-  stored: StoredHeartbeat | undefined
-  runs: StoredRun[]
-  /** The stored heartbeat, or else the one-shot whose run is under way. */
-  current: StoredHeartbeat | undefined
-}
-
-export function* holdingsOf(turn: Turn, actor: Actor, id: string): Step<Holdings> {
-  const stored = yield* turn.ledger.get('heartbeats', id)
-  const runs = (yield* turn.openRuns.of(id)).filter((run) => !run.superseded)
-  const owner = stored ?? runs[0]
-  if (owner && !isDropped(actor, id)) requireOwnership(turn, actor, owner.userId, `Heartbeat ${quote(id)}`)
-  return { stored, runs, current: stored ?? oneShotOf(runs[0]) }
-}
-
-/** A recurrence keeps its record while it runs. Without one it was removed, and its runs hold nothing of it. */
-function oneShotOf(run: StoredRun | undefined): StoredHeartbeat | undefined {
-  return run && !run.origin?.plan.recurrence ? originOf(run) : undefined
-}
-
-/** The operator wins: a run does not undo what someone else did to its heartbeat meanwhile. */
-function isDropped({ run, dismissed }: Actor, id: string): boolean {
-  return Boolean(dismissed || (run?.superseded && run.heartbeatId === id))
-}
-
-function dropped(heartbeat: StoredHeartbeat): Fact {
-  return { type: 'HeartbeatSkipped', scheduledFor: iso(heartbeat.nextFor), count: 1, reason: 'superseded' }
-}
-
-function supersede(turn: Turn, runs: StoredRun[], except: StoredRun | undefined): void {
-  for (const run of runs) if (run.id !== except?.id) saveRun(turn, Object.assign(run, { superseded: true }))
-}
 
 export function* schedule(turn: Turn, actor: Actor, request: ScheduleRequest): Step<Scheduled> {
   const { id, job, scope, userId: _user, run: _run, verb: _verb, ...plan } = request
@@ -125,39 +90,4 @@ export function* publish(
 function* workflowFor(turn: Turn, id: string, userId: string, stored: StoredHeartbeat | undefined): Step<string> {
   const root = yield* getNote(turn.ledger, 'budget', id)
   return [root, stored].find((earlier) => earlier?.userId === userId)?.workflowId ?? turn.newId()
-}
-
-export function* cancel(turn: Turn, actor: Actor, id: string): Step<Answer<'admin.cancel'>> {
-  const { run } = actor
-  const holdings = yield* holdingsOf(turn, actor, id)
-  if (isDropped(actor, id)) {
-    const origin = run?.heartbeatId === id ? originOf(run) : undefined
-    if (origin) turn.record(origin, dropped(origin))
-    return { outcome: 'absent' }
-  }
-  // No run can shed a budget by cancelling its id: only a request from outside starts it afresh.
-  if (!run) yield* releaseBudget(turn, id)
-  return {
-    outcome: remove(turn, id, { ...holdings, runs: holdings.runs.filter((open) => open.id !== run?.id) }, actor.by),
-  }
-}
-
-/** Removes a heartbeat, and keeps its unfinished runs from bringing it back. */
-export function remove(
-  turn: Turn,
-  id: string,
-  { stored, runs }: Omit<Holdings, 'current'>,
-  by: By,
-): 'cancelled' | 'absent' {
-  const owner = stored ?? runs[0]
-  const outcome = owner ? 'cancelled' : 'absent'
-  if (stored) skipOverdue(turn, stored)
-  if (stored) turn.ledger.remove('heartbeats', id)
-  supersede(turn, runs, undefined)
-  turn.entries.push({
-    heartbeatId: id,
-    userId: owner?.userId ?? by.userId,
-    facts: [{ type: 'CancelHeartbeat', outcome, by }],
-  })
-  return outcome
 }

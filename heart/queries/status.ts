@@ -1,14 +1,14 @@
 import { MAX_BATCH, MAX_JOBS } from '../../events/contract/limits.ts'
 import type { Answer } from '../../events/contract/protocol.ts'
 import { COUNT_CAP } from '../../events/contract/status.ts'
-import { HOUR, iso } from '../../events/contract/time.ts'
-import { activity, PRESENT_FOR } from '../engine/presence.ts'
+import { HOUR, iso, SECOND } from '../../events/contract/time.ts'
 import { peekHead } from '../log/event-log.ts'
 import type { StoredWorker } from '../records/stored.ts'
 import { liveWorkers } from '../runs/workers.ts'
 import { listNotes } from '../transaction/notes.ts'
 import type { Step } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { activity } from './activity.ts'
 
 type Status = Answer<'admin.status'>
 
@@ -80,3 +80,6 @@ function* jobStatus({ ledger, now }: Turn, workers: StoredWorker[]): Step<Status
   }
   return statuses
 }
+
+/** A Heart that has not reported for this long is taken to be gone. */
+export const PRESENT_FOR = 15 * SECOND

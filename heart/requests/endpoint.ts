@@ -9,7 +9,8 @@ import { asStoreFailure } from '../engine/committer.ts'
 import type { Engine } from '../engine/engine.ts'
 import { type Order, orderOf } from './commands.ts'
 import { answerQuery } from './queries.ts'
-import { accepted, batchWork, granted, refused, type Stamp, singleWork } from './receipts.ts'
+import { batchWork, type Stamp, singleWork } from './receipts.ts'
+import { accepted, granted, refused } from './replies.ts'
 
 /** How many characters of unanswered messages each role may have here. Each has its own, so none starves another. */
 const MAX_LOAD = 16 * 1024 * 1024

@@ -1,11 +1,11 @@
-import { type Failure, failureOf, HeartError, hasCode } from '../../events/contract/errors.ts'
+import { HeartError, hasCode } from '../../events/contract/errors.ts'
 import { DAY } from '../../events/contract/time.ts'
 import { Question, type Verdict } from '../access/door.ts'
 import type { Work } from '../engine/engine.ts'
-import type { Granted } from '../runs/lease-grant.ts'
 import type { Step } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import type { Order } from './commands.ts'
+import { accepted, refused } from './replies.ts'
 
 /** How long a request's first answer is kept for its repeats. */
 const RECEIPT_KEPT = DAY
@@ -14,18 +14,6 @@ const RECEIPT_KEPT = DAY
 export interface Stamp {
   id: string
   sequence: number
-}
-
-export function accepted(answer: object): string {
-  return JSON.stringify({ ok: true, ...answer })
-}
-
-export function granted({ lease, runs }: Granted): string {
-  return `{"ok":true,"lease":"${lease}","runs":[${runs.join(',')}]}`
-}
-
-export function refused(failure: Failure): string {
-  return JSON.stringify({ ok: false, error: failureOf(failure) })
 }
 
 const SEND_ALONE = JSON.stringify({

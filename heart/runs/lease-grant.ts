@@ -3,10 +3,11 @@ import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { Checked } from '../../events/contract/protocol.ts'
 import type { leasedRun, Wire } from '../../events/contract/records.ts'
 import { iso } from '../../events/contract/time.ts'
+import { findLeased } from '../access/authority.ts'
 import { budgetLeft, exhaustion } from '../access/budgets.ts'
 import type { StoredRun, StoredWorker } from '../records/stored.ts'
 import { loadFloors, takeFloor } from '../state/conversation-lock.ts'
-import { endRun, saveRun, TOO_LATE } from '../state/run-state.ts'
+import { endRun, requeue, saveRun, TOO_LATE } from '../state/run-state.ts'
 import { type Step, together } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { MAX_LOSSES } from './lease-expiry.ts'
@@ -122,5 +123,19 @@ function flawOf(run: StoredRun, size: number, room: number): StoredRun['error'] 
   return {
     code: 'LIMIT_EXCEEDED',
     message: `The run has ${size} bytes, more than the bus carries. Raise NATS's max_payload, then retry it.`,
+  }
+}
+
+/** Puts back, at no cost to them, the runs that were leased by polls whose replies never reached the worker. */
+export function* releaseUnheard(turn: Turn, { worker, poll, heard = poll }: Checked<'work.lease'>): Step {
+  if (heard >= poll - 1) return
+  const running = yield* turn.ledger.find('runs', {
+    match: { column: 'state', values: ['running'] },
+    order: { column: 'position' },
+  })
+  for (const { id, lease } of running) {
+    if (lease?.worker !== worker || lease.poll <= heard || lease.poll >= poll) continue
+    const run = yield* findLeased(turn, { id, lease: lease.token })
+    if (run) yield* requeue(turn, run, run.dueAt, { reason: 'handed-back' })
   }
 }

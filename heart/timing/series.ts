@@ -1,9 +1,7 @@
 import { LRUCache } from 'lru-cache'
-import { z } from 'zod'
-import { HeartError, validate } from '../../events/contract/errors.ts'
-import { pastLimit } from '../../events/contract/limits.ts'
-import { type Plan, type Recurrence, recurrence as recurrenceSchema } from '../../events/contract/plan.ts'
-import { DAY, END_OF_TIME, type Instant, instant, millis } from '../../events/contract/time.ts'
+import { HeartError } from '../../events/contract/errors.ts'
+import type { Plan } from '../../events/contract/plan.ts'
+import { DAY, END_OF_TIME, millis } from '../../events/contract/time.ts'
 import { type CronPattern, cronPattern, startOfDay } from './cron-pattern.ts'
 import { type Zone, zoneNamed } from './zone.ts'
 
@@ -119,28 +117,4 @@ export function sameRecurrence(a: Plan['recurrence'], b: Plan['recurrence']): bo
   if (!a || !b) return a === b
   if ('every' in a) return 'every' in b && millis(a.every) === millis(b.every)
   return 'cron' in b && a.cron === b.cron && a.timeZone === b.timeZone
-}
-
-const question = z.object({
-  recurrence: recurrenceSchema,
-  after: instant,
-  count: z
-    .int()
-    .nonnegative()
-    .refine((count) => count <= 100_000, pastLimit('must be at most 100,000')),
-})
-
-/** The coming instants of a recurrence, strictly after `after`. An interval is counted from there. */
-export function nextOccurrences(recurrence: Recurrence, after: Instant, count: number): Date[] {
-  const checked = validate(question, { recurrence, after, count }, 'arguments')
-  const series = seriesOf(checked.recurrence)
-  const instants: Date[] = []
-  for (
-    let time = series.next(Date.parse(checked.after));
-    instants.length < count && time <= END_OF_TIME;
-    time = series.next(time)
-  ) {
-    instants.push(new Date(time))
-  }
-  return instants
 }

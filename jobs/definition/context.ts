@@ -2,8 +2,9 @@ import type { Budget } from '../../events/contract/plan.ts'
 import type { CancelResult, ScheduleResult } from '../../events/contract/protocol.ts'
 import type { Scope } from '../../events/contract/values.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
-import type { Job } from './define-job.ts'
-import type { CancelHeartbeat, EnqueueArguments, ScheduleHeartbeat, Start } from './intents.ts'
+import type { CancelHeartbeat, ScheduleHeartbeat } from './intents.ts'
+import type { Job } from './job.ts'
+import type { EnqueueArguments, Start } from './request-options.ts'
 import type { Sent, Tx, TxOption } from './transactions.ts'
 
 /** What a run knows and may do. It is safe to destructure. All that it asks for inherits its user, scope and workflow. */

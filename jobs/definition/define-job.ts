@@ -7,9 +7,8 @@ import { type Duration, MINUTE, millis, positiveDuration } from '../../events/co
 import { json, name, type Scope } from '../../events/contract/values.ts'
 import { seriesOf } from '../../heart/timing/series.ts'
 import type { JobContext } from './context.ts'
-import type { EnqueueArguments } from './intents.ts'
+import { type AnyJob, BEHAVIOUR, type Job } from './job.ts'
 import { enqueueThroughDispatcher } from './registry.ts'
-import type { Sent, Tx } from './transactions.ts'
 
 interface Traits<Input, GivenInput> {
   name: string
@@ -40,34 +39,6 @@ export interface JobDefinition<Schema extends z.ZodType = z.ZodUnknown>
 export type RecurringJobDefinition = Traits<undefined, undefined> &
   Policies &
   ({ every: Duration; cron?: never; timeZone?: never } | { cron: string; timeZone?: string; every?: never })
-
-/** Any job, as a dispatcher lists it. */
-export interface AnyJob {
-  readonly name: string
-  /** @internal */
-  readonly [BEHAVIOUR]: Behaviour
-}
-
-export interface Job<Input = unknown> extends AnyJob {
-  /** Submits a run through the running dispatcher that lists this job, and gives the run's id. */
-  enqueue<Via extends Tx | undefined = undefined>(...rest: EnqueueArguments<Input, Via>): Sent<Via, string, string>
-}
-
-/** What a dispatcher uses of a job. */
-export interface Behaviour {
-  declaration: JobDeclaration
-  input: z.ZodType | undefined
-  scope: ((input: unknown) => unknown) | undefined
-  timeout: number
-  run(context: JobContext): unknown
-}
-
-/** Registered, so that a job is recognised by another copy of this package, such as the one that runs `heart worker`. */
-export const BEHAVIOUR: unique symbol = Symbol.for('heart-scheduler.job')
-
-export function isJob(value: unknown): value is AnyJob {
-  return typeof value === 'object' && value !== null && BEHAVIOUR in value
-}
 
 const callable = z.custom<(argument: unknown) => unknown>((value) => typeof value === 'function', 'must be a function')
 

@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { compiled } from '../../events/contract/compiled.ts'
 import { HeartError, messageOf, quote, validate } from '../../events/contract/errors.ts'
 import { json, type Scope, scope } from '../../events/contract/values.ts'
-import type { Behaviour } from './define-job.ts'
+import type { Behaviour } from './job.ts'
 
 const inputField = z.object({ input: json.optional() })
 

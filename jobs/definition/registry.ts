@@ -1,7 +1,7 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
 import { currentRun } from '../publishing/current-run.ts'
 import type { Publisher } from '../publishing/publisher.ts'
-import type { AnyJob } from './define-job.ts'
+import type { AnyJob } from './job.ts'
 import { sent } from './transactions.ts'
 
 /** The running dispatchers that list each job. */

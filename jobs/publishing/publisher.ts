@@ -2,16 +2,22 @@ import type { Client } from '../../events/client/client.ts'
 import { HeartError, hasCode, quote, validate } from '../../events/contract/errors.ts'
 import { plan } from '../../events/contract/plan.ts'
 import type { Command, Reply, Request } from '../../events/contract/protocol.ts'
+import {
+  actingForAnother,
+  budgetFromRun,
+  cannotConverse,
+  notOrchestrator,
+  onlyRecurs,
+} from '../../events/contract/refusals.ts'
 import { relay } from '../../events/contract/requests.ts'
 import { iso } from '../../events/contract/time.ts'
 import { narrowScope, type Scope, SYSTEM_USER, scope as scopeSchema } from '../../events/contract/values.ts'
 import { keyedId } from '../../events/runtime/ids.ts'
-import { actingForAnother, budgetFromRun, notOrchestrator } from '../../heart/access/authority.ts'
-import { cannotConverse, onlyRecurs } from '../../heart/access/door.ts'
 import { seriesOf } from '../../heart/timing/series.ts'
-import { type AnyJob, BEHAVIOUR, type Behaviour, isJob } from '../definition/define-job.ts'
 import { claimOf } from '../definition/inputs.ts'
-import type { EnqueueOptions, HeartbeatSpec, ScheduleOptions, Start } from '../definition/intents.ts'
+import type { HeartbeatSpec } from '../definition/intents.ts'
+import { type AnyJob, BEHAVIOUR, type Behaviour, isJob } from '../definition/job.ts'
+import type { EnqueueOptions, ScheduleOptions, Start } from '../definition/request-options.ts'
 import { sent, type Tx } from '../definition/transactions.ts'
 import type { Relay } from '../outbox/relay.ts'
 import type { Execution } from '../worker/execution.ts'

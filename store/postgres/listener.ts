@@ -1,7 +1,8 @@
 import type { Client, ClientConfig } from 'pg'
 import { messageOf } from '../../events/contract/errors.ts'
-import { Bell, sleep, systemClock, within } from '../../events/runtime/clock.ts'
+import { sleep, systemClock, within } from '../../events/runtime/clock.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
+import { Bell } from '../../events/runtime/wake-signal.ts'
 import type { PostgresPool } from './types.ts'
 
 const PING_INTERVAL = 10_000

@@ -1,0 +1,32 @@
+import { type Failure, HeartError, quote } from './errors.ts'
+
+export function actingForAnother(userId: string, claimedUser: string): HeartError {
+  return new HeartError(
+    'FORBIDDEN',
+    `A run of user ${quote(userId)} may not act for ${quote(claimedUser)}. Leave the user out: a run's requests inherit it.`,
+  )
+}
+
+export function notOrchestrator(job: string, deed: string): HeartError {
+  return new HeartError(
+    'NOT_ORCHESTRATOR',
+    `Job ${quote(job)} may not ${deed}. Only orchestrators submit work: set \`orchestrator: true\` on it.`,
+  )
+}
+
+export function budgetFromRun(): HeartError {
+  return new HeartError(
+    'FORBIDDEN',
+    "A run may not set a budget: its workflow's holds for all that it asks for. Leave `budget` out.",
+  )
+}
+
+export function cannotConverse(job: string): Failure {
+  const message = `Job ${quote(job)} cannot continue a conversation. Leave \`conversationId\` out, or set \`conversational: true\` on it.`
+  return { code: 'VALIDATION_FAILED', message }
+}
+
+export function onlyRecurs(job: string): Failure {
+  const message = `Job ${quote(job)} is recurring, and runs only on its own schedule. Use triggerHeartbeat for an extra run.`
+  return { code: 'VALIDATION_FAILED', message }
+}

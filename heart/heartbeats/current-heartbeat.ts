@@ -1,0 +1,50 @@
+import { HeartError, quote } from '../../events/contract/errors.ts'
+import { iso } from '../../events/contract/time.ts'
+import { type Actor, requireOwnership } from '../access/authority.ts'
+import type { Fact } from '../records/event-bodies.ts'
+import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
+import { originOf } from '../state/heartbeat-state.ts'
+import { saveRun } from '../state/run-state.ts'
+import type { Step } from '../transaction/operation.ts'
+import type { Turn } from '../transaction/turn.ts'
+
+/** All that goes by a heartbeat's id: its record, and its unfinished runs that nobody has superseded. */
+export interface Holdings {
+  stored: StoredHeartbeat | undefined
+  runs: StoredRun[]
+  /** The stored heartbeat, or else the one-shot whose run is under way. */
+  current: StoredHeartbeat | undefined
+}
+
+export function* holdingsOf(turn: Turn, actor: Actor, id: string): Step<Holdings> {
+  const stored = yield* turn.ledger.get('heartbeats', id)
+  const runs = (yield* turn.openRuns.of(id)).filter((run) => !run.superseded)
+  const owner = stored ?? runs[0]
+  if (owner && !isDropped(actor, id)) requireOwnership(turn, actor, owner.userId, `Heartbeat ${quote(id)}`)
+  return { stored, runs, current: stored ?? oneShotOf(runs[0]) }
+}
+
+/** A recurrence keeps its record while it runs. Without one it was removed, and its runs hold nothing of it. */
+export function oneShotOf(run: StoredRun | undefined): StoredHeartbeat | undefined {
+  return run && !run.origin?.plan.recurrence ? originOf(run) : undefined
+}
+
+/** The operator wins: a run does not undo what someone else did to its heartbeat meanwhile. */
+export function isDropped({ run, dismissed }: Actor, id: string): boolean {
+  return Boolean(dismissed || (run?.superseded && run.heartbeatId === id))
+}
+
+export function dropped(heartbeat: StoredHeartbeat): Fact {
+  return { type: 'HeartbeatSkipped', scheduledFor: iso(heartbeat.nextFor), count: 1, reason: 'superseded' }
+}
+
+export function supersede(turn: Turn, runs: StoredRun[], except: StoredRun | undefined): void {
+  for (const run of runs) if (run.id !== except?.id) saveRun(turn, Object.assign(run, { superseded: true }))
+}
+
+export function noSuchHeartbeat(id: string): HeartError {
+  return new HeartError(
+    'NOT_FOUND',
+    `There is no heartbeat ${quote(id)}. A one-shot is gone once it has fired: explain tells its history.`,
+  )
+}

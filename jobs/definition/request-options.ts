@@ -1,0 +1,29 @@
+import type { Budget } from '../../events/contract/plan.ts'
+import type { Duration, Instant } from '../../events/contract/time.ts'
+import type { Scope } from '../../events/contract/values.ts'
+import type { Tx, TxOption } from './transactions.ts'
+
+/** When something starts: at an instant, or after a duration. */
+export interface Start {
+  runAt?: Instant
+  after?: Duration
+}
+
+export interface ScheduleOptions<Via extends Tx | undefined = undefined> extends TxOption<Via> {
+  scope?: Scope
+}
+
+export interface EnqueueOptions<Via extends Tx | undefined = undefined> extends Start, ScheduleOptions<Via> {
+  /** `'system'` by default. Inside a run it is the run's user. */
+  userId?: string
+  conversationId?: string
+  /** Repeating one, for the same user and job, gets the first run for as long as that is kept. */
+  idempotencyKey?: string
+  /** Bounds the run's whole workflow. Only code outside a run may set one. */
+  budget?: Budget
+}
+
+/** `input` may be left out only when the job needs none. */
+export type EnqueueArguments<Input, Via extends Tx | undefined> = undefined extends Input
+  ? [input?: NoInfer<Input>, options?: EnqueueOptions<Via>]
+  : [input: NoInfer<Input>, options?: EnqueueOptions<Via>]
