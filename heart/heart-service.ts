@@ -5,11 +5,10 @@ import { ROLES, SUBJECT_PREFIX } from '../events/contract/protocol.ts'
 import type { Clock } from '../events/runtime/clock.ts'
 import type { Service } from '../events/runtime/lifecycle.ts'
 import { Engine } from './engine/engine.ts'
-import { holdHead, peekHead } from './log/event-log.ts'
+import { lockLogHead, readLogHead } from './log/event-log.ts'
+import { nextDue } from './queries/next-due.ts'
 import type { Settings } from './records/settings.ts'
 import { Endpoint } from './requests/endpoint.ts'
-import type { Step } from './transaction/operation.ts'
-import type { Turn } from './transaction/turn.ts'
 
 /** A Heart on a bus, for one start and one stop. The bus is its owner's to open and close. */
 export class HeartService implements Service {
@@ -39,7 +38,7 @@ export class HeartService implements Service {
     const { store, logger } = this.#settings
     await store.open({ logger, wake: () => this.engine.wake() })
     this.#isOpen = true
-    if (!(await this.engine.read(peekHead)).name) await this.engine.submit({ run: holdHead })
+    if (!(await this.engine.read(readLogHead)).name) await this.engine.submit({ run: lockLogHead })
     this.#serveOn(this.#bus)
   }
 
@@ -67,25 +66,18 @@ export class HeartService implements Service {
   /** Rejects with the reason why this Heart cannot do its work. */
   async checkReady(): Promise<void> {
     if (!this.#bus.connected) throw new HeartError('HEART_UNAVAILABLE', 'NATS is not connected.')
-    if (this.engine.failure) throw this.engine.failure
-    await this.engine.read(peekHead)
+    if (this.engine.health.failure) throw this.engine.health.failure
+    await this.engine.read(readLogHead)
   }
 
-  /** The first time after an instant at which anything is due: a heartbeat, a deadline, or a run of one of these jobs. */
+  /** For a Heart that is not ticking: does the housekeeping that a scan would, until none is left. */
+  async doHousekeeping(): Promise<void> {
+    const { engine } = this
+    while (await engine.submit({ run: (turn) => engine.housekeeping.run(turn) }));
+  }
+
+  /** For a Heart that is not ticking: the first time later than `after` at which there is work to do. */
   nextDue(jobs: string[], after: number): Promise<number> {
-    return this.engine.read(function* ({ ledger }: Turn): Step<number> {
-      const first = (column: string): { order: { column: string; from: number }; limit: number } => ({
-        order: { column, from: after + 1 },
-        limit: 1,
-      })
-      const waking = [
-        ...(yield* ledger.rows('heartbeats', first('wakeAt'))),
-        ...(yield* ledger.rows('runs', first('wakeAt'))),
-      ]
-      const ready = jobs.length
-        ? yield* ledger.rows('runs', { match: { column: 'job', values: jobs }, ...first('readyAt') })
-        : []
-      return Math.min(...waking.map(({ wakeAt }) => Number(wakeAt)), ...ready.map(({ readyAt }) => Number(readyAt)))
-    })
+    return this.engine.read((turn) => nextDue(turn, jobs, after))
   }
 }

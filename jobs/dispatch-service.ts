@@ -7,13 +7,14 @@ import { sleep, within } from '../events/runtime/clock.ts'
 import type { Service } from '../events/runtime/lifecycle.ts'
 import type { Wiring } from '../heart/heart.ts'
 import { HeartService } from '../heart/heart-service.ts'
-import { BEHAVIOUR } from './definition/job.ts'
+import { JOB_RUNTIME } from './definition/job.ts'
 import { register } from './definition/registry.ts'
 import { isSqlite } from './definition/transactions.ts'
 import type { DispatcherSettings } from './options.ts'
 import { PostgresOutbox } from './outbox/postgres-outbox.ts'
 import { Relay } from './outbox/relay.ts'
 import { SqliteOutbox } from './outbox/sqlite-outbox.ts'
+import { currentRun } from './publishing/current-run.ts'
 import { Publisher } from './publishing/publisher.ts'
 import { Worker } from './worker/worker.ts'
 
@@ -21,7 +22,7 @@ const STOP_TIMEOUT = 30 * SECOND
 
 export interface DispatcherWiring extends Wiring {
   /** Nothing runs by itself: no heartbeat fires, no run is taken and no row relayed, until its owner says so. */
-  still?: boolean
+  manual?: boolean
 }
 
 /** A dispatcher's parts, for one start and one stop. */
@@ -35,17 +36,17 @@ export class DispatchService implements Service<number> {
   /** Resolves once a Heart has taken its jobs, which may be long after `start` has given up waiting. */
   connected: Promise<void> | undefined
   readonly #settings: DispatcherSettings
-  readonly #still: boolean
+  readonly #manual: boolean
   readonly #feeds: Set<Feed>
   readonly #unregister: () => void
   #declaring: Promise<unknown> | undefined
   #signal = new AbortController().signal
 
-  constructor(settings: DispatcherSettings, { clock, bus, still = false }: DispatcherWiring, feeds: Set<Feed>) {
+  constructor(settings: DispatcherSettings, { clock, bus, manual = false }: DispatcherWiring, feeds: Set<Feed>) {
     const { logger, database } = settings
-    const jobs = new Map(settings.jobs.map((job) => [job.name, job[BEHAVIOUR]]))
+    const jobs = new Map(settings.jobs.map((job) => [job.name, job[JOB_RUNTIME]]))
     this.#settings = settings
-    this.#still = still
+    this.#manual = manual
     this.#feeds = feeds
     this.bus = bus(settings.nats, logger)
     this.client = new Client(this.bus, clock, settings.requestTimeout)
@@ -57,7 +58,10 @@ export class DispatchService implements Service<number> {
     const { app, version, concurrency, lease } = settings
     const services = { client: this.client, publisher: this.publisher, logger }
     this.worker = settings.worker ? new Worker({ app, version, concurrency, lease }, jobs, services) : undefined
-    this.#unregister = register(settings.jobs, this.publisher)
+    this.#unregister = register(settings.jobs, {
+      enqueue: (job, input, options) => this.publisher.enqueue(currentRun(), job, input, options),
+      isExecutingCaller: () => currentRun()?.publisher === this.publisher,
+    })
   }
 
   async start(signal: AbortSignal): Promise<void> {
@@ -97,7 +101,7 @@ export class DispatchService implements Service<number> {
 
   /** Resolves once the feed listens, however long a Heart takes to answer. */
   listen(feed: Feed): Promise<void> {
-    return this.#persist(async () => {
+    return this.#retryThroughOutages(async () => {
       if (this.#feeds.has(feed)) await feed.start(this.client, this.#settings.logger)
     })
   }
@@ -106,12 +110,12 @@ export class DispatchService implements Service<number> {
   async #connect(feeds: Feed[]): Promise<void> {
     await this.bus.open()
     await Promise.all(feeds.map((feed) => this.listen(feed)))
-    if (this.worker || this.#settings.jobs.length) await this.#persist(() => this.#declare())
+    if (this.worker || this.#settings.jobs.length) await this.#retryThroughOutages(() => this.#declare())
     this.#begin()
   }
 
   #declare(): Promise<unknown> {
-    const jobs = this.#settings.jobs.map((job) => job[BEHAVIOUR].declaration)
+    const jobs = this.#settings.jobs.map((job) => job[JOB_RUNTIME].declaration)
     this.#declaring ??= (this.worker?.declare() ?? this.client.call('admin.describe', { jobs })).finally(() => {
       this.#declaring = undefined
     })
@@ -128,14 +132,14 @@ export class DispatchService implements Service<number> {
   }
 
   #begin(): void {
-    if (this.#still || this.#signal.aborted) return
+    if (this.#manual || this.#signal.aborted) return
     this.heart?.engine.startTicking()
     this.worker?.start()
     this.relay?.start()
     if (!this.worker && !this.heart && this.#settings.jobs.length) void this.#keepDescribing()
   }
 
-  async #persist(attempt: () => Promise<unknown>): Promise<void> {
+  async #retryThroughOutages(attempt: () => Promise<unknown>): Promise<void> {
     while (!this.#signal.aborted) {
       try {
         await attempt()

@@ -4,7 +4,7 @@ import { validate } from '../events/contract/errors.ts'
 import type {
   CancelResult,
   ClearResult,
-  Command,
+  CommandVerb,
   PauseResult,
   Reply,
   Request,
@@ -20,7 +20,7 @@ import { wiringOn } from '../heart/heart.ts'
 import type { HeartbeatSpec, ScheduleHeartbeat } from './definition/intents.ts'
 import type { Job } from './definition/job.ts'
 import type { EnqueueArguments, ScheduleOptions } from './definition/request-options.ts'
-import { type Sent, sent, type Tx, type TxOption } from './definition/transactions.ts'
+import { type Sent, type Tx, type TxOption, throwOrReject } from './definition/transactions.ts'
 import { type DispatcherWiring, DispatchService } from './dispatch-service.ts'
 import { type DispatcherOptions, dispatcherSettings } from './options.ts'
 import { currentRun, outsideRuns } from './publishing/current-run.ts'
@@ -167,10 +167,10 @@ export class JobDispatcher implements AsyncDisposable {
 
   #publish<Result>(options: { tx?: unknown } | undefined, call: (publisher: Publisher) => Result): Result {
     const service = this.#lifecycle.current
-    return service ? call(service.publisher) : sent(options?.tx, () => this.service)
+    return service ? call(service.publisher) : throwOrReject(options?.tx, () => this.service)
   }
 
-  async #send<V extends Command>(verb: V, id: string, key?: string): Promise<Reply<V>> {
+  async #send<V extends CommandVerb>(verb: V, id: string, key?: string): Promise<Reply<V>> {
     return this.service.publisher.send(currentRun(), verb, { id } as unknown as Request<V>, key)
   }
 }

@@ -2,7 +2,7 @@ import pLimit from 'p-limit'
 import type { Awaitable, StoreHost } from './store.ts'
 
 /** Lets several Hearts share one store instance: the first to open it connects, and the last to close disconnects. */
-export class Tenancy<Connection> {
+export class SharedConnection<Connection> {
   readonly #connect: (host: StoreHost) => Awaitable<Connection>
   readonly #disconnect: (connection: Connection) => Awaitable<void>
   readonly #inTurn = pLimit(1)

@@ -3,9 +3,9 @@ import { SECOND } from '../contract/time.ts'
 import type { Broadcast } from './bus.ts'
 
 /** Below this many messages, asking whether anyone listens costs more than sending them all. */
-const WORTH_ASKING = 32
+const MIN_MESSAGES_TO_PROBE = 32
 /** How long a subject that had a listener is sent to without asking again. */
-const HEARD_FOR = 5 * SECOND
+const TRUST_PROBE_FOR = 5 * SECOND
 /** Past this many waiting messages, new ones are dropped. Listeners catch up from the log. */
 const MAX_WAITING = 20_000
 
@@ -17,7 +17,7 @@ const MAX_WAITING = 20_000
  */
 export class NatsBroadcaster {
   readonly #connection: NatsConnection
-  readonly #heardAt = new Map<string, number>()
+  readonly #subscriberSeenAt = new Map<string, number>()
   #waiting: Broadcast[] = []
   #sending: Promise<void> | undefined
 
@@ -43,26 +43,28 @@ export class NatsBroadcaster {
   }
 
   async #send(messages: Broadcast[]): Promise<void> {
-    const trustedSince = messages.length < WORTH_ASKING ? Number.NEGATIVE_INFINITY : performance.now() - HEARD_FOR
-    const unheard = new Set<string>()
+    const trustedSince =
+      messages.length < MIN_MESSAGES_TO_PROBE ? Number.NEGATIVE_INFINITY : performance.now() - TRUST_PROBE_FOR
+    const withoutSubscriber = new Set<string>()
     for (const { subject, body } of messages) {
-      if (unheard.has(subject)) continue
+      if (withoutSubscriber.has(subject)) continue
       const bytes = Buffer.from(body())
       if (bytes.length > (this.#connection.info?.max_payload ?? 0)) continue
-      if ((this.#heardAt.get(subject) ?? -HEARD_FOR) >= trustedSince) this.#connection.publish(subject, bytes)
-      else if (await this.#isHeard(subject, bytes)) this.#heardAt.set(subject, performance.now())
-      else unheard.add(subject)
+      if ((this.#subscriberSeenAt.get(subject) ?? -TRUST_PROBE_FOR) >= trustedSince)
+        this.#connection.publish(subject, bytes)
+      else if (await this.#probe(subject, bytes)) this.#subscriberSeenAt.set(subject, performance.now())
+      else withoutSubscriber.add(subject)
     }
   }
 
   /** The server answers in order, so its "no responders" comes before the answer to a later flush. */
-  async #isHeard(subject: string, bytes: Uint8Array): Promise<boolean> {
-    let heard = true
+  async #probe(subject: string, bytes: Uint8Array): Promise<boolean> {
+    let hasSubscriber = true
     this.#connection.request(subject, bytes, { timeout: SECOND }).catch((error: Error) => {
-      heard = !(error.cause instanceof NoRespondersError)
+      hasSubscriber = !(error.cause instanceof NoRespondersError)
     })
     await this.#connection.flush()
     await new Promise(setImmediate)
-    return heard
+    return hasSubscriber
   }
 }

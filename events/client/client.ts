@@ -6,8 +6,8 @@ import { isCommand, protocol, type Reply, type Request, type Role, type Verb } f
 import { SECOND } from '../contract/time.ts'
 import type { Clock } from '../runtime/clock.ts'
 import { Lane } from './lane.ts'
-import { Call } from './pending-request.ts'
-import { Exchange } from './retrying-sender.ts'
+import { PendingRequest } from './pending-request.ts'
+import { RetryingSender } from './retrying-sender.ts'
 
 export const DEFAULT_REQUEST_TIMEOUT = 10 * SECOND
 
@@ -15,23 +15,23 @@ export const DEFAULT_REQUEST_TIMEOUT = 10 * SECOND
 export const MAX_UNANSWERED = 50_000
 
 /** Fewer requests than this go out together, in one message. */
-const WORTH_SPLITTING = 32
+const MIN_REQUESTS_TO_SPLIT = 32
 
 /** These keep leases and cursors alive. Each has one caller that awaits it, so they are bounded without the limit. */
-const UPKEEP = new Set<Verb>(['work.declare', 'work.renew', 'work.retire', 'log.cursor', 'log.read'])
+const KEEP_ALIVE_VERBS = new Set<Verb>(['work.declare', 'work.renew', 'work.retire', 'log.cursor', 'log.read'])
 
 export interface CallOptions {
   /** The heartbeat that it concerns. Requests for one apply in the order of the calls. */
   key?: string | undefined
   /** It reports what has already happened, so it is repeated until it is answered or the client is closed. */
-  patient?: boolean
+  untilAnswered?: boolean
   /** It is checked now, and sent once this has settled. */
   after?: Promise<unknown> | undefined
 }
 
 /** The latest unanswered request for a heartbeat, and the lane that is sure to apply it before its followers. */
 interface Latest {
-  call: Call
+  call: PendingRequest
   lane: Lane | undefined
 }
 
@@ -42,26 +42,26 @@ export class Client {
   readonly newId: () => string
   readonly requestTimeout: number
   readonly #closing = new AbortController()
-  readonly #exchange: Exchange
+  readonly #sender: RetryingSender
   readonly #lanes: Partial<Record<Role, [Lane, Lane]>> = {}
   readonly #latest = new Map<string, Latest>()
-  readonly #unanswered = new Set<Call>()
+  readonly #unanswered = new Set<PendingRequest>()
 
   constructor(bus: Bus, clock: Clock, requestTimeout: number = DEFAULT_REQUEST_TIMEOUT) {
     this.bus = bus
     this.clock = clock
     this.requestTimeout = requestTimeout
-    this.#exchange = new Exchange(bus, clock, requestTimeout, this.#closing.signal)
-    this.newId = this.#exchange.newId
+    this.#sender = new RetryingSender(bus, clock, requestTimeout, this.#closing.signal)
+    this.newId = this.#sender.newId
     setMaxListeners(0, this.#closing.signal)
   }
 
   /** Resolves to the Heart's reply, or rejects with a `HeartError`. */
   call<V extends Verb>(verb: V, request: Request<V>, options: CallOptions = {}): Promise<Reply<V>> {
     try {
-      const call = this.#open(verb, request, options)
+      const call = this.#register(verb, request, options)
       if (isCommand(verb)) this.#sendInOrder(call, options)
-      else this.#exchange.sendAlone(call)
+      else this.#sender.sendAlone(call)
       return call.reply
     } catch (error) {
       return Promise.reject(error)
@@ -70,7 +70,7 @@ export class Client {
 
   /** One attempt and no repeat, for a long poll. */
   async poll(request: Request<'work.lease'>, timeout: number): Promise<Reply<'work.lease'>> {
-    const reply = await this.#exchange.once('work.lease', JSON.stringify(request), timeout)
+    const reply = await this.#sender.sendOnce('work.lease', JSON.stringify(request), timeout)
     return compiled(protocol['work.lease'][1]).parse(reply)
   }
 
@@ -85,26 +85,32 @@ export class Client {
     for (const call of this.#unanswered) call.fail(new HeartError('HEART_UNAVAILABLE', message))
   }
 
-  #open<V extends Verb>(verb: V, request: Request<V>, { key, patient }: CallOptions): Call<Reply<V>> {
+  #register<V extends Verb>(
+    verb: V,
+    request: Request<V>,
+    { key, untilAnswered }: CallOptions,
+  ): PendingRequest<Reply<V>> {
     const [requestSchema, replySchema] = protocol[verb]
     const checked = validate(compiled(requestSchema), request, 'request')
     if (this.#closing.signal.aborted) throw new HeartError('NOT_STARTED', 'The dispatcher has stopped. Call start().')
-    if (this.#unanswered.size >= MAX_UNANSWERED && !patient && !UPKEEP.has(verb)) {
+    if (this.#unanswered.size >= MAX_UNANSWERED && !untilAnswered && !KEEP_ALIVE_VERBS.has(verb)) {
       const message = `${MAX_UNANSWERED} requests are waiting for the Heart. Await some before sending more.`
       throw new HeartError('LIMIT_EXCEEDED', message)
     }
-    const call: Call<Reply<V>> = new Call(verb, key, checked, compiled(replySchema), () => {
+    const call: PendingRequest<Reply<V>> = new PendingRequest(verb, key, checked, compiled(replySchema), () => {
       cancelTimeout?.()
       this.#unanswered.delete(call)
       if (key !== undefined && this.#latest.get(key)?.call === call) this.#latest.delete(key)
     })
-    const cancelTimeout = patient ? undefined : this.clock.after(this.requestTimeout, () => call.fail(this.#gaveUp()))
+    const cancelTimeout = untilAnswered
+      ? undefined
+      : this.clock.after(this.requestTimeout, () => call.fail(this.#timeoutError()))
     this.#unanswered.add(call)
     return call
   }
 
   /** A lane keeps its own order. A request waits behind one in another lane, or one that may leave its lane for `admit`. */
-  #sendInOrder(call: Call, { key, after }: CallOptions): void {
+  #sendInOrder(call: PendingRequest, { key, after }: CallOptions): void {
     const previous = key === undefined ? undefined : this.#latest.get(key)
     const laneNow = (): Lane => this.#laneFor(call.verb.slice(0, call.verb.indexOf('.')) as Role, key, previous?.lane)
     const lane = laneNow()
@@ -120,21 +126,21 @@ export class Client {
    * Requests without a key keep to the first, and so to their order. Others take the one that leaves sooner.
    */
   #laneFor(role: Role, key: string | undefined, ofPrevious: Lane | undefined): Lane {
-    this.#lanes[role] ??= [new Lane(this.#exchange, role), new Lane(this.#exchange, role)]
+    this.#lanes[role] ??= [new Lane(this.#sender, role), new Lane(this.#sender, role)]
     const [first, second] = this.#lanes[role]
     if (key === undefined || first.mayStillApply(key)) return first
     if (second.mayStillApply(key)) return second
     if (ofPrevious === first || ofPrevious === second) return ofPrevious
-    if (first.isAway !== second.isAway) return first.isAway ? second : first
-    return first.waiting >= WORTH_SPLITTING && second.waiting < first.waiting ? second : first
+    if (first.isAwaitingReply !== second.isAwaitingReply) return first.isAwaitingReply ? second : first
+    return first.waiting >= MIN_REQUESTS_TO_SPLIT && second.waiting < first.waiting ? second : first
   }
 
-  #gaveUp(): HeartError {
-    const { trouble } = this.#exchange
-    if (trouble?.code === 'STORE_FAILED') return new HeartError(trouble.code, trouble.message)
+  #timeoutError(): HeartError {
+    const { lastFailure } = this.#sender
+    if (lastFailure?.code === 'STORE_FAILED') return new HeartError(lastFailure.code, lastFailure.message)
     return new HeartError(
       'HEART_UNAVAILABLE',
-      `No Heart answered within ${this.requestTimeout} ms (${this.bus.connected ? (trouble?.message ?? 'no reply came') : 'NATS is not connected'}), so the outcome is unknown. Check that \`heart serve\` is running.`,
+      `No Heart answered within ${this.requestTimeout} ms (${this.bus.connected ? (lastFailure?.message ?? 'no reply came') : 'NATS is not connected'}), so the outcome is unknown. Check that \`heart serve\` is running.`,
     )
   }
 }

@@ -1,7 +1,7 @@
 import { HeartError } from '../contract/errors.ts'
 import type { Role } from '../contract/protocol.ts'
-import type { Call } from './pending-request.ts'
-import type { Exchange } from './retrying-sender.ts'
+import type { PendingRequest } from './pending-request.ts'
+import type { RetryingSender } from './retrying-sender.ts'
 
 const BATCH_SIZE = 500
 const CONNECTION_POLL = 20
@@ -16,20 +16,20 @@ const ENVELOPE_BYTES = 512
  */
 export class Lane {
   /** Whether a batch is waiting for its answer. */
-  isAway = false
-  readonly #exchange: Exchange
+  isAwaitingReply = false
+  readonly #sender: RetryingSender
   readonly #role: Role
   readonly #id: string
-  #queue: Call[] = []
+  #queue: PendingRequest[] = []
   /** The keys of the last batch with requests, until it or a later one is answered. */
   readonly #inDoubt = new Set<string>()
   #sequence = 0
   #sending = false
 
-  constructor(exchange: Exchange, role: Role) {
-    this.#exchange = exchange
+  constructor(sender: RetryingSender, role: Role) {
+    this.#sender = sender
     this.#role = role
-    this.#id = exchange.newId()
+    this.#id = sender.newId()
   }
 
   /** How many requests have gathered for the next batch. */
@@ -42,23 +42,22 @@ export class Lane {
     return this.#inDoubt.has(key)
   }
 
-  push(request: Call): void {
+  push(request: PendingRequest): void {
     this.#queue.push(request)
     if (this.#sending) return
     this.#sending = true
-    this.#exchange.clock.soon(() => void this.#sendNext())
+    this.#sender.clock.soon(() => void this.#sendNext())
   }
 
   async #sendNext(): Promise<void> {
     this.#sending = this.#dropDone()
     if (!this.#sending) return
     // Until it is connected, the bus does not know how large a batch may be.
-    if (!this.#exchange.bus.connected)
-      return void this.#exchange.clock.after(CONNECTION_POLL, () => void this.#sendNext())
+    if (!this.#sender.bus.connected) return void this.#sender.clock.after(CONNECTION_POLL, () => void this.#sendNext())
     // After a batch that was given up on, an empty one settles the doubt, so that doubts never pile up in an outage.
     const { batch, items } = this.#inDoubt.size ? { batch: [], items: [] } : this.#take()
     if (batch.length || this.#inDoubt.size) await this.#send(batch, items)
-    this.#exchange.clock.soon(() => void this.#sendNext())
+    this.#sender.clock.soon(() => void this.#sendNext())
   }
 
   /** Forgets the leading requests whose callers have given up, and says whether any are left. */
@@ -68,18 +67,18 @@ export class Lane {
     return first >= 0
   }
 
-  async #send(batch: Call[], items: string[]): Promise<void> {
+  async #send(batch: PendingRequest[], items: string[]): Promise<void> {
     const body = `{"requestId":"${this.#id}","sequence":${++this.#sequence},"requests":[${items.join(',')}]}`
     const isWanted = (): boolean => (batch.length ? batch.some(({ done }) => !done) : this.#dropDone())
     for (const { key } of batch) if (key !== undefined) this.#inDoubt.add(key)
-    this.isAway = true
+    this.isAwaitingReply = true
     try {
-      const reply = await this.#exchange.repeat(`${this.#role}.batch`, body, isWanted)
+      const reply = await this.#sender.sendWithRetries(`${this.#role}.batch`, body, isWanted)
       if (!reply) return
       const { replies = [] } = reply
       for (const [index, call] of batch.entries()) {
         const answer = replies[index]
-        if (answer?.ok === false && answer.alone) this.#exchange.sendAlone(call)
+        if (answer?.ok === false && answer.alone) this.#sender.sendAlone(call)
         else if (answer) call.answer(answer)
       }
       // A Heart stops where its reply is full. The rest was not applied, and goes first in the next batch.
@@ -87,15 +86,15 @@ export class Lane {
     } catch (error) {
       for (const request of batch) request.fail(error)
     } finally {
-      this.isAway = false
+      this.isAwaitingReply = false
     }
     this.#inDoubt.clear()
   }
 
   /** A batch fills a third of a message at most, since its reply repeats it and adds to it. */
-  #take(): { batch: Call[]; items: string[] } {
-    const most = this.#exchange.bus.maxPayload - ENVELOPE_BYTES
-    const batch: Call[] = []
+  #take(): { batch: PendingRequest[]; items: string[] } {
+    const most = this.#sender.bus.maxPayload - ENVELOPE_BYTES
+    const batch: PendingRequest[] = []
     const items: string[] = []
     let bytes = 0
     let taken = 0

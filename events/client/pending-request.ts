@@ -7,7 +7,7 @@ function withField(name: string, value: string, object: string): string {
 }
 
 /** One request, from the call until its caller has an answer or has given up. */
-export class Call<Result = unknown> {
+export class PendingRequest<Result = unknown> {
   readonly verb: string
   /** The heartbeat that it concerns. */
   readonly key: string | undefined
@@ -41,7 +41,7 @@ export class Call<Result = unknown> {
     return withField('requestId', requestId, this.#fields)
   }
 
-  answer(envelope: Envelope): void {
+  answer(envelope: ReplyEnvelope): void {
     const read = envelope.ok ? this.#schema.safeParse(envelope) : undefined
     if (!envelope.ok) this.fail(new HeartError(envelope.error.code, envelope.error.message))
     else if (!read?.success) this.fail(new HeartError('HEART_UNAVAILABLE', `The reply to ${this.verb} cannot be read.`))
@@ -61,4 +61,4 @@ export class Call<Result = unknown> {
 }
 
 /** `alone` asks that a request of a batch be sent by itself, since it has to wait for `admit`. */
-export type Envelope = { ok: true; replies?: Envelope[] } | { ok: false; error: Failure; alone?: true }
+export type ReplyEnvelope = { ok: true; replies?: ReplyEnvelope[] } | { ok: false; error: Failure; alone?: true }

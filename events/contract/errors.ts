@@ -65,7 +65,7 @@ export function quote(text: string): string {
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, what: string): z.output<Schema> {
   const result = schema.safeParse(value)
   if (result.success) return result.data
-  const issues = result.error.issues.slice(0, 5).flatMap(nearest)
+  const issues = result.error.issues.slice(0, 5).flatMap(closestBranchIssues)
   const pastLimit = issues.some((issue) => issue.code === 'custom' && issue.params?.limit)
   const causes = issues.map(({ path, message }) =>
     path.length ? `${path.map(String).join('.')}: ${message}` : message,
@@ -77,7 +77,7 @@ export function validate<Schema extends z.ZodType>(schema: Schema, value: unknow
 }
 
 /** Of a union that matched nothing, the complaints of the branch that came closest. */
-function nearest(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+function closestBranchIssues(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
   if (issue.code !== 'invalid_union') return [issue]
   const [closest] = issue.errors.toSorted((a, b) => a.length - b.length)
   return closest?.slice(0, 5).map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue]

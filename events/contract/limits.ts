@@ -25,7 +25,7 @@ export function listOf<Item extends z.ZodType>(item: Item, most: number): z.ZodT
 }
 
 /** The leading items whose JSON fits in `bytes`. The first is always taken, so that a reader moves on. */
-export function fitting<Item>(items: Item[], bytes: number): Item[] {
+export function takeWhileFits<Item>(items: Item[], bytes: number): Item[] {
   let left = bytes
   const tooMany = items.findIndex((item) => {
     left -= Buffer.byteLength(JSON.stringify(item)) + 1

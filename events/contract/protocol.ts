@@ -97,8 +97,8 @@ const polls = {
 /** Every verb, with the schemas of its request and of its reply. */
 export const protocol = { ...commands, ...queries, ...polls }
 
-export type Command = keyof typeof commands
-export type Query = keyof typeof queries
+export type CommandVerb = keyof typeof commands
+export type QueryVerb = keyof typeof queries
 export type Verb = keyof typeof protocol
 /** The part of a subject that NATS permissions are given for. */
 export type Role = 'admin' | 'work' | 'log'
@@ -113,10 +113,10 @@ export type Reply<V extends Verb> = z.output<(typeof protocol)[V][1]>
 export const ROLES: Role[] = ['admin', 'work', 'log']
 export const SUBJECT_PREFIX = 'heart.v1.'
 
-export function isCommand(verb: string): verb is Command {
+export function isCommand(verb: string): verb is CommandVerb {
   return Object.hasOwn(commands, verb)
 }
 
-export function isQuery(verb: string): verb is Query {
+export function isQuery(verb: string): verb is QueryVerb {
   return Object.hasOwn(queries, verb)
 }

@@ -7,10 +7,10 @@ export function actingForAnother(userId: string, claimedUser: string): HeartErro
   )
 }
 
-export function notOrchestrator(job: string, deed: string): HeartError {
+export function notOrchestrator(job: string, action: string): HeartError {
   return new HeartError(
     'NOT_ORCHESTRATOR',
-    `Job ${quote(job)} may not ${deed}. Only orchestrators submit work: set \`orchestrator: true\` on it.`,
+    `Job ${quote(job)} may not ${action}. Only orchestrators submit work: set \`orchestrator: true\` on it.`,
   )
 }
 

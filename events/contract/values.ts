@@ -57,7 +57,7 @@ export function narrowScope(held: Scope, claim: Scope | undefined): Scope {
   throw new HeartError('LIMIT_EXCEEDED', `A scope has at most ${MAX_SCOPE_KEYS} keys, inherited ones included.`)
 }
 
-type Flaw = { message: string; params?: { limit: true } }
+type Problem = { message: string; params?: { limit: true } }
 const TOO_LARGE = pastLimit(
   `must be at most ${MAX_INPUT_BYTES / 1024} KiB as JSON: store the data elsewhere and pass its key`,
 )
@@ -67,12 +67,12 @@ const ESCAPE_BYTES = 6
 const NUMBER_BYTES = 25
 
 /** Why JSON cannot carry this value whole, or within the limits. The walk is bounded in depth and in steps. */
-function flawIn(root: unknown): Flaw | undefined {
+function jsonProblemIn(root: unknown): Problem | undefined {
   const path: object[] = []
   let size = 0
   /** The most bytes that its JSON can have, so that a small value need not be written to be measured. */
   let most = 0
-  const visit = (value: unknown): Flaw | undefined => {
+  const visit = (value: unknown): Problem | undefined => {
     size += typeof value === 'string' ? value.length : 1
     most += typeof value === 'string' ? ESCAPE_BYTES * value.length + 3 : NUMBER_BYTES + 1
     if (size > MAX_INPUT_BYTES) return TOO_LARGE
@@ -93,19 +93,19 @@ function flawIn(root: unknown): Flaw | undefined {
     if (Array.isArray(value)) most += 'null,'.length * value.length
     else for (const key in value) most += ESCAPE_BYTES * key.length + 3
     for (const item of Object.values(value)) {
-      const flaw = visit(item)
-      if (flaw) return flaw
+      const problem = visit(item)
+      if (problem) return problem
     }
     path.pop()
     return undefined
   }
-  const flaw = visit(root)
-  if (flaw || most <= MAX_INPUT_BYTES) return flaw
+  const problem = visit(root)
+  if (problem || most <= MAX_INPUT_BYTES) return problem
   return Buffer.byteLength(JSON.stringify(root) ?? '') > MAX_INPUT_BYTES ? TOO_LARGE : undefined
 }
 
 /** A job's input, or its progress. */
 export const json = z.unknown().check(({ value, issues }) => {
-  const flaw = flawIn(value)
-  if (flaw) issues.push({ code: 'custom', input: value, ...flaw })
+  const problem = jsonProblemIn(value)
+  if (problem) issues.push({ code: 'custom', input: value, ...problem })
 })

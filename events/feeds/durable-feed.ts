@@ -4,7 +4,7 @@ import { eventSubject, typesOf } from '../contract/events.ts'
 import { SECOND } from '../contract/time.ts'
 import { sleep } from '../runtime/clock.ts'
 import type { Logger } from '../runtime/logger.ts'
-import { Bell } from '../runtime/wake-signal.ts'
+import { WakeSignal } from '../runtime/wake-signal.ts'
 import type { Feed, Observer } from './feed.ts'
 import { deliver, isObserverOf } from './feed.ts'
 import { type Cursor, readPage } from './log-reader.ts'
@@ -15,7 +15,7 @@ export interface Sink extends Observer {
 }
 
 /** How long a sink's name stays its own after it last renewed it. */
-const HOLD = 5 * SECOND
+const NAME_LEASE = 5 * SECOND
 const RENEW_EVERY = SECOND
 const LONGEST_BACKOFF = 30 * SECOND
 
@@ -44,7 +44,7 @@ class DurableReader {
   readonly #stopping = new AbortController()
   readonly #stopped = new AbortController()
   readonly #holder: string
-  readonly #bell: Bell
+  readonly #wakeSignal: WakeSignal
   /** Where to read on from. Only the holder of the name has one. */
   #cursor: Cursor | undefined
   #running: Promise<unknown> | undefined
@@ -56,22 +56,22 @@ class DurableReader {
     private readonly logger: Logger,
   ) {
     this.#holder = client.newId()
-    this.#bell = new Bell(client.clock)
+    this.#wakeSignal = new WakeSignal(client.clock)
   }
 
   async start(): Promise<void> {
-    await this.#hold()
+    await this.#holdName()
     this.#running = Promise.all([this.#read(), this.#renew()])
   }
 
   async stop(): Promise<void> {
     this.#stopping.abort()
-    this.#bell.ring()
+    this.#wakeSignal.notify()
     if (!isObserverOf(this)) await this.#running
   }
 
-  async #hold(handled?: Cursor, release?: boolean): Promise<void> {
-    const request = { name: this.name, holder: this.#holder, lease: HOLD, ...handled, release }
+  async #holdName(handled?: Cursor, release?: boolean): Promise<void> {
+    const request = { name: this.name, holder: this.#holder, lease: NAME_LEASE, ...handled, release }
     const { held, seq, log } = await this.client.call('log.cursor', request, { key: `sink:${this.name}` })
     if (!held) this.#cursor = undefined
     else if (handled || !this.#cursor) this.#cursor = { log, seq: seq ?? 0 }
@@ -82,24 +82,24 @@ class DurableReader {
     while (true) {
       await sleep(this.client.clock, RENEW_EVERY, signal)
       if (signal.aborted) return
-      await this.#hold().catch((error: unknown) => this.#report(error))
-      this.#bell.ring()
+      await this.#holdName().catch((error: unknown) => this.#report(error))
+      this.#wakeSignal.notify()
     }
   }
 
   async #read(): Promise<void> {
     const subscriptions = typesOf('HeartbeatEvent').map((type) =>
-      this.client.bus.subscribe(eventSubject(type), () => this.#bell.ring()),
+      this.client.bus.subscribe(eventSubject(type), () => this.#wakeSignal.notify()),
     )
     let last = false
     while (!last) {
       last = this.#stopping.signal.aborted
       await this.#readToHead().catch((error: unknown) => this.#report(error))
-      if (!last) await this.#bell.wait(RENEW_EVERY)
+      if (!last) await this.#wakeSignal.wait(RENEW_EVERY)
     }
     for (const unsubscribe of subscriptions) unsubscribe()
     this.#stopped.abort()
-    await this.#hold(undefined, true).catch((error: unknown) => this.#report(error))
+    await this.#holdName(undefined, true).catch((error: unknown) => this.#report(error))
   }
 
   async #readToHead(): Promise<void> {
@@ -107,22 +107,22 @@ class DurableReader {
       const from = this.#cursor
       const { gap, events, cursor, atHead } = await readPage(this.client, from)
       if (cursor.seq === from.seq && cursor.log === from.log) return
-      if (gap && !(await this.#insist(from, () => this.sink.onGap?.(gap)))) return
+      if (gap && !(await this.#callUntilSuccess(from, () => this.sink.onGap?.(gap)))) return
       let handled = from.log === cursor.log ? from.seq : 0
       let whole = true
       for (const event of events) {
-        whole = await this.#insist(from, () => this.sink.onEvent(event))
+        whole = await this.#callUntilSuccess(from, () => this.sink.onEvent(event))
         if (!whole) break
         handled = event.seq
       }
-      if (!(await this.#insist(from, () => this.sink.flush()))) return
-      await this.#hold(whole ? cursor : { log: cursor.log, seq: handled })
+      if (!(await this.#callUntilSuccess(from, () => this.sink.flush()))) return
+      await this.#holdName(whole ? cursor : { log: cursor.log, seq: handled })
       if (atHead || !whole) return
     }
   }
 
   /** Calls the sink until it succeeds. Gives up when another has taken the name, or on a failure while stopping. */
-  async #insist(from: Cursor, call: () => unknown): Promise<boolean> {
+  async #callUntilSuccess(from: Cursor, call: () => unknown): Promise<boolean> {
     for (let attempt = 0; this.#cursor === from; attempt++) {
       try {
         await deliver(this, call)

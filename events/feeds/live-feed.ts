@@ -6,7 +6,7 @@ import { eventSubject, type Family, families, type HeartEvent, typesOf } from '.
 import { SECOND } from '../contract/time.ts'
 import { within } from '../runtime/clock.ts'
 import type { Logger } from '../runtime/logger.ts'
-import { Bell } from '../runtime/wake-signal.ts'
+import { WakeSignal } from '../runtime/wake-signal.ts'
 import { deliver, type Feed, isObserverOf, type Observer } from './feed.ts'
 import { type Cursor, readHead, readPage } from './log-reader.ts'
 
@@ -36,8 +36,10 @@ export class LiveFeed implements Feed {
   #checkDue = false
   #stopping = false
   /** The observer has ended its own subscription, and wants nothing more. */
-  #hasLeft = false
-  #run: { client: Client; logger: Logger; bell: Bell; subscriptions: Unsubscribe[]; pump?: Promise<void> } | undefined
+  #hasUnsubscribed = false
+  #run:
+    | { client: Client; logger: Logger; wakeSignal: WakeSignal; subscriptions: Unsubscribe[]; pump?: Promise<void> }
+    | undefined
 
   constructor(filter: FeedFilter, observer: Observer) {
     const byRun = filter.jobType !== undefined || filter.workflowId !== undefined
@@ -46,13 +48,13 @@ export class LiveFeed implements Feed {
   }
 
   async start(client: Client, logger: Logger): Promise<void> {
-    const bell = new Bell(client.clock)
+    const wakeSignal = new WakeSignal(client.clock)
     const subscriptions = this.#filter.families.flatMap((family) =>
       typesOf(family).map((type) => client.bus.subscribe(eventSubject(type), (body) => this.#receive(family, body))),
     )
     this.#stopping = false
-    this.#hasLeft = false
-    this.#run = { client, logger, bell, subscriptions }
+    this.#hasUnsubscribed = false
+    this.#run = { client, logger, wakeSignal, subscriptions }
     // This reply also shows that the server has the subscriptions, which went the same way before it.
     const head = await readHead(client).catch((error: unknown) => {
       for (const unsubscribe of subscriptions.splice(0)) unsubscribe()
@@ -62,21 +64,21 @@ export class LiveFeed implements Feed {
     let cancel = (): void => {}
     const check = (): void => {
       this.#checkDue = true
-      bell.ring()
+      wakeSignal.notify()
       cancel = client.clock.after(CHECK_EVERY, check)
     }
     if (this.#stopping) return
     cancel = client.clock.after(CHECK_EVERY, check)
     subscriptions.push(() => cancel())
-    this.#run.pump = this.#pump(bell)
+    this.#run.pump = this.#pump(wakeSignal)
   }
 
   async stop(): Promise<void> {
     this.#stopping = true
     for (const unsubscribe of this.#run?.subscriptions.splice(0) ?? []) unsubscribe()
-    this.#run?.bell.ring()
-    this.#hasLeft = isObserverOf(this)
-    if (!this.#hasLeft) await this.#run?.pump
+    this.#run?.wakeSignal.notify()
+    this.#hasUnsubscribed = isObserverOf(this)
+    if (!this.#hasUnsubscribed) await this.#run?.pump
   }
 
   #receive(family: Family, body: string): void {
@@ -88,12 +90,12 @@ export class LiveFeed implements Feed {
     } else {
       this.#dropped += readMessage(body).length
     }
-    this.#run?.bell.ring()
+    this.#run?.wakeSignal.notify()
   }
 
-  async #pump(bell: Bell): Promise<void> {
+  async #pump(wakeSignal: WakeSignal): Promise<void> {
     while (!this.#stopping) {
-      await bell.wait(CHECK_EVERY)
+      await wakeSignal.wait(CHECK_EVERY)
       await this.#emptyQueue()
       if (this.#checkDue && !this.#stopping) await this.#catchUp()
     }
@@ -156,7 +158,7 @@ export class LiveFeed implements Feed {
 
   async #guarded(call: () => unknown): Promise<void> {
     try {
-      if (!this.#hasLeft) await deliver(this, call)
+      if (!this.#hasUnsubscribed) await deliver(this, call)
     } catch (err) {
       this.#run?.logger.error({ err }, 'An observer threw')
     }

@@ -1,23 +1,23 @@
 import type { Clock } from './clock.ts'
 
 /** Lets one loop sleep until it is rung. A ring that comes while the loop is awake is kept for its next wait. */
-export class Bell {
+export class WakeSignal {
   readonly #clock: Clock
-  #rung = false
+  #notified = false
   #wake: (() => void) | undefined
 
   constructor(clock: Clock) {
     this.#clock = clock
   }
 
-  ring(): void {
-    this.#rung = true
+  notify(): void {
+    this.#notified = true
     this.#wake?.()
   }
 
   /** Resolves to whether it was rung before the delay passed. */
   async wait(delay: number): Promise<boolean> {
-    if (!this.#rung) {
+    if (!this.#notified) {
       let cancel: (() => void) | undefined
       await new Promise<void>((resolve) => {
         this.#wake = resolve
@@ -25,9 +25,9 @@ export class Bell {
       })
       cancel?.()
     }
-    const rung = this.#rung
-    this.#rung = false
+    const notified = this.#notified
+    this.#notified = false
     this.#wake = undefined
-    return rung
+    return notified
   }
 }

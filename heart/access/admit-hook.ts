@@ -2,12 +2,12 @@ import { messageOf, quote, shorten } from '../../events/contract/errors.ts'
 import { SECOND } from '../../events/contract/time.ts'
 import { type Clock, within } from '../../events/runtime/clock.ts'
 import type { Admit, Submission } from '../records/settings.ts'
-import type { Question, Refusal, Verdict } from './door.ts'
+import type { AdmitAnswer, AdmitNeeded, Refusal } from './door.ts'
 
 export const ADMIT_TIMEOUT = 5 * SECOND
 
 /** Puts the door's questions to the application's `admit`. */
-export class Admission {
+export class AdmitHook {
   readonly #admit: Admit | undefined
   readonly #clock: Clock
 
@@ -16,8 +16,8 @@ export class Admission {
     this.#clock = clock
   }
 
-  async ask({ text }: Question): Promise<Verdict> {
-    return { question: text, refusal: await this.#refusalOf(JSON.parse(text)) }
+  async ask({ submission }: AdmitNeeded): Promise<AdmitAnswer> {
+    return { submission, refusal: await this.#refusalOf(JSON.parse(submission)) }
   }
 
   async #refusalOf(submission: Submission): Promise<Refusal | undefined> {

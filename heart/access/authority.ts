@@ -4,7 +4,7 @@ import { actingForAnother, notOrchestrator } from '../../events/contract/refusal
 import type { Credentials } from '../../events/contract/requests.ts'
 import { narrowScope, type Scope, SYSTEM_USER } from '../../events/contract/values.ts'
 import type { StoredRun } from '../records/stored.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /** Who asks. A run's user, scope and workflow come from its stored record, never from its request. */
@@ -18,7 +18,7 @@ export interface Actor {
   dismissed?: boolean
 }
 
-export interface Asker {
+export interface Requester {
   userId?: string | undefined
   run?: Credentials | undefined
 }
@@ -26,12 +26,12 @@ export interface Asker {
 /** A run that holds its lease. Only this can be settled or renewed. */
 export type Leased = StoredRun & { lease: NonNullable<StoredRun['lease']> }
 
-export function* findLeased(turn: Turn, { id, lease }: Credentials): Step<Leased | undefined> {
-  const run = yield* turn.ledger.get('runs', id)
+export function* findLeased(turn: Turn, { id, lease }: Credentials): Operation<Leased | undefined> {
+  const run = yield* turn.records.lock('runs', id)
   return run?.lease?.token === lease ? (run as Leased) : undefined
 }
 
-export function* requireLeased(turn: Turn, credentials: Credentials): Step<Leased> {
+export function* requireLeased(turn: Turn, credentials: Credentials): Operation<Leased> {
   const run = yield* findLeased(turn, credentials)
   if (run) return run
   throw new HeartError(
@@ -40,7 +40,7 @@ export function* requireLeased(turn: Turn, credentials: Credentials): Step<Lease
   )
 }
 
-export function outsider(userId: string | undefined, at: number): Actor {
+export function outsideActor(userId: string | undefined, at: number): Actor {
   const by = { userId: userId ?? SYSTEM_USER }
   return { userId: by.userId, by, at }
 }
@@ -51,29 +51,30 @@ export function actingAs(run: StoredRun, claimedUser: string | undefined, at: nu
   throw actingForAnother(userId, claimedUser)
 }
 
-export function* actorOf(turn: Turn, { userId, run }: Asker): Step<Actor> {
-  return run ? actingAs(yield* requireLeased(turn, run), userId, turn.now) : outsider(userId, turn.now)
+export function* actorOf(turn: Turn, { userId, run }: Requester): Operation<Actor> {
+  return run ? actingAs(yield* requireLeased(turn, run), userId, turn.now) : outsideActor(userId, turn.now)
 }
 
-export function* requireOrchestrator(turn: Turn, { run }: Actor, deed: string): Step {
-  if (run && !(yield* turn.ledger.peek('jobs', run.job))?.orchestrator) throw notOrchestrator(run.job, deed)
+export function* requireOrchestrator(turn: Turn, { run }: Actor, action: string): Operation {
+  if (run && !(yield* turn.records.read('jobs', run.job))?.orchestrator) throw notOrchestrator(run.job, action)
 }
 
 /** A run may start other work only for its own user, and never outside its own budget. */
-export function* requireSameBounds(
+export function* requireSameUserAndBudget(
   turn: Turn,
   actor: Actor,
   target: { userId: string; workflowId: string },
-  deed: string,
-): Step {
+  action: string,
+): Operation {
   const { run } = actor
   if (!run) return
-  yield* requireOrchestrator(turn, actor, deed)
-  const escapes = target.workflowId !== run.workflowId && (yield* turn.ledger.peek('workflows', run.workflowId))?.budget
+  yield* requireOrchestrator(turn, actor, action)
+  const escapes =
+    target.workflowId !== run.workflowId && (yield* turn.records.read('workflows', run.workflowId))?.budget
   if (target.userId === run.userId && !escapes && !actor.dismissed) return
   throw new HeartError(
     'FORBIDDEN',
-    `A run may not ${deed} of another user, outside its own budget, or once its workflow is cancelled.`,
+    `A run may not ${action} of another user, outside its own budget, or once its workflow is cancelled.`,
   )
 }
 
@@ -107,14 +108,14 @@ export interface Attempt {
 }
 
 /** Logs a request that was refused for lack of authority or budget, under the heartbeat that it concerned. */
-export function* recordRefusal(turn: Turn, error: unknown, { verb, heartbeatId, userId, runId }: Attempt): Step {
+export function* recordRefusal(turn: Turn, error: unknown, { verb, heartbeatId, userId, runId }: Attempt): Operation {
   if (!hasCode(error, ...RECORDED)) return
-  const run = runId === undefined ? undefined : yield* turn.ledger.peek('runs', runId)
+  const run = runId === undefined ? undefined : yield* turn.records.read('runs', runId)
   if (runId !== undefined && !run) return
   const by = { userId: run?.userId ?? userId ?? SYSTEM_USER, runId }
-  turn.entries.push({
+  turn.logEntries.push({
     heartbeatId: heartbeatId ?? run?.heartbeatId,
     userId: by.userId,
-    facts: [{ type: 'HeartbeatRefused', by, request: verb, reason: error.code, failure: failureOf(error) }],
+    events: [{ type: 'HeartbeatRefused', by, request: verb, reason: error.code, failure: failureOf(error) }],
   })
 }

@@ -2,8 +2,8 @@ import { type Failure, HeartError, quote } from '../../events/contract/errors.ts
 import type { Budget } from '../../events/contract/plan.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { StoredHeartbeat, StoredWorkflow } from '../records/stored.ts'
-import { getNote, removeNote, setNote } from '../transaction/notes.ts'
-import type { Step } from '../transaction/operation.ts'
+import { lockNote, removeNote, setNote } from '../transaction/notes.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /** Keeps sums such as 0.1 + 0.2 from passing a budget that they meet. */
@@ -17,7 +17,7 @@ export function newWorkflow(id: string, userId: string, budget?: Budget): Stored
 
 export function saveWorkflow(turn: Turn, workflow: StoredWorkflow): void {
   workflow.keptSince = workflow.rootId === undefined ? turn.now : undefined
-  turn.ledger.put('workflows', workflow)
+  turn.records.put('workflows', workflow)
 }
 
 export function budgetLeft(workflow: StoredWorkflow | undefined): Budget | undefined {
@@ -47,32 +47,32 @@ export function countRun(turn: Turn, workflow: StoredWorkflow | undefined): void
 }
 
 /** Sets the budget that a heartbeat was published with, and has its id lead back to this workflow. */
-export function* setBudget(turn: Turn, { id, userId, workflowId }: StoredHeartbeat, budget: Budget): Step {
-  const previous = yield* getNote(turn.ledger, 'budget', id)
+export function* setBudget(turn: Turn, { id, userId, workflowId }: StoredHeartbeat, budget: Budget): Operation {
+  const previous = yield* lockNote(turn.records, 'budget', id)
   if (previous?.workflowId !== workflowId) yield* releaseBudget(turn, id)
-  const workflow = (yield* turn.ledger.get('workflows', workflowId)) ?? newWorkflow(workflowId, userId)
+  const workflow = (yield* turn.records.lock('workflows', workflowId)) ?? newWorkflow(workflowId, userId)
   workflow.budget = budget
   workflow.rootId ??= id
   saveWorkflow(turn, workflow)
-  yield* setNote(turn.ledger, 'budget', id, { workflowId, userId })
+  yield* setNote(turn.records, 'budget', id, { workflowId, userId })
 }
 
 /** The next publish of this id starts afresh. What is left of the old workflow stays under its budget. */
-export function* releaseBudget(turn: Turn, heartbeatId: string): Step {
-  const root = yield* getNote(turn.ledger, 'budget', heartbeatId)
+export function* releaseBudget(turn: Turn, heartbeatId: string): Operation {
+  const root = yield* lockNote(turn.records, 'budget', heartbeatId)
   if (!root) return
-  yield* removeNote(turn.ledger, 'budget', heartbeatId)
-  const workflow = yield* turn.ledger.get('workflows', root.workflowId)
+  yield* removeNote(turn.records, 'budget', heartbeatId)
+  const workflow = yield* turn.records.lock('workflows', root.workflowId)
   if (workflow?.rootId !== heartbeatId) return
   workflow.rootId = undefined
   saveWorkflow(turn, workflow)
 }
 
-/** Needs no lease: the money is gone whether or not the run may still write. */
-export function* spend(turn: Turn, { runId, amount }: Checked<'work.spend'>): Step<Answer<'work.spend'>> {
-  const run = yield* turn.ledger.peek('runs', runId)
+/** Prefetch no lease: the money is gone whether or not the run may still write. */
+export function* spend(turn: Turn, { runId, amount }: Checked<'work.spend'>): Operation<Answer<'work.spend'>> {
+  const run = yield* turn.records.read('runs', runId)
   if (!run) throw new HeartError('NOT_FOUND', `There is no run ${quote(runId)} to record spending for.`)
-  const workflow = (yield* turn.ledger.get('workflows', run.workflowId)) ?? newWorkflow(run.workflowId, run.userId)
+  const workflow = (yield* turn.records.lock('workflows', run.workflowId)) ?? newWorkflow(run.workflowId, run.userId)
   workflow.spent.cost = rounded(workflow.spent.cost + amount)
   saveWorkflow(turn, workflow)
   return {

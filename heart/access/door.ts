@@ -2,7 +2,7 @@ import { type Failure, HeartError, quote } from '../../events/contract/errors.ts
 import { cannotConverse, onlyRecurs } from '../../events/contract/refusals.ts'
 import type { Submission } from '../records/settings.ts'
 import type { StoredJob, StoredRun, StoredWorkflow } from '../records/stored.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { exhaustion } from './budgets.ts'
 
@@ -10,25 +10,25 @@ import { exhaustion } from './budgets.ts'
 export type Refusal = Failure & { unanswered?: boolean }
 
 /** What `admit` said, and of which submission. */
-export interface Verdict {
-  question: string
+export interface AdmitAnswer {
+  submission: string
   refusal: Refusal | undefined
 }
 
 /**
  * Thrown by the door, before anything is written, when `admit` has yet to be asked.
- * It is asked outside any transaction, and the step is then taken again with its verdict.
+ * It is asked outside any transaction, and the step is then taken again with its admitAnswer.
  */
-export class Question {
+export class AdmitNeeded {
   /** The submission, as JSON. */
-  readonly text: string
+  readonly submission: string
 
-  constructor(text: string) {
-    this.text = text
+  constructor(submission: string) {
+    this.submission = submission
   }
 }
 
-function misfit(run: StoredRun, job: StoredJob | undefined): Failure | undefined {
+function jobMismatch(run: StoredRun, job: StoredJob | undefined): Failure | undefined {
   if (!job) {
     const message = `No dispatcher has declared job ${quote(run.job)}. Check the name, or start one that lists it in \`jobs\`.`
     return { code: 'UNKNOWN_JOB', message }
@@ -42,25 +42,25 @@ export function* checkDoor(
   turn: Turn,
   run: StoredRun,
   workflow: StoredWorkflow | undefined,
-  verdict: Verdict | undefined,
-): Step<Refusal | undefined> {
+  admitAnswer: AdmitAnswer | undefined,
+): Operation<Refusal | undefined> {
   const counted = run.state === 'failed' && !run.refused
   const refusal =
-    misfit(run, yield* turn.ledger.peek('jobs', run.job)) ??
+    jobMismatch(run, yield* turn.records.read('jobs', run.job)) ??
     (counted ? exhaustion(workflow, 'cost') : exhaustion(workflow, 'runs', 'cost'))
   if (refusal || !turn.settings.admit) return refusal
   const submission: Submission = { job: run.job, input: run.input, userId: run.userId, scope: run.scope }
-  const question = JSON.stringify(submission)
-  if (verdict?.question !== question) throw new Question(question)
-  return verdict.refusal
+  const text = JSON.stringify(submission)
+  if (admitAnswer?.submission !== text) throw new AdmitNeeded(text)
+  return admitAnswer.refusal
 }
 
-export function* pass(
+export function* passDoor(
   turn: Turn,
   run: StoredRun,
   workflow: StoredWorkflow | undefined,
-  verdict: Verdict | undefined,
-): Step {
-  const refusal = yield* checkDoor(turn, run, workflow, verdict)
+  admitAnswer: AdmitAnswer | undefined,
+): Operation {
+  const refusal = yield* checkDoor(turn, run, workflow, admitAnswer)
   if (refusal) throw new HeartError(refusal.code, refusal.message)
 }

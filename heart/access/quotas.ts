@@ -3,11 +3,15 @@ import { MINUTE } from '../../events/contract/time.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import { seriesOf } from '../timing/series.ts'
 import { setNote } from '../transaction/notes.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /** Holds a heartbeat to the Heart's `limits`. `displaced` is the one that it replaces. */
-export function* checkQuotas(turn: Turn, heartbeat: StoredHeartbeat, displaced: StoredHeartbeat | undefined): Step {
+export function* checkQuotas(
+  turn: Turn,
+  heartbeat: StoredHeartbeat,
+  displaced: StoredHeartbeat | undefined,
+): Operation {
   const { heartbeatsPerUser, minInterval } = turn.settings.limits
   const { userId, plan } = heartbeat
   if (minInterval !== undefined && plan.recurrence) {
@@ -21,10 +25,10 @@ export function* checkQuotas(turn: Turn, heartbeat: StoredHeartbeat, displaced: 
   }
   const addsOne = heartbeat.state !== 'ended' && (displaced?.userId !== userId || displaced.state === 'ended')
   if (heartbeatsPerUser === undefined || !addsOne) return
-  yield* setNote(turn.ledger, 'quota', userId, turn.now, turn.now + MINUTE)
+  yield* setNote(turn.records, 'quota', userId, turn.now, turn.now + MINUTE)
   const search = { match: { column: 'userId', values: [userId] }, order: { column: 'position' } }
-  if ((yield* turn.ledger.count('heartbeats', { ...search, limit: heartbeatsPerUser + 1 })) < heartbeatsPerUser) return
-  const rows = yield* turn.ledger.rows('heartbeats', search)
+  if ((yield* turn.records.count('heartbeats', { ...search, limit: heartbeatsPerUser + 1 })) < heartbeatsPerUser) return
+  const rows = yield* turn.records.findRows('heartbeats', search)
   if (rows.filter(({ state }) => state !== 'ended').length < heartbeatsPerUser) return
   throw new HeartError(
     'LIMIT_EXCEEDED',

@@ -4,22 +4,22 @@ import { SECOND } from '../../events/contract/time.ts'
 import type { Clock } from '../../events/runtime/clock.ts'
 import type { HeartbeatStore } from '../../store/store.ts'
 import { appendEntries } from '../log/event-log.ts'
-import { jobMessages } from '../log/job-events.ts'
-import { perform, resultOf, type Step } from '../transaction/operation.ts'
-import { type Surroundings, Turn } from '../transaction/turn.ts'
-import { Needs } from './prefetch.ts'
+import { jobEventMessages } from '../log/job-events.ts'
+import { type Operation, perform, resultOf } from '../transaction/operation.ts'
+import { Turn, type TurnContext } from '../transaction/turn.ts'
+import { Prefetch } from './prefetch.ts'
 
 /** A piece of a transaction. `run` may be taken again after a conflict, so only `done` and `fail` act outside it. */
 export interface Task<Result = unknown> {
   exclusive?: boolean
-  need?(needs: Needs): void
-  run(turn: Turn): Step<Result>
+  prefetch?(prefetch: Prefetch): void
+  run(turn: Turn): Operation<Result>
   done(result: Result): void
   fail(error: HeartError): void
 }
 
 /** Other Hearts look at the store this often by themselves, so only what comes sooner is worth waking them for. */
-export const LOOK_EVERY = SECOND
+export const SCAN_EVERY = SECOND
 
 export function asStoreFailure(error: unknown): HeartError {
   return hasCode(error, 'STORE_FAILED')
@@ -35,17 +35,17 @@ export class Committer {
   conflictAt = Number.NEGATIVE_INFINITY
   readonly #store: HeartbeatStore
   readonly #clock: Clock
-  readonly #surroundings: Surroundings
+  readonly #context: TurnContext
 
-  constructor(clock: Clock, surroundings: Surroundings) {
-    this.#store = surroundings.settings.store
+  constructor(clock: Clock, context: TurnContext) {
+    this.#store = context.settings.store
     this.#clock = clock
-    this.#surroundings = surroundings
+    this.#context = context
   }
 
-  read<Result>(query: (turn: Turn) => Step<Result>): Promise<Result> {
+  read<Result>(query: (turn: Turn) => Operation<Result>): Promise<Result> {
     return this.#store.transact('read', (transaction) =>
-      perform(query(new Turn(transaction, this.#clock.now(), this.#surroundings, false))),
+      perform(query(new Turn(transaction, this.#clock.now(), this.#context))),
     )
   }
 
@@ -58,7 +58,7 @@ export class Committer {
       outcome = await this.#store.transact(mode, (transaction) => {
         const now = this.#clock.now()
         if (++attempts > 1) this.conflictAt = now
-        return perform(take(new Turn(transaction, now, this.#surroundings, true), tasks))
+        return perform(runTasks(new Turn(transaction, now, this.#context), tasks))
       })
     } catch (error) {
       if (tasks.length > 1 && !hasCode(error, 'STORE_FAILED'))
@@ -67,8 +67,8 @@ export class Committer {
       return
     }
     const { turn, results, messages } = outcome
-    turn.ledger.handOver()
-    const events = messages.concat(jobMessages(turn))
+    turn.records.cacheLeasedRuns()
+    const events = messages.concat(jobEventMessages(turn))
     if (events.length) for (const bus of this.buses) bus.publish(events)
     for (const action of turn.afterCommit) action()
     for (const [index, task] of tasks.entries()) task.done(results[index])
@@ -82,13 +82,13 @@ interface Outcome {
   messages: Broadcast[]
 }
 
-function* take(turn: Turn, tasks: Task[]): Step<Outcome> {
-  const needs = new Needs()
-  for (const task of tasks) task.need?.(needs)
-  yield* needs.load(turn)
+function* runTasks(turn: Turn, tasks: Task[]): Operation<Outcome> {
+  const prefetch = new Prefetch()
+  for (const task of tasks) task.prefetch?.(prefetch)
+  yield* prefetch.load(turn)
   const results: unknown[] = []
   for (const task of tasks) results.push(yield* task.run(turn))
-  yield* turn.ledger.flush()
-  if (turn.readyAt < turn.now + LOOK_EVERY) yield* resultOf(turn.ledger.transaction.notify())
+  yield* turn.records.flush()
+  if (turn.readyAt < turn.now + SCAN_EVERY) yield* resultOf(turn.records.transaction.notify())
   return { turn, results, messages: yield* appendEntries(turn) }
 }

@@ -1,249 +1,255 @@
 import type { Bus } from '../../events/bus/bus.ts'
 import type { HeartError } from '../../events/contract/errors.ts'
 import type { Checked } from '../../events/contract/protocol.ts'
-import { MINUTE, SECOND } from '../../events/contract/time.ts'
+import { MINUTE } from '../../events/contract/time.ts'
 import type { Clock } from '../../events/runtime/clock.ts'
 import { idMaker } from '../../events/runtime/ids.ts'
-import { Admission } from '../access/admit-hook.ts'
+import { AdmitHook } from '../access/admit-hook.ts'
 import type { Settings } from '../records/settings.ts'
 import type { Granted } from '../runs/lease-grant.ts'
-import { LeasedRuns } from '../transaction/leased-run-cache.ts'
-import type { Step } from '../transaction/operation.ts'
+import { LeasedRunCache } from '../transaction/leased-run-cache.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
-import { Pace } from './burst-pacing.ts'
-import { Committer, LOOK_EVERY, type Task } from './committer.ts'
-import { Timers } from './due-work.ts'
+import { Alarm } from './alarm.ts'
+import { BurstPacing } from './burst-pacing.ts'
+import { Committer, SCAN_EVERY, type Task } from './committer.ts'
+import { DueWork } from './due-work.ts'
+import { Housekeeping } from './housekeeping.ts'
 import { Presence } from './presence.ts'
-import { Backlog, type Queued } from './request-queue.ts'
-import { Polls } from './waiting-workers.ts'
+import { type Queued, RequestQueue } from './request-queue.ts'
+import { StoreHealth } from './store-health.ts'
+import { WaitingWorkers } from './waiting-workers.ts'
 
-/** Node reads up to 2 MB of a socket at a go, and NATS holds up to 64 MB for a client. */
-const MOST_READS_PER_TURN = 32
-/** Room in a message for what a reply holds besides its records. */
+/** Enough to drain a flood: Node reads up to 2 MB of a socket at a time, and NATS buffers up to 64 MB for a client. */
+const MAX_READS_PER_TURN = 32
+/** The bytes of a reply that are reserved for everything but its records. */
 const ENVELOPE_BYTES = 2048
-/** After a conflict there are no side turns for so long, since work that makes two turns wait for each other recurs. */
-const ONE_AT_A_TIME_FOR = MINUTE
+/** After two transactions conflict, concurrent turns are off for this long, because such work tends to recur. */
+const NO_CONCURRENT_TURNS_FOR = MINUTE
 const RETRY_STORE_AFTER = 250
-const WARN_EVERY = 10 * SECOND
 
+/** A task as it is submitted. The engine adds `done` and `fail`, which settle the submitter's promise. */
 export type Work<Result> = Omit<Task<Result>, 'done' | 'fail'> & Omit<Queued, keyof Task>
 
 /**
- * Takes one turn after another. A turn is one commit: the requests that have gathered, what is due, and leases.
- * While one waits for a database server, a side turn takes the batches that come meanwhile.
+ * The Heart's loop: it decides when to take a turn, and what goes into it.
+ *
+ * A turn is one transaction. It applies the queued requests, scans for due work if it is time to, and leases runs to
+ * waiting workers. While the main turn waits for a database server, one concurrent turn may apply the batches that
+ * arrive meanwhile.
  */
 export class Engine {
-  readonly admission: Admission
+  readonly admitHook: AdmitHook
+  readonly health: StoreHealth
+  readonly housekeeping: Housekeeping
   readonly #clock: Clock
-  readonly #settings: Settings
+  readonly #alarm: Alarm
   readonly #committer: Committer
   readonly #presence: Presence
-  readonly #timers: Timers
-  readonly #polls: Polls
-  readonly #pace = new Pace()
-  readonly #backlog = new Backlog()
-  #turning: Promise<void> | undefined
-  #sideTurning: Promise<void> | undefined
-  #waitsForStore = false
-  /** Whether time moves it. If not, it only answers requests, and `catchUp`. */
-  #ticking = false
-  #tidies = true
-  #lookDue = false
-  #flooded = false
-  /** More is due, and waits a moment for a worker to ask for it. */
-  #pacing = false
-  #wakeAt = Number.POSITIVE_INFINITY
-  #cancelAlarm = (): void => {}
-  #failure: { error: HeartError; warnedAt: number } | undefined
+  readonly #dueWork: DueWork
+  readonly #workers: WaitingWorkers
+  readonly #pacing = new BurstPacing()
+  readonly #requests = new RequestQueue()
+  #mainTurn: Promise<void> | undefined
+  #concurrentTurn: Promise<void> | undefined
+  #isWaitingForStore = false
+  #isScanRequested = false
+  #isFlooded = false
+  /** More heartbeats are due, but the next scan waits a moment for a worker to poll. See `BurstPacing`. */
+  #isWaitingForPoll = false
 
   constructor(settings: Settings, bus: Bus, clock: Clock) {
     const newId = idMaker(clock)
     const replyRoom = (): number => bus.maxPayload - ENVELOPE_BYTES
     this.#clock = clock
-    this.#settings = settings
-    this.#committer = new Committer(clock, { settings, leased: new LeasedRuns(), newId, replyRoom })
+    this.#alarm = new Alarm(clock, () => this.wake())
+    this.#committer = new Committer(clock, { settings, leased: new LeasedRunCache(), newId, replyRoom })
     this.publishOn(bus)
     this.#presence = new Presence(newId(), clock.now())
-    this.#polls = new Polls(clock)
-    this.admission = new Admission(settings.admit, clock)
-    const parts = { bus, settings, admission: this.admission, presence: this.#presence }
-    this.#timers = new Timers(
-      { ...parts, wake: () => this.#kick(), failed: (error) => this.#failed(error) },
+    this.#workers = new WaitingWorkers(clock)
+    this.admitHook = new AdmitHook(settings.admit, clock)
+    this.health = new StoreHealth(clock, settings.logger)
+    this.housekeeping = new Housekeeping(this.#presence)
+    const { admitHook, health } = this
+    this.#dueWork = new DueWork(
+      { bus, settings, admitHook, health, requestTurn: () => this.#requestTurn() },
       clock.now(),
     )
   }
 
-  /** Why the latest turn did not commit, if it did not. */
-  get failure(): HeartError | undefined {
-    return this.#failure?.error
-  }
-
   get hasDueWork(): boolean {
-    return this.#wakeAt <= this.#clock.now()
+    return this.#alarm.isDue
   }
 
   publishOn(bus: Bus): void {
     this.#committer.buses.push(bus)
   }
 
-  read<Result>(query: (turn: Turn) => Step<Result>): Promise<Result> {
+  /** Runs a query in a read-only transaction, without waiting for a turn. */
+  read<Result>(query: (turn: Turn) => Operation<Result>): Promise<Result> {
     return this.#committer.read(query)
   }
 
-  /** Resolves once the work is on disk. */
+  /** Queues work for the next turn. Resolves once that turn has committed. */
   submit<Result>(work: Work<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
       const fail = (error: HeartError): void => {
-        this.#failed(error)
+        this.health.noteFailure(error)
         reject(error)
       }
-      this.#backlog.add({ ...work, done: (result) => resolve(result as Result), fail })
-      this.#kick()
-      this.#kickSide()
+      this.#requests.add({ ...work, done: (result) => resolve(result as Result), fail })
+      this.#requestTurn()
+      this.#requestConcurrentTurn()
     })
   }
 
+  /** Resolves when runs have been leased to the worker, or when the poll's wait is over. */
   poll(request: Checked<'work.lease'>): Promise<Granted> {
-    const granted = this.#polls.add(request)
-    this.#kick()
+    const granted = this.#workers.add(request)
+    this.#requestTurn()
     return granted
   }
 
-  /** Puts the next turn off until the flood has been read and refused, since workers' messages wait behind it. */
+  /**
+   * Reports that a message was refused for overload. The next turn then waits until the flood has been read from the
+   * socket, because workers' messages are stuck behind it.
+   */
   noteFlood(): void {
-    this.#flooded = true
+    this.#isFlooded = true
   }
 
+  /** Starts doing due work on time. Before this, the engine only answers requests and `catchUp`. */
   startTicking(): void {
-    this.#ticking = true
-    this.wake()
+    this.#alarm.start()
   }
 
-  /** Has it look at the store now, as another Heart may have written. */
+  /** Scans for due work as soon as possible, if the engine is ticking. */
   wake(): void {
-    if (!this.#ticking) return
-    this.#lookDue = true
-    this.#kick()
+    if (this.#alarm.isRunning) this.#requestScan()
   }
 
-  /** Does all that is due now, for a Heart that does not tick. Pruning and the counts of its activity can be put off. */
-  async catchUp({ tidies } = { tidies: true }): Promise<void> {
-    this.#tidies = tidies
+  /** For an engine that is not ticking: does all the work that is due now, except housekeeping. */
+  async catchUp(): Promise<void> {
     do {
-      this.#lookDue = true
-      this.#kick()
+      this.#requestScan()
       await this.#idle()
-      await this.#timers.asked()
+      await this.#dueWork.admitAnswered()
       await this.#idle()
-      if (this.#failure) throw this.#failure.error
+      if (this.health.failure) throw this.health.failure
     } while (this.hasDueWork)
   }
 
   async stop(): Promise<void> {
-    const wasTicking = this.#ticking
-    this.#ticking = false
-    this.#cancelAlarm()
-    this.#polls.endAll()
+    const wasTicking = this.#alarm.isRunning
+    this.#alarm.stop()
+    this.#workers.endAll()
     await this.#idle()
-    await this.#timers.asked()
+    await this.#dueWork.admitAnswered()
     if (wasTicking) await this.submit({ run: (turn) => this.#presence.leave(turn) }).catch(() => {})
     await this.#idle()
   }
 
   async #idle(): Promise<void> {
-    while (this.#turning || this.#sideTurning) await (this.#turning ?? this.#sideTurning)
+    while (this.#mainTurn || this.#concurrentTurn) await (this.#mainTurn ?? this.#concurrentTurn)
   }
 
-  #kick(): void {
-    this.#turning ??= this.#readInput()
-      .then(() => this.#turn())
+  #requestScan(): void {
+    this.#isScanRequested = true
+    this.#requestTurn()
+  }
+
+  /** Starts a main turn, unless one is under way. Each turn starts the next if work has arrived meanwhile. */
+  #requestTurn(): void {
+    this.#mainTurn ??= this.#readInput()
+      .then(() => this.#takeMainTurn())
       .finally(() => {
-        this.#turning = undefined
-        if (this.#backlog.first || this.#lookDue || this.#polls.hasFresh || this.#timers.hasVerdicts) this.#kick()
+        this.#mainTurn = undefined
+        if (this.#requests.first || this.#isScanRequested || this.#workers.hasNewPoll || this.#dueWork.hasAdmitAnswers)
+          this.#requestTurn()
       })
   }
 
-  #kickSide(): void {
-    if (this.#sideTurning || !this.#waitsForStore || !this.#backlog.first?.independent) return
-    if (Math.abs(this.#clock.now() - this.#committer.conflictAt) < ONE_AT_A_TIME_FOR) return
-    this.#sideTurning = this.#sideTurn().finally(() => {
-      this.#sideTurning = undefined
-      this.#kickSide()
-    })
-  }
-
-  /** What it wrote, or kept the other turn from seeing, is left to the next look. */
-  async #sideTurn(): Promise<void> {
-    const tasks = this.#backlog.take(({ independent }) => independent)
-    await this.#commit(tasks, ({ ledger, readyAt }) => {
-      if (Math.min(readyAt, ledger.soonestLocked()) < this.#clock.now() + LOOK_EVERY) this.wake()
-    })
-    if (this.#failure) this.wake()
-  }
-
+  /** Lets the event loop read the messages that have already arrived, so that they share the coming turn. */
   async #readInput(): Promise<void> {
-    for (let reads = 0; reads < MOST_READS_PER_TURN; reads++) {
-      this.#flooded = false
+    for (let reads = 0; reads < MAX_READS_PER_TURN; reads++) {
+      this.#isFlooded = false
       await new Promise<void>((resolve) => this.#clock.soon(resolve))
-      if (!this.#flooded) return
+      if (!this.#isFlooded) return
     }
   }
 
-  async #turn(): Promise<void> {
-    const looks = this.#lookDue || (this.#ticking && (this.hasDueWork || (this.#pacing && this.#polls.hasFresh)))
-    this.#lookDue = false
-    if (looks) this.#cancelAlarm()
+  async #takeMainTurn(): Promise<void> {
+    const isBurstDue = this.#isWaitingForPoll && this.#workers.hasNewPoll
+    const scans = this.#isScanRequested || (this.#alarm.isRunning && (this.hasDueWork || isBurstDue))
+    this.#isScanRequested = false
+    if (scans) this.#alarm.cancelTimer()
     const tasks: Task[] = [
-      ...this.#backlog.take(),
-      ...this.#timers.admittedTasks(),
-      ...(looks ? this.#timers.dueTasks(this.#pace.fires(this.#polls.wanted), { tidies: this.#tidies }) : []),
-      ...this.#polls.tasks(looks),
+      ...this.#requests.take(),
+      ...this.#dueWork.admittedTasks(),
+      ...(scans ? this.#scanTasks() : []),
+      ...this.#workers.tasks(scans),
     ]
-    let wakeAt = looks ? this.#clock.now() + LOOK_EVERY : this.#wakeAt
+    let wakeAt = scans ? this.#clock.now() + SCAN_EVERY : this.#alarm.dueAt
     if (tasks.length) {
-      this.#waitsForStore = true
+      this.#isWaitingForStore = true
       await this.#commit(tasks, (turn) => {
-        if (looks) this.#pace.note(turn)
+        if (scans) this.#pacing.note(turn)
         wakeAt = Math.min(wakeAt, turn.wakeAt)
       })
-      this.#waitsForStore = false
+      this.#isWaitingForStore = false
     }
-    if (looks) this.#pacing = this.#ticking && wakeAt <= this.#clock.now() && this.#pace.patience > 0
-    if (looks && this.#pacing) wakeAt = this.#clock.now() + this.#pace.patience
-    // What could not be committed is still due, and is not tried again at once.
-    if (this.#failure && looks) wakeAt = this.#clock.now() + RETRY_STORE_AFTER
-    if (looks || wakeAt < this.#wakeAt) this.#setAlarm(wakeAt)
+    if (scans) this.#scheduleNextScan(wakeAt)
+    else if (wakeAt < this.#alarm.dueAt) this.#alarm.set(wakeAt)
+  }
+
+  /** A scan is several tasks, so that the others still commit when one of them fails. */
+  #scanTasks(): Task[] {
+    const housekeeping: Task = {
+      run: (turn) => this.housekeeping.run(turn),
+      done: () => {},
+      fail: (error) => this.health.noteFailure(error),
+    }
+    return [
+      this.#dueWork.expireTask(),
+      ...(this.#alarm.isRunning ? [housekeeping] : []),
+      this.#dueWork.fireTask(this.#pacing.fireLimit(this.#workers.wanted)),
+    ]
+  }
+
+  #scheduleNextScan(dueAt: number): void {
+    const now = this.#clock.now()
+    const { pollTimeout } = this.#pacing
+    this.#isWaitingForPoll = this.#alarm.isRunning && dueAt <= now && pollTimeout > 0
+    // Work that failed to commit is still due. Without a delay, the engine would spin on a broken store.
+    if (this.health.failure) this.#alarm.set(now + RETRY_STORE_AFTER)
+    else this.#alarm.set(this.#isWaitingForPoll ? now + pollTimeout : dueAt)
+  }
+
+  #requestConcurrentTurn(): void {
+    if (this.#concurrentTurn || !this.#isWaitingForStore || !this.#requests.first?.independent) return
+    if (Math.abs(this.#clock.now() - this.#committer.conflictAt) < NO_CONCURRENT_TURNS_FOR) return
+    this.#concurrentTurn = this.#takeConcurrentTurn().finally(() => {
+      this.#concurrentTurn = undefined
+      this.#requestConcurrentTurn()
+    })
+  }
+
+  async #takeConcurrentTurn(): Promise<void> {
+    const tasks = this.#requests.take(({ independent }) => independent)
+    await this.#commit(tasks, ({ records, readyAt }) => {
+      // The main turn cannot see the rows that this turn wrote, and skips those that it locked.
+      // So scan again if one of them is due soon.
+      if (Math.min(readyAt, records.soonestDueOfLocked()) < this.#clock.now() + SCAN_EVERY) this.wake()
+    })
+    if (this.health.failure) this.wake()
   }
 
   #commit(tasks: Task[], committed: (turn: Turn) => void): Promise<void> {
-    const failure = this.#failure?.error
+    const failureAtStart = this.health.failure
     return this.#committer.commit(tasks, (turn) => {
       this.#presence.count(turn)
       committed(turn)
-      if (failure && failure === this.#failure?.error) this.#recovered()
+      this.health.noteCommit(failureAtStart)
     })
-  }
-
-  /** Never more than a second, so that a suspended machine, a stepped clock and other Hearts' writes are noticed. */
-  #setAlarm(wakeAt: number): void {
-    this.#wakeAt = wakeAt
-    this.#cancelAlarm()
-    const delay = Math.min(wakeAt - this.#clock.now(), LOOK_EVERY)
-    if (delay <= 0) this.wake()
-    else if (this.#ticking) this.#cancelAlarm = this.#clock.after(delay, () => this.wake())
-  }
-
-  #failed(error: HeartError): void {
-    const now = this.#clock.now()
-    const warnedAt = this.#failure?.warnedAt ?? Number.NEGATIVE_INFINITY
-    const warns = Math.abs(now - warnedAt) >= WARN_EVERY
-    if (warns)
-      this.#settings.logger.error({ err: error }, 'The store failed; nothing is lost, and the Heart keeps trying')
-    this.#failure = { error, warnedAt: warns ? now : warnedAt }
-  }
-
-  #recovered(): void {
-    this.#failure = undefined
-    this.#settings.logger.info('The store works again')
   }
 }

@@ -3,8 +3,8 @@ import type { Tally } from '../../events/contract/status.ts'
 import { DAY, SECOND } from '../../events/contract/time.ts'
 import { minuteOf } from '../queries/activity.ts'
 import { PRESENT_FOR } from '../queries/status.ts'
-import { getNote, removeNote, setNote } from '../transaction/notes.ts'
-import type { Step } from '../transaction/operation.ts'
+import { lockNote, removeNote, setNote } from '../transaction/notes.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 const REPORT_EVERY = PRESENT_FOR / 3
@@ -35,32 +35,32 @@ export class Presence {
   }
 
   /** Adds up a turn that has committed. */
-  count({ entries, reports }: Turn): void {
-    if (!reports.length && entries.every(({ facts }) => facts[0]?.type === 'HeartbeatRequested')) return
+  count({ logEntries, jobEvents }: Turn): void {
+    if (!jobEvents.length && logEntries.every(({ events }) => events[0]?.type === 'HeartbeatRequested')) return
     this.#tally ??= noActivity()
     const tally = this.#tally
-    for (const { facts } of entries) {
-      for (const fact of facts) {
-        if (fact.type === 'HeartbeatFired') tally.fired++
-        else if (fact.type === 'HeartbeatFireFailed') tally.refused++
-        else if (fact.type === 'HeartbeatSkipped') tally.skipped += fact.count
+    for (const { events } of logEntries) {
+      for (const event of events) {
+        if (event.type === 'HeartbeatFired') tally.fired++
+        else if (event.type === 'HeartbeatFireFailed') tally.refused++
+        else if (event.type === 'HeartbeatSkipped') tally.skipped += event.count
       }
     }
-    for (const { fact } of reports) {
-      if (fact.type === 'JobCompleted') tally.completed++
-      if (fact.type === 'JobFailed') tally.failed++
-      if (fact.type !== 'JobStarted') continue
+    for (const { event } of jobEvents) {
+      if (event.type === 'JobCompleted') tally.completed++
+      if (event.type === 'JobFailed') tally.failed++
+      if (event.type !== 'JobStarted') continue
       tally.started++
-      tally.latenessSum += fact.lateness
-      tally.latenessMax = Math.max(tally.latenessMax, fact.lateness)
+      tally.latenessSum += event.lateness
+      tally.latenessMax = Math.max(tally.latenessMax, event.lateness)
     }
   }
 
-  *report(turn: Turn): Step {
-    const { ledger, now } = turn
+  *report(turn: Turn): Operation {
+    const { records, now } = turn
     if (Math.abs(now - this.#reportedAt) < (this.#tally || this.#reporting ? SECOND : REPORT_EVERY)) return
     yield* setNote(
-      ledger,
+      records,
       'heart',
       this.#id,
       { host: hostname(), startedAt: this.#startedAt, seenAt: now },
@@ -69,12 +69,12 @@ export class Presence {
     yield* this.#addTally(turn)
   }
 
-  *leave(turn: Turn): Step {
-    yield* removeNote(turn.ledger, 'heart', this.#id)
+  *leave(turn: Turn): Operation {
+    yield* removeNote(turn.records, 'heart', this.#id)
     yield* this.#addTally(turn)
   }
 
-  *#addTally({ ledger, now, afterCommit }: Turn): Step {
+  *#addTally({ records, now, afterCommit }: Turn): Operation {
     if (this.#tally) this.#reporting = addTo(this.#reporting ?? noActivity(), this.#tally)
     this.#tally = undefined
     afterCommit.push(() => {
@@ -82,7 +82,7 @@ export class Presence {
       this.#reporting = undefined
     })
     if (!this.#reporting) return
-    const sum = addTo((yield* getNote(ledger, 'activity', minuteOf(now))) ?? noActivity(), this.#reporting)
-    yield* setNote(ledger, 'activity', minuteOf(now), sum, now + DAY)
+    const sum = addTo((yield* lockNote(records, 'activity', minuteOf(now))) ?? noActivity(), this.#reporting)
+    yield* setNote(records, 'activity', minuteOf(now), sum, now + DAY)
   }
 }

@@ -11,7 +11,7 @@ export interface Queued extends Task {
 }
 
 /** The messages that wait for a turn, in the order in which they came. */
-export class Backlog {
+export class RequestQueue {
   readonly #queue: Queued[] = []
 
   /** The one that has waited longest. */

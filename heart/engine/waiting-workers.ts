@@ -2,19 +2,19 @@ import { LRUCache } from 'lru-cache'
 import { HeartError, hasCode } from '../../events/contract/errors.ts'
 import type { Checked } from '../../events/contract/protocol.ts'
 import type { Clock } from '../../events/runtime/clock.ts'
-import { type Granted, lease, releaseUnheard } from '../runs/lease-grant.ts'
-import type { Step } from '../transaction/operation.ts'
+import { type Granted, lease, requeueUndelivered } from '../runs/lease-grant.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import type { Task } from './committer.ts'
 
 interface Poll {
   request: Checked<'work.lease'>
   /** No turn has looked for its runs yet. */
-  fresh: boolean
+  isNew: boolean
   /** Its wait is over: it is answered after the next look, with runs or without. */
-  over: boolean
+  isWaitOver: boolean
   /** A turn is looking for its runs, and will answer it. */
-  inTurn: boolean
+  isInTurn: boolean
   answer(result: Granted | HeartError): void
 }
 
@@ -22,7 +22,7 @@ const NOTHING: Granted = { lease: '', runs: [] }
 const MAX_POLLS = 10_000
 
 /** Workers' requests for runs, which wait here until there are some. Nothing in them has to outlive this Heart. */
-export class Polls {
+export class WaitingWorkers {
   readonly #clock: Clock
   readonly #waiting = new Set<Poll>()
   readonly #latest = new LRUCache<string, Poll>({ max: MAX_POLLS })
@@ -31,8 +31,8 @@ export class Polls {
     this.#clock = clock
   }
 
-  get hasFresh(): boolean {
-    for (const poll of this.#waiting) if (poll.fresh) return true
+  get hasNewPoll(): boolean {
+    for (const poll of this.#waiting) if (poll.isNew) return true
     return false
   }
 
@@ -53,9 +53,9 @@ export class Polls {
       const cancel = request.wait ? this.#clock.after(request.wait, () => this.#end(poll)) : undefined
       const poll: Poll = {
         request,
-        fresh: true,
-        over: request.wait === 0,
-        inTurn: false,
+        isNew: true,
+        isWaitOver: request.wait === 0,
+        isInTurn: false,
         answer: (result) => {
           cancel?.()
           this.#waiting.delete(poll)
@@ -73,15 +73,15 @@ export class Polls {
   }
 
   /** A task for each poll, the newest first: its worker is the most likely to be alive. */
-  tasks(storeChanged: boolean): Task<Granted | HeartError>[] {
+  tasks(scans: boolean): Task<Granted | HeartError>[] {
     return [...this.#waiting].reverse().map((poll) => {
-      poll.inTurn = true
+      poll.isInTurn = true
       return {
-        need: (needs) => (poll.fresh || storeChanged) && needs.workers.push(poll.request.worker),
-        run: (turn) => look(turn, poll, storeChanged),
+        prefetch: (prefetch) => (poll.isNew || scans) && prefetch.workers.push(poll.request.worker),
+        run: (turn) => leaseFor(turn, poll, scans),
         done: (result) => {
-          Object.assign(poll, { fresh: false, inTurn: false })
-          if (poll.over || result instanceof HeartError || result.runs.length) poll.answer(result)
+          Object.assign(poll, { isNew: false, isInTurn: false })
+          if (poll.isWaitOver || result instanceof HeartError || result.runs.length) poll.answer(result)
         },
         fail: poll.answer,
       }
@@ -89,14 +89,14 @@ export class Polls {
   }
 
   #end(poll: Poll): void {
-    poll.over = true
-    if (!poll.inTurn && !poll.fresh) poll.answer(NOTHING)
+    poll.isWaitOver = true
+    if (!poll.isInTurn && !poll.isNew) poll.answer(NOTHING)
   }
 }
 
-function* look(turn: Turn, { request, fresh }: Poll, storeChanged: boolean): Step<Granted | HeartError> {
-  if (fresh) yield* releaseUnheard(turn, request)
-  if (!fresh && !storeChanged && turn.readyAt > turn.now) return NOTHING
+function* leaseFor(turn: Turn, { request, isNew }: Poll, scans: boolean): Operation<Granted | HeartError> {
+  if (isNew) yield* requeueUndelivered(turn, request)
+  if (!isNew && !scans && turn.readyAt > turn.now) return NOTHING
   try {
     return yield* lease(turn, request)
   } catch (error) {

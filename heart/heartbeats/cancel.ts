@@ -3,22 +3,22 @@ import type { Answer } from '../../events/contract/protocol.ts'
 import type { Actor } from '../access/authority.ts'
 import { releaseBudget } from '../access/budgets.ts'
 import { originOf, skipOverdue } from '../state/heartbeat-state.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
-import { dropped, type Holdings, holdingsOf, isDropped, supersede } from './current-heartbeat.ts'
+import { type CurrentHeartbeat, dropped, isDropped, lockCurrentHeartbeat, supersede } from './current-heartbeat.ts'
 
-export function* cancel(turn: Turn, actor: Actor, id: string): Step<Answer<'admin.cancel'>> {
+export function* cancel(turn: Turn, actor: Actor, id: string): Operation<Answer<'admin.cancel'>> {
   const { run } = actor
-  const holdings = yield* holdingsOf(turn, actor, id)
+  const existing = yield* lockCurrentHeartbeat(turn, actor, id)
   if (isDropped(actor, id)) {
     const origin = run?.heartbeatId === id ? originOf(run) : undefined
-    if (origin) turn.record(origin, dropped(origin))
+    if (origin) turn.logEvents(origin, dropped(origin))
     return { outcome: 'absent' }
   }
   // No run can shed a budget by cancelling its id: only a request from outside starts it afresh.
   if (!run) yield* releaseBudget(turn, id)
   return {
-    outcome: remove(turn, id, { ...holdings, runs: holdings.runs.filter((open) => open.id !== run?.id) }, actor.by),
+    outcome: remove(turn, id, { ...existing, runs: existing.runs.filter((open) => open.id !== run?.id) }, actor.by),
   }
 }
 
@@ -26,18 +26,18 @@ export function* cancel(turn: Turn, actor: Actor, id: string): Step<Answer<'admi
 export function remove(
   turn: Turn,
   id: string,
-  { stored, runs }: Omit<Holdings, 'current'>,
+  { stored, runs }: Omit<CurrentHeartbeat, 'current'>,
   by: By,
 ): 'cancelled' | 'absent' {
   const owner = stored ?? runs[0]
   const outcome = owner ? 'cancelled' : 'absent'
   if (stored) skipOverdue(turn, stored)
-  if (stored) turn.ledger.remove('heartbeats', id)
+  if (stored) turn.records.remove('heartbeats', id)
   supersede(turn, runs, undefined)
-  turn.entries.push({
+  turn.logEntries.push({
     heartbeatId: id,
     userId: owner?.userId ?? by.userId,
-    facts: [{ type: 'CancelHeartbeat', outcome, by }],
+    events: [{ type: 'CancelHeartbeat', outcome, by }],
   })
   return outcome
 }

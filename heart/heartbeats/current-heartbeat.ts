@@ -1,23 +1,23 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
 import { iso } from '../../events/contract/time.ts'
 import { type Actor, requireOwnership } from '../access/authority.ts'
-import type { Fact } from '../records/event-bodies.ts'
+import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { originOf } from '../state/heartbeat-state.ts'
 import { saveRun } from '../state/run-state.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /** All that goes by a heartbeat's id: its record, and its unfinished runs that nobody has superseded. */
-export interface Holdings {
+export interface CurrentHeartbeat {
   stored: StoredHeartbeat | undefined
   runs: StoredRun[]
   /** The stored heartbeat, or else the one-shot whose run is under way. */
   current: StoredHeartbeat | undefined
 }
 
-export function* holdingsOf(turn: Turn, actor: Actor, id: string): Step<Holdings> {
-  const stored = yield* turn.ledger.get('heartbeats', id)
+export function* lockCurrentHeartbeat(turn: Turn, actor: Actor, id: string): Operation<CurrentHeartbeat> {
+  const stored = yield* turn.records.lock('heartbeats', id)
   const runs = (yield* turn.openRuns.of(id)).filter((run) => !run.superseded)
   const owner = stored ?? runs[0]
   if (owner && !isDropped(actor, id)) requireOwnership(turn, actor, owner.userId, `Heartbeat ${quote(id)}`)
@@ -34,7 +34,7 @@ export function isDropped({ run, dismissed }: Actor, id: string): boolean {
   return Boolean(dismissed || (run?.superseded && run.heartbeatId === id))
 }
 
-export function dropped(heartbeat: StoredHeartbeat): Fact {
+export function dropped(heartbeat: StoredHeartbeat): EventBody {
   return { type: 'HeartbeatSkipped', scheduledFor: iso(heartbeat.nextFor), count: 1, reason: 'superseded' }
 }
 

@@ -2,15 +2,15 @@ import { type Failure, failureOf, messageOf } from '../../events/contract/errors
 import { iso, millis, SECOND } from '../../events/contract/time.ts'
 import { ADMIT_TIMEOUT } from '../access/admit-hook.ts'
 import { countRun } from '../access/budgets.ts'
-import { checkDoor, Question, type Refusal, type Verdict } from '../access/door.ts'
-import type { Fact } from '../records/event-bodies.ts'
+import { type AdmitAnswer, AdmitNeeded, checkDoor, type Refusal } from '../access/door.ts'
+import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { dueTime } from '../records/views.ts'
 import { countFailure, endIfOver, pause, saveHeartbeat, skipped } from '../state/heartbeat-state.ts'
-import { endRun, keepRefused, runOf, saveRun } from '../state/run-state.ts'
+import { endRun, runOf, saveRefusedRun, saveRun } from '../state/run-state.ts'
 import { decideFire, type FireDecision, overlapOf } from '../timing/fire-decision.ts'
 import { retryDelay } from '../timing/retry-delay.ts'
-import { type Step, together } from '../transaction/operation.ts'
+import { type Operation, together } from '../transaction/operation.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
 
 /** A fire that waits for `admit`. Meanwhile its heartbeat is held, so that no Heart asks twice. */
@@ -18,15 +18,15 @@ export interface PendingFire {
   heartbeatId: string
   nextFor: number
   foundAt: number
-  question: Question
+  admitNeeded: AdmitNeeded
 }
 
 const OVERTAKEN = 'Not tried again, since the next occurrence came due. Its last error: '
 
 /** Fires up to `limit` due heartbeats that no other Heart is firing. Returns those that wait for `admit`. */
-export function* fireDue(turn: Turn, limit: number): Step<PendingFire[]> {
-  const { ledger, now } = turn
-  const due = yield* ledger.find('heartbeats', { order: { column: 'wakeAt', to: now }, limit, lock: 'skip' })
+export function* fireDue(turn: Turn, limit: number): Operation<PendingFire[]> {
+  const { records, now } = turn
+  const due = yield* records.find('heartbeats', { order: { column: 'wakeAt', to: now }, limit, lock: 'skip' })
   yield* loadForFiring(turn, due)
   const pending: PendingFire[] = []
   for (const heartbeat of due) {
@@ -38,32 +38,34 @@ export function* fireDue(turn: Turn, limit: number): Step<PendingFire[]> {
 }
 
 /** Goes on with fires whose verdicts are in, unless their heartbeats have moved on meanwhile. */
-export function* fireAdmitted(turn: Turn, fires: (PendingFire & { verdict: Verdict })[]): Step<PendingFire[]> {
+export function* fireAdmitted(
+  turn: Turn,
+  fires: (PendingFire & { admitAnswer: AdmitAnswer })[],
+): Operation<PendingFire[]> {
   // More may be due than `admit` could be asked about at once.
   turn.wakeBy(turn.now)
   const match = { column: 'id', values: [...new Set(fires.map(({ heartbeatId }) => heartbeatId))] }
-  yield* loadForFiring(turn, yield* turn.ledger.find('heartbeats', { match, lock: 'wait' }))
+  yield* loadForFiring(turn, yield* turn.records.find('heartbeats', { match, lock: 'wait' }))
   const pending: PendingFire[] = []
-  for (const { heartbeatId, nextFor, foundAt, verdict } of fires) {
-    const heartbeat = yield* turn.ledger.get('heartbeats', heartbeatId)
+  for (const { heartbeatId, nextFor, foundAt, admitAnswer } of fires) {
+    const heartbeat = yield* turn.records.lock('heartbeats', heartbeatId)
     if (heartbeat?.state !== 'active' || heartbeat.nextFor !== nextFor || dueTime(heartbeat) > foundAt) continue
-    const waiting = yield* fireOrAsk(turn, heartbeat, foundAt, verdict)
+    const waiting = yield* fireOrAsk(turn, heartbeat, foundAt, admitAnswer)
     if (waiting) pending.push(waiting)
   }
   return pending
 }
 
-function* loadForFiring({ ledger, openRuns }: Turn, heartbeats: StoredHeartbeat[]): Step {
+function* loadForFiring({ records, openRuns }: Turn, heartbeats: StoredHeartbeat[]): Operation {
   yield* together(
     openRuns.load(heartbeats.filter(({ plan }) => overlapOf(plan) !== 'allow').map(({ id }) => id)),
-    ledger.load(
+    records.lockAll(
       'workflows',
       heartbeats.map(({ workflowId }) => workflowId),
     ),
-    ledger.load(
+    records.readAll(
       'jobs',
       heartbeats.map(({ job }) => job),
-      false,
     ),
   )
 }
@@ -72,21 +74,26 @@ function* fireOrAsk(
   turn: Turn,
   heartbeat: StoredHeartbeat,
   foundAt: number,
-  verdict?: Verdict,
-): Step<PendingFire | undefined> {
+  admitAnswer?: AdmitAnswer,
+): Operation<PendingFire | undefined> {
   try {
-    yield* fire(turn, heartbeat, foundAt, verdict)
+    yield* fire(turn, heartbeat, foundAt, admitAnswer)
     return undefined
-  } catch (question) {
-    if (!(question instanceof Question)) throw question
+  } catch (thrown) {
+    if (!(thrown instanceof AdmitNeeded)) throw thrown
     heartbeat.heldUntil = turn.now + ADMIT_TIMEOUT + SECOND
     saveHeartbeat(turn, heartbeat)
-    return { heartbeatId: heartbeat.id, nextFor: heartbeat.nextFor, foundAt, question }
+    return { heartbeatId: heartbeat.id, nextFor: heartbeat.nextFor, foundAt, admitNeeded: thrown }
   }
 }
 
 /** One transaction moves the heartbeat on, inserts the run and logs the event: so each occurrence is submitted once. */
-function* fire(turn: Turn, heartbeat: StoredHeartbeat, foundAt: number, verdict: Verdict | undefined): Step {
+function* fire(
+  turn: Turn,
+  heartbeat: StoredHeartbeat,
+  foundAt: number,
+  admitAnswer: AdmitAnswer | undefined,
+): Operation {
   const overlap = overlapOf(heartbeat.plan)
   const open = overlap === 'allow' ? [] : yield* turn.openRuns.of(heartbeat.id)
   const overtaken = overlap === 'skip' ? open.filter((run) => run.state === 'pending' && run.attempts > 0) : []
@@ -95,18 +102,18 @@ function* fire(turn: Turn, heartbeat: StoredHeartbeat, foundAt: number, verdict:
     if (heartbeat.damaged !== undefined) throw new Error('its stored data is damaged')
     decision = decideFire(heartbeat, open.length > overtaken.length, foundAt)
   } catch (error) {
-    return setAside(turn, heartbeat, error)
+    return pauseUnreadable(turn, heartbeat, error)
   }
   if (decision === 'wait') return waitFor(turn, heartbeat, open)
 
-  const facts = decision.skip ? [skipped(decision.skip)] : []
-  if (!decision.fire) return moveOn(turn, heartbeat, decision.next, facts)
+  const events = decision.skip ? [skipped(decision.skip)] : []
+  if (!decision.fire) return moveOn(turn, heartbeat, decision.next, events)
 
   const { scheduledFor, missed } = decision.fire
   const run = runOf(turn, heartbeat, scheduledFor, scheduledFor + (heartbeat.offset ?? 0))
-  const workflow = yield* turn.ledger.get('workflows', heartbeat.workflowId)
-  const refusal = yield* checkDoor(turn, run, workflow, verdict)
-  if (refusal) return yield* refuse(turn, heartbeat, { decision, facts, run, refusal })
+  const workflow = yield* turn.records.lock('workflows', heartbeat.workflowId)
+  const refusal = yield* checkDoor(turn, run, workflow, admitAnswer)
+  if (refusal) return yield* refuse(turn, heartbeat, { decision, events, run, refusal })
 
   const { maxLateness } = heartbeat.plan
   if (maxLateness !== undefined) run.deadline = run.dueAt + millis(maxLateness)
@@ -114,20 +121,20 @@ function* fire(turn: Turn, heartbeat: StoredHeartbeat, foundAt: number, verdict:
   if (run.origin) run.origin.fires = heartbeat.fires
   countRun(turn, workflow)
   saveRun(turn, run)
-  facts.push({ type: 'HeartbeatFired', jobId: run.id, scheduledFor: iso(scheduledFor), missed })
-  moveOn(turn, heartbeat, decision.next, facts)
+  events.push({ type: 'HeartbeatFired', jobId: run.id, scheduledFor: iso(scheduledFor), missed })
+  moveOn(turn, heartbeat, decision.next, events)
   for (const old of overtaken)
     yield* endRun(turn, old, 'failed', { ...old.error, message: OVERTAKEN + old.error?.message })
 }
 
 /** A recurrence goes on to its next occurrence. A one-shot is removed, unless it has to be remembered as ended. */
-function moveOn(turn: Turn, heartbeat: StoredHeartbeat, next: number | undefined, facts: Fact[]): void {
+function moveOn(turn: Turn, heartbeat: StoredHeartbeat, next: number | undefined, events: EventBody[]): void {
   heartbeat.nextFor = next ?? heartbeat.nextFor
   heartbeat.heldUntil = undefined
   heartbeat.waiting = undefined
   const ending = endIfOver(heartbeat)
-  turn.record(heartbeat, ...facts, ...ending)
-  if (next === undefined && !ending.length) turn.ledger.remove('heartbeats', heartbeat.id)
+  turn.logEvents(heartbeat, ...events, ...ending)
+  if (next === undefined && !ending.length) turn.records.remove('heartbeats', heartbeat.id)
   else saveHeartbeat(turn, heartbeat)
 }
 
@@ -138,35 +145,35 @@ function waitFor(turn: Turn, heartbeat: StoredHeartbeat, open: StoredRun[]): voi
 
 interface RefusedFire {
   decision: FireDecision
-  facts: Fact[]
+  events: EventBody[]
   run: StoredRun
   refusal: Refusal
 }
 
-function* refuse(turn: Turn, heartbeat: StoredHeartbeat, { decision, facts, run, refusal }: RefusedFire): Step {
+function* refuse(turn: Turn, heartbeat: StoredHeartbeat, { decision, events, run, refusal }: RefusedFire): Operation {
   const failed = fireFailed(turn, heartbeat, run.scheduledFor, failureOf(refusal), decision.fire?.missed)
   if (decision.next !== undefined) {
-    moveOn(turn, heartbeat, decision.next, [...facts, failed])
+    moveOn(turn, heartbeat, decision.next, [...events, failed])
     if (refusal.code !== 'BUDGET_EXHAUSTED') countFailure(turn, heartbeat)
     else if (heartbeat.state === 'active') pause(turn, heartbeat, BY_SYSTEM, 'budget')
     return
   }
   const silences = (heartbeat.silences ?? 0) + 1
-  const policy = (yield* turn.ledger.peek('jobs', heartbeat.job))?.retry
+  const policy = (yield* turn.records.read('jobs', heartbeat.job))?.retry
   const delay = refusal.unanswered ? retryDelay(policy, silences, false) : undefined
   if (delay === undefined) {
-    keepRefused(turn, run, refusal)
+    saveRefusedRun(turn, run, refusal)
     moveOn(turn, heartbeat, undefined, [{ ...failed, jobId: run.id }])
   } else {
     saveHeartbeat(turn, Object.assign(heartbeat, { silences, heldUntil: turn.now + delay }))
-    turn.record(heartbeat, { ...failed, willRetry: true })
+    turn.logEvents(heartbeat, { ...failed, willRetry: true })
   }
 }
 
 /** Pauses a heartbeat whose times cannot be worked out, so that it stops no other. */
-function setAside(turn: Turn, heartbeat: StoredHeartbeat, error: unknown): void {
+function pauseUnreadable(turn: Turn, heartbeat: StoredHeartbeat, error: unknown): void {
   const message = `The stored heartbeat cannot be read (${messageOf(error)}). Publish it again, then resume it.`
-  turn.record(heartbeat, fireFailed(turn, heartbeat, heartbeat.nextFor, { code: 'VALIDATION_FAILED', message }))
+  turn.logEvents(heartbeat, fireFailed(turn, heartbeat, heartbeat.nextFor, { code: 'VALIDATION_FAILED', message }))
   pause(turn, heartbeat, BY_SYSTEM, 'unreadable')
 }
 
@@ -176,7 +183,7 @@ function fireFailed(
   scheduledFor: number,
   failure: Failure,
   missed = 0,
-): Extract<Fact, { type: 'HeartbeatFireFailed' }> {
+): Extract<EventBody, { type: 'HeartbeatFireFailed' }> {
   turn.afterCommit.push(() => turn.settings.logger.warn({ heartbeatId, job, failure }, 'A heartbeat could not fire'))
   return { type: 'HeartbeatFireFailed', scheduledFor: iso(scheduledFor), missed, failure, willRetry: false }
 }

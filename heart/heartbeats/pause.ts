@@ -1,28 +1,32 @@
 import type { Answer } from '../../events/contract/protocol.ts'
-import { type Actor, requireSameBounds } from '../access/authority.ts'
+import { type Actor, requireSameUserAndBudget } from '../access/authority.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import { heartbeatView } from '../records/views.ts'
 import { endIfOver, pause, saveHeartbeat, skipOverdue } from '../state/heartbeat-state.ts'
 import { saveRun } from '../state/run-state.ts'
 import { occurrenceAfter } from '../timing/fire-decision.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
-import { type Holdings, holdingsOf, noSuchHeartbeat } from './current-heartbeat.ts'
+import { type CurrentHeartbeat, lockCurrentHeartbeat, noSuchHeartbeat } from './current-heartbeat.ts'
 
-function* requireHoldings(turn: Turn, actor: Actor, id: string): Step<Holdings & { current: StoredHeartbeat }> {
-  const { current, ...rest } = yield* holdingsOf(turn, actor, id)
+function* requireHeartbeat(
+  turn: Turn,
+  actor: Actor,
+  id: string,
+): Operation<CurrentHeartbeat & { current: StoredHeartbeat }> {
+  const { current, ...rest } = yield* lockCurrentHeartbeat(turn, actor, id)
   if (!current) throw noSuchHeartbeat(id)
   return { current, ...rest }
 }
 
 /** A one-shot whose run is under way has no record: the run carries the pause to whatever it publishes. */
-export function* pauseHeartbeat(turn: Turn, actor: Actor, id: string): Step<Answer<'admin.pause'>> {
-  const { stored, runs, current } = yield* requireHoldings(turn, actor, id)
+export function* pauseHeartbeat(turn: Turn, actor: Actor, id: string): Operation<Answer<'admin.pause'>> {
+  const { stored, runs, current } = yield* requireHeartbeat(turn, actor, id)
   if (current.state !== 'active' || actor.dismissed) return { outcome: 'unchanged', heartbeat: heartbeatView(current) }
   for (const run of runs) saveRun(turn, Object.assign(run, { paused: true }))
   if (stored) pause(turn, stored, actor.by, 'requested')
   else
-    turn.record(Object.assign(current, { state: 'paused' }), {
+    turn.logEvents(Object.assign(current, { state: 'paused' }), {
       type: 'HeartbeatPaused',
       by: actor.by,
       reason: 'requested',
@@ -31,9 +35,9 @@ export function* pauseHeartbeat(turn: Turn, actor: Actor, id: string): Step<Answ
 }
 
 /** A recurrence goes on from its next occurrence, with no catching up. An overdue one-shot fires. */
-export function* resumeHeartbeat(turn: Turn, actor: Actor, id: string): Step<Answer<'admin.resume'>> {
-  const { stored, runs, current } = yield* requireHoldings(turn, actor, id)
-  yield* requireSameBounds(turn, actor, current, 'resume heartbeats')
+export function* resumeHeartbeat(turn: Turn, actor: Actor, id: string): Operation<Answer<'admin.resume'>> {
+  const { stored, runs, current } = yield* requireHeartbeat(turn, actor, id)
+  yield* requireSameUserAndBudget(turn, actor, current, 'resume heartbeats')
   if (current.state !== 'paused') return { outcome: 'unchanged', heartbeat: heartbeatView(current) }
   const nextFor = occurrenceAfter(current, turn.now)
   current.state = 'active'
@@ -43,6 +47,6 @@ export function* resumeHeartbeat(turn: Turn, actor: Actor, id: string): Step<Ans
   for (const run of runs) saveRun(turn, Object.assign(run, { paused: undefined }))
   const ending = stored ? endIfOver(stored) : []
   if (stored) saveHeartbeat(turn, stored)
-  const heartbeat = turn.record(current, { type: 'HeartbeatResumed', by: actor.by, reason: 'requested' }, ...ending)
+  const heartbeat = turn.logEvents(current, { type: 'HeartbeatResumed', by: actor.by, reason: 'requested' }, ...ending)
   return { outcome: 'resumed', heartbeat }
 }

@@ -1,12 +1,12 @@
 import { validate } from '../../events/contract/errors.ts'
 import type { JobDeclaration } from '../../events/contract/requests.ts'
 import { name, SYSTEM_USER } from '../../events/contract/values.ts'
-import { outsider } from '../access/authority.ts'
+import { outsideActor } from '../access/authority.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import { saveHeartbeat } from '../state/heartbeat-state.ts'
 import { seriesOf } from '../timing/series.ts'
-import { getNote, setNote } from '../transaction/notes.ts'
-import type { Step } from '../transaction/operation.ts'
+import { lockNote, setNote } from '../transaction/notes.ts'
+import type { Operation } from '../transaction/operation.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
 import { remove } from './cancel.ts'
 import { publish } from './schedule.ts'
@@ -32,9 +32,9 @@ export function checkRecurringJobs(app: string, jobs: JobDeclaration[]): void {
 }
 
 /** Writes an app's new recurring jobs, re-times the changed ones, and deletes those that it no longer declares. */
-export function* reconcileRecurringJobs(turn: Turn, { app, version, jobs, owners }: Declaration): Step {
+export function* reconcileRecurringJobs(turn: Turn, { app, version, jobs, owners }: Declaration): Operation {
   const recurring = jobs.filter((job) => job.recurring).map((job) => job.name)
-  for (const job of (yield* getNote(turn.ledger, 'app', app))?.recurring ?? []) {
+  for (const job of (yield* lockNote(turn.records, 'app', app))?.recurring ?? []) {
     if (!recurring.includes(job)) yield* withdraw(turn, app, job, { movesOn: false })
   }
   for (const job of jobs) {
@@ -45,7 +45,7 @@ export function* reconcileRecurringJobs(turn: Turn, { app, version, jobs, owners
         : yield* withdraw(turn, owner, job.name, { movesOn: Boolean(job.recurring) })
     yield* write(turn, app, job, inherited)
   }
-  yield* setNote(turn.ledger, 'app', app, { version, recurring })
+  yield* setNote(turn.records, 'app', app, { version, recurring })
 }
 
 /** A heartbeat that `movesOn` to another app takes its overdue occurrences along, so none is skipped here. */
@@ -54,9 +54,9 @@ function* withdraw(
   app: string,
   job: string,
   { movesOn }: { movesOn: boolean },
-): Step<StoredHeartbeat | undefined> {
+): Operation<StoredHeartbeat | undefined> {
   const id = heartbeatIdOf(app, job)
-  const stored = yield* turn.ledger.get('heartbeats', id)
+  const stored = yield* turn.records.lock('heartbeats', id)
   if (stored?.declaredBy !== app) return undefined
   remove(
     turn,
@@ -73,16 +73,16 @@ function* write(
   app: string,
   { name: job, recurring: plan }: JobDeclaration,
   inherited?: StoredHeartbeat,
-): Step {
+): Operation {
   if (!plan) return
   const id = heartbeatIdOf(app, job)
-  const stored = yield* turn.ledger.get('heartbeats', id)
+  const stored = yield* turn.records.lock('heartbeats', id)
   if (inherited) saveHeartbeat(turn, { ...inherited, id })
   const { runAt: _runAt, after: _after, ...declared } = stored?.plan ?? {}
   if (!inherited && stored?.declaredBy === app && JSON.stringify(declared) === JSON.stringify(plan)) {
     return saveHeartbeat(turn, Object.assign(stored, { keptSince: turn.now }))
   }
-  yield* publish(turn, outsider(SYSTEM_USER, turn.now), {
+  yield* publish(turn, outsideActor(SYSTEM_USER, turn.now), {
     id,
     job,
     plan,

@@ -5,20 +5,20 @@ import { narrowScope } from '../../events/contract/values.ts'
 import { type Actor, requireOrchestrator, scopeFor } from '../access/authority.ts'
 import { setBudget } from '../access/budgets.ts'
 import { checkQuotas } from '../access/quotas.ts'
-import type { Fact } from '../records/event-bodies.ts'
+import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import { heartbeatView } from '../records/views.ts'
 import { endIfOver, originOf, saveHeartbeat, skipOverdue } from '../state/heartbeat-state.ts'
-import { decidePublication, type Publication } from '../timing/schedule-decision.ts'
-import { getNote } from '../transaction/notes.ts'
-import type { Step } from '../transaction/operation.ts'
+import { decideSchedule, type ScheduleIntent } from '../timing/schedule-decision.ts'
+import { lockNote } from '../transaction/notes.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
-import { dropped, holdingsOf, isDropped, oneShotOf, supersede } from './current-heartbeat.ts'
+import { dropped, isDropped, lockCurrentHeartbeat, oneShotOf, supersede } from './current-heartbeat.ts'
 
 type Scheduled = Answer<'admin.schedule'>
 export type ScheduleRequest = Omit<Checked<'work.schedule'>, 'run'> & { run?: unknown; verb?: unknown }
 
-export function* schedule(turn: Turn, actor: Actor, request: ScheduleRequest): Step<Scheduled> {
+export function* schedule(turn: Turn, actor: Actor, request: ScheduleRequest): Operation<Scheduled> {
   const { id, job, scope, userId: _user, run: _run, verb: _verb, ...plan } = request
   const { run } = actor
   if (run) yield* requireOrchestrator(turn, actor, 'schedule heartbeats')
@@ -28,14 +28,14 @@ export function* schedule(turn: Turn, actor: Actor, request: ScheduleRequest): S
 }
 
 /** Publishes a run's own heartbeat again: as it is stored now if it still is, or else as it was when it fired. */
-export function* reschedule(turn: Turn, actor: Actor, request: Checked<'work.reschedule'>): Step<Scheduled> {
+export function* reschedule(turn: Turn, actor: Actor, request: Checked<'work.reschedule'>): Operation<Scheduled> {
   yield* requireOrchestrator(turn, actor, 'reschedule itself')
   const origin = actor.run && originOf(actor.run)
   if (!origin) {
     const message = 'This run was enqueued, so it has no heartbeat to reschedule. Publish a ScheduleHeartbeat instead.'
     throw new HeartError('VALIDATION_FAILED', message)
   }
-  const stored = yield* turn.ledger.get('heartbeats', origin.id)
+  const stored = yield* turn.records.lock('heartbeats', origin.id)
   const base = stored?.userId === actor.userId ? stored : origin
   const { id, job, plan, declaredBy } = base
   const { runAt, after, input = plan.input } = request
@@ -59,35 +59,38 @@ function workOf({ job, scope, plan }: StoredHeartbeat): string {
 export function* publish(
   turn: Turn,
   actor: Actor,
-  asked: Omit<Publication, 'userId' | 'workflowId' | 'at'>,
-): Step<Scheduled> {
+  asked: Omit<ScheduleIntent, 'userId' | 'workflowId' | 'at'>,
+): Operation<Scheduled> {
   const { id, job, plan, scope, declaredBy, source } = asked
   const { userId, by, at } = actor
-  const { stored, runs, current } = yield* holdingsOf(turn, actor, id)
+  const { stored, runs, current } = yield* lockCurrentHeartbeat(turn, actor, id)
   const workflowId = actor.run?.workflowId ?? (yield* workflowFor(turn, id, userId, stored))
   // A run whose outbox row arrives after its end is no longer among the open ones.
   const own = actor.run?.heartbeatId === id ? actor.run : undefined
   const previous = current ?? (own && (source === 'reschedule' ? originOf(own) : oneShotOf(own)))
-  const publication = { id, job, plan, scope, declaredBy, source, userId, workflowId, at }
-  const { heartbeat, keepsTime } = decidePublication(publication, previous, turn.now)
-  const requested: Fact = { type: 'HeartbeatRequested', by }
+  const intent = { id, job, plan, scope, declaredBy, source, userId, workflowId, at }
+  const { heartbeat, keepsTime } = decideSchedule(intent, previous, turn.now)
+  const requested: EventBody = { type: 'HeartbeatRequested', by }
   if (isDropped(actor, id))
-    return { outcome: 'dropped', heartbeat: turn.record(heartbeat, requested, dropped(heartbeat)) }
+    return { outcome: 'dropped', heartbeat: turn.logEvents(heartbeat, requested, dropped(heartbeat)) }
   if (declaredBy === undefined) yield* checkQuotas(turn, heartbeat, stored)
 
   if (!keepsTime || stored?.userId !== userId) supersede(turn, runs, actor.run)
   if (plan.budget && source === 'outside') yield* setBudget(turn, heartbeat, plan.budget)
-  const placed: Fact = stored
+  const placed: EventBody = stored
     ? { type: 'HeartbeatRebound', displaced: heartbeatView(stored) }
     : { type: 'HeartbeatScheduled' }
   if (stored && !keepsTime) skipOverdue(turn, stored)
   const ending = endIfOver(heartbeat)
   saveHeartbeat(turn, heartbeat)
-  return { outcome: stored ? 'rebound' : 'scheduled', heartbeat: turn.record(heartbeat, requested, placed, ...ending) }
+  return {
+    outcome: stored ? 'rebound' : 'scheduled',
+    heartbeat: turn.logEvents(heartbeat, requested, placed, ...ending),
+  }
 }
 
 /** Publishing again for the same user continues the workflow: the id's budgeted one, or else the stored heartbeat's. */
-function* workflowFor(turn: Turn, id: string, userId: string, stored: StoredHeartbeat | undefined): Step<string> {
-  const root = yield* getNote(turn.ledger, 'budget', id)
+function* workflowFor(turn: Turn, id: string, userId: string, stored: StoredHeartbeat | undefined): Operation<string> {
+  const root = yield* lockNote(turn.records, 'budget', id)
   return [root, stored].find((earlier) => earlier?.userId === userId)?.workflowId ?? turn.newId()
 }

@@ -1,13 +1,13 @@
 import type { Broadcast } from '../../events/bus/bus.ts'
 import { eventSubject, type heartbeatEvent } from '../../events/contract/events.ts'
-import { fitting, MAX_BATCH } from '../../events/contract/limits.ts'
+import { MAX_BATCH, takeWhileFits } from '../../events/contract/limits.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { Wire } from '../../events/contract/records.ts'
 import { iso } from '../../events/contract/time.ts'
 import type { Query, Row } from '../../store/store.ts'
-import { describe, type Entry, type Fact } from '../records/event-bodies.ts'
-import { getNote, type Notes, peekNote, setNote } from '../transaction/notes.ts'
-import { resultOf, type Step } from '../transaction/operation.ts'
+import { describe, type EventBody, type LogEntry } from '../records/event-bodies.ts'
+import { lockNote, type Notes, readNote, setNote } from '../transaction/notes.ts'
+import { type Operation, resultOf } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /** On the bus an event also names its log, so that a listener never takes a new log's `seq` for the old one's. */
@@ -16,40 +16,43 @@ export type LoggedEvent = Wire<typeof heartbeatEvent> & { log?: string | undefin
 /** Rows are read a few at a time, since each may hold two inputs of the largest size. */
 const ROWS_AT_ONCE = 100
 
-export function findEntries(turn: Turn, search: Omit<Query, 'table'>): Step<Row[]> {
-  return resultOf(turn.ledger.transaction.find({ table: 'events', ...search }))
+export function findEntries(turn: Turn, search: Omit<Query, 'table'>): Operation<Row[]> {
+  return resultOf(turn.records.transaction.find({ table: 'events', ...search }))
 }
 
 /** The log's head, locked until the commit. A store that has none yet gets one. */
-export function* holdHead(turn: Turn): Step<Notes['log']> {
-  const head = yield* getNote(turn.ledger, 'log', 'head')
+export function* lockLogHead(turn: Turn): Operation<Notes['log']> {
+  const head = yield* lockNote(turn.records, 'log', 'head')
   if (head) return head
   const [last] = yield* findEntries(turn, { order: { column: 'id', descending: true }, limit: 1 })
   const begun = { name: turn.newId(), seq: Number(last?.id ?? 0) }
-  yield* setNote(turn.ledger, 'log', 'head', begun)
+  yield* setNote(turn.records, 'log', 'head', begun)
   return begun
 }
 
-export function* peekHead(turn: Turn): Step<Notes['log']> {
-  return (yield* peekNote(turn.ledger, 'log', 'head')) ?? { name: '', seq: 0 }
+export function* readLogHead(turn: Turn): Operation<Notes['log']> {
+  return (yield* readNote(turn.records, 'log', 'head')) ?? { name: '', seq: 0 }
 }
 
 /**
  * Numbers and writes a turn's events, as its last step, and returns them as messages.
  * The head stays locked until the commit, so events commit in the order of `seq` and no cursor can pass one.
  */
-export function* appendEntries(turn: Turn): Step<Broadcast[]> {
-  if (!turn.entries.length) return []
+export function* appendEntries(turn: Turn): Operation<Broadcast[]> {
+  if (!turn.logEntries.length) return []
   const at = iso(turn.now)
-  const texts = turn.entries.map(({ userId, heartbeat, facts }) => JSON.stringify({ userId, heartbeat, facts }))
-  const { name, seq: head } = yield* holdHead(turn)
+  // The store format calls the events of a row `facts`.
+  const texts = turn.logEntries.map(({ userId, heartbeat, events }) =>
+    JSON.stringify({ userId, heartbeat, facts: events }),
+  )
+  const { name, seq: head } = yield* lockLogHead(turn)
   const messages: Broadcast[] = []
-  const rows = turn.entries.map((entry, index): Row => {
-    for (const fact of entry.facts) {
+  const rows = turn.logEntries.map((entry, index): Row => {
+    for (const event of entry.events) {
       const seq = head + messages.length + 1
       messages.push({
-        subject: eventSubject(fact.type),
-        body: () => JSON.stringify(eventOf(entry, fact, seq, at, name)),
+        subject: eventSubject(event.type),
+        body: () => JSON.stringify(eventOf(entry, event, seq, at, name)),
       })
     }
     return {
@@ -59,25 +62,35 @@ export function* appendEntries(turn: Turn): Step<Broadcast[]> {
       data: texts[index] ?? '',
     }
   })
-  yield* resultOf(turn.ledger.transaction.insert('events', rows))
-  yield* setNote(turn.ledger, 'log', 'head', { name, seq: head + messages.length })
-  yield* turn.ledger.flush()
+  yield* resultOf(turn.records.transaction.insert('events', rows))
+  yield* setNote(turn.records, 'log', 'head', { name, seq: head + messages.length })
+  yield* turn.records.flush()
   return messages
 }
 
-function eventOf(entry: Entry, fact: Fact, seq: number, at: string, log?: string): LoggedEvent {
+function eventOf(entry: LogEntry, event: EventBody, seq: number, at: string, log?: string): LoggedEvent {
   const { heartbeatId, userId, heartbeat } = entry
-  const about = fact.type === 'HeartbeatRebound' ? { current: heartbeat } : { heartbeat }
-  const common = { type: fact.type, at, message: describe(fact, entry), snapshot: null, heartbeatId, userId, seq, log }
-  return Object.assign(common, fact, about) as LoggedEvent
+  const about = event.type === 'HeartbeatRebound' ? { current: heartbeat } : { heartbeat }
+  const common = {
+    type: event.type,
+    at,
+    message: describe(event, entry),
+    snapshot: null,
+    heartbeatId,
+    userId,
+    seq,
+    log,
+  }
+  return Object.assign(common, event, about) as LoggedEvent
 }
 
 /** A row's events. One that cannot be read has none, and so shows as a gap. */
 export function eventsOf(row: Row): LoggedEvent[] {
   try {
-    const entry: Entry = { ...JSON.parse(String(row.data)), heartbeatId: row.heartbeatId ?? undefined }
-    const first = Number(row.id) - entry.facts.length + 1
-    return entry.facts.map((fact, index) => eventOf(entry, fact, first + index, iso(Number(row.at))))
+    const { facts: events, ...rest } = JSON.parse(String(row.data))
+    const entry: LogEntry = { ...rest, events, heartbeatId: row.heartbeatId ?? undefined }
+    const first = Number(row.id) - entry.events.length + 1
+    return entry.events.map((event, index) => eventOf(entry, event, first + index, iso(Number(row.at))))
   } catch {
     return []
   }
@@ -85,13 +98,13 @@ export function eventsOf(row: Row): LoggedEvent[] {
 
 /** As many events as a reply holds. One too large for this bus goes without its inputs, so that readers get past it. */
 export function fittingEvents<Event extends object>(events: Event[], room: number): Event[] {
-  const page = fitting(events, room)
+  const page = takeWhileFits(events, room)
   if (page.length !== 1 || Buffer.byteLength(JSON.stringify(page)) <= room) return page
   return JSON.parse(JSON.stringify(page, (key, value) => (key === 'input' ? undefined : value)))
 }
 
-export function* readLog(turn: Turn, { after, limit = MAX_BATCH }: Checked<'log.read'>): Step<Answer<'log.read'>> {
-  const { name: log, seq: head } = yield* peekHead(turn)
+export function* readLog(turn: Turn, { after, limit = MAX_BATCH }: Checked<'log.read'>): Operation<Answer<'log.read'>> {
+  const { name: log, seq: head } = yield* readLogHead(turn)
   const events: LoggedEvent[] = []
   let from = (after ?? head) + 1
   let bytes = 0

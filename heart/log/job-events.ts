@@ -2,26 +2,26 @@ import type { Broadcast } from '../../events/bus/bus.ts'
 import { eventSubject } from '../../events/contract/events.ts'
 import { iso } from '../../events/contract/time.ts'
 import { describeJob } from '../records/event-bodies.ts'
-import type { JobReport, Turn } from '../transaction/turn.ts'
+import type { JobEventEntry, Turn } from '../transaction/turn.ts'
 
 const EVENTS_PER_MESSAGE = 100
 /** More than an event takes besides its scope, error and data. */
 const EVENT_BYTES = 1024
 
 /** A turn's job events. Those of one type that follow each other share a message, as a list. */
-export function jobMessages({ reports, now, replyRoom }: Turn): Broadcast[] {
-  const groups: JobReport[][] = []
+export function jobEventMessages({ jobEvents, now, replyRoom }: Turn): Broadcast[] {
+  const groups: JobEventEntry[][] = []
   let room = 0
-  for (const report of reports) {
+  for (const report of jobEvents) {
     const group = groups.at(-1)
     const size = sizeOf(report)
-    const joins = group?.[0]?.fact.type === report.fact.type && group.length < EVENTS_PER_MESSAGE && size <= room
+    const joins = group?.[0]?.event.type === report.event.type && group.length < EVENTS_PER_MESSAGE && size <= room
     room = (joins ? room : replyRoom) - size
     if (joins) group.push(report)
     else groups.push([report])
   }
   return groups.map((group) => ({
-    subject: eventSubject(group[0]?.fact.type ?? 'JobStarted'),
+    subject: eventSubject(group[0]?.event.type ?? 'JobStarted'),
     body: () => {
       const at = iso(now)
       return JSON.stringify(group.map((report) => eventOf(report, at)))
@@ -30,15 +30,15 @@ export function jobMessages({ reports, now, replyRoom }: Turn): Broadcast[] {
 }
 
 /** An upper bound that is cheap to find, since most job events are never written. */
-function sizeOf({ fact, run }: JobReport): number {
+function sizeOf({ event, run }: JobEventEntry): number {
   let characters = EVENT_BYTES + run.job.length * 2 + run.userId.length + run.id.length
   for (const key in run.scope) characters += key.length + String(run.scope[key]).length
-  if ('error' in fact || 'data' in fact) characters += 2 * JSON.stringify(fact).length
+  if ('error' in event || 'data' in event) characters += 2 * JSON.stringify(event).length
   return characters * 6
 }
 
-function eventOf({ fact, run, attempt }: JobReport, at: string): object {
+function eventOf({ event, run, attempt }: JobEventEntry, at: string): object {
   const { id: jobId, job: jobType, workflowId, userId, scope } = run
   const snapshot = { jobId, jobType, workflowId, userId, scope, attempt }
-  return Object.assign({ type: fact.type, at, message: describeJob(fact, jobType, attempt), snapshot }, fact)
+  return Object.assign({ type: event.type, at, message: describeJob(event, jobType, attempt), snapshot }, event)
 }

@@ -6,29 +6,29 @@ import { releaseBudget } from '../access/budgets.ts'
 import { remove } from '../heartbeats/cancel.ts'
 import { DISMISSED, endRun, saveRun } from '../state/run-state.ts'
 import { setNote } from '../transaction/notes.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
-import { OUTBOX_MEMORY } from './outbox-rows.ts'
+import { OUTBOX_RECEIPT_KEPT } from './outbox-rows.ts'
 
 type Cleared = Answer<'admin.cancelWorkflow'>
 
 // Both run in an exclusive transaction, so that no other Heart adds to a family while it is being cleared.
 
-export function* cancelWorkflow(turn: Turn, actor: Actor, id: string): Step<Cleared> {
+export function* cancelWorkflow(turn: Turn, actor: Actor, id: string): Operation<Cleared> {
   const match = { column: 'workflowId', values: [id] }
   for (const table of ['heartbeats', 'runs'] as const) {
-    const [member] = yield* turn.ledger.find(table, { match, order: { column: 'position' }, limit: 1 })
+    const [member] = yield* turn.records.find(table, { match, order: { column: 'position' }, limit: 1 })
     requireOwnership(turn, actor, member?.userId, `Workflow ${quote(id)}`)
   }
-  const rootId = (yield* turn.ledger.get('workflows', id))?.rootId
+  const rootId = (yield* turn.records.lock('workflows', id))?.rootId
   if (rootId !== undefined && !actor.run) yield* releaseBudget(turn, rootId)
   return yield* clear(turn, actor, match)
 }
 
-export function* removeUser(turn: Turn, actor: Actor, userId: string): Step<Cleared> {
+export function* removeUser(turn: Turn, actor: Actor, userId: string): Operation<Cleared> {
   requireOwnership(turn, actor, userId, `The work of ${quote(userId)}`)
   const match = { column: 'userId', values: [userId] }
-  for (const { rootId } of yield* turn.ledger.find('workflows', {
+  for (const { rootId } of yield* turn.records.find('workflows', {
     match,
     order: { column: 'position' },
     lock: 'wait',
@@ -38,23 +38,24 @@ export function* removeUser(turn: Turn, actor: Actor, userId: string): Step<Clea
   return yield* clear(turn, actor, match)
 }
 
-function* clear(turn: Turn, { by }: Actor, match: { column: string; values: string[] }): Step<Cleared> {
-  const { ledger } = turn
-  const heartbeats = yield* ledger.find('heartbeats', { match, order: { column: 'position' }, lock: 'wait' })
+function* clear(turn: Turn, { by }: Actor, match: { column: string; values: string[] }): Operation<Cleared> {
+  const { records } = turn
+  const heartbeats = yield* records.find('heartbeats', { match, order: { column: 'position' }, lock: 'wait' })
   yield* turn.openRuns.load(heartbeats.map(({ id }) => id))
   for (const stored of heartbeats) remove(turn, stored.id, { stored, runs: yield* turn.openRuns.of(stored.id) }, by)
 
-  const [last] = yield* ledger.rows('runs', { match, order: { column: 'position', descending: true }, limit: 1 })
+  const [last] = yield* records.findRows('runs', { match, order: { column: 'position', descending: true }, limit: 1 })
   const cleared = { at: turn.now, lastRun: Number(last?.position) }
-  if (last) yield* setNote(ledger, 'cleared', `${match.column}:${match.values[0]}`, cleared, turn.now + OUTBOX_MEMORY)
+  if (last)
+    yield* setNote(records, 'cleared', `${match.column}:${match.values[0]}`, cleared, turn.now + OUTBOX_RECEIPT_KEPT)
 
   const ids = yield* unfinishedRuns(turn, match)
-  yield* ledger.load('runs', ids)
+  yield* records.lockAll('runs', ids)
   let runs = 0
   for (const id of ids) {
-    const run = yield* ledger.get('runs', id)
+    const run = yield* records.lock('runs', id)
     if (!run) continue
-    if (run.heartbeatId !== undefined && !run.superseded && !(yield* ledger.get('heartbeats', run.heartbeatId))) {
+    if (run.heartbeatId !== undefined && !run.superseded && !(yield* records.lock('heartbeats', run.heartbeatId))) {
       remove(turn, run.heartbeatId, { stored: undefined, runs: [run] }, by)
     }
     if (run.state === 'pending') runs++
@@ -65,10 +66,10 @@ function* clear(turn: Turn, { by }: Actor, match: { column: string; values: stri
 }
 
 /** Finished runs may be far more, so they are passed a page at a time and not kept. */
-function* unfinishedRuns({ ledger }: Turn, match: { column: string; values: string[] }): Step<string[]> {
+function* unfinishedRuns({ records }: Turn, match: { column: string; values: string[] }): Operation<string[]> {
   const ids: string[] = []
   for (let from = 0; Number.isFinite(from); ) {
-    const rows = yield* ledger.rows('runs', { match, order: { column: 'position', from }, limit: MAX_BATCH })
+    const rows = yield* records.findRows('runs', { match, order: { column: 'position', from }, limit: MAX_BATCH })
     for (const { id, state } of rows) if (state === 'pending' || state === 'running') ids.push(String(id))
     from = Number(rows.at(-1)?.position) + 1
   }

@@ -2,7 +2,7 @@ import { HeartError } from '../../events/contract/errors.ts'
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import { type Listing, readPage } from '../queries/lists.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /** The version of an export's lines. Every later release reads it. */
@@ -27,7 +27,7 @@ const sections: Section[] = [
 ]
 
 /** A page of all that a deployment needs to go on in another store. The cursor is a section, and a place in it. */
-export function* exportPage(turn: Turn, { cursor = '0' }: Checked<'admin.export'>): Step<Answer<'admin.export'>> {
+export function* exportPage(turn: Turn, { cursor = '0' }: Checked<'admin.export'>): Operation<Answer<'admin.export'>> {
   const [, number, place] = /^(\d)(?::(.*))?$/s.exec(cursor) ?? []
   const index = Number(number)
   if (!sections[index])

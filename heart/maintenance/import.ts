@@ -6,7 +6,7 @@ import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import * as requests from '../../events/contract/requests.ts'
 import { json, name, scope } from '../../events/contract/values.ts'
 import { digest } from '../../events/runtime/ids.ts'
-import { outsider } from '../access/authority.ts'
+import { outsideActor } from '../access/authority.ts'
 import { saveWorkflow } from '../access/budgets.ts'
 import { schedule } from '../heartbeats/schedule.ts'
 import {
@@ -21,8 +21,8 @@ import { heartbeatView } from '../records/views.ts'
 import { saveHeartbeat } from '../state/heartbeat-state.ts'
 import { saveRun } from '../state/run-state.ts'
 import { seriesOf } from '../timing/series.ts'
-import { getNote, setNote } from '../transaction/notes.ts'
-import type { Step } from '../transaction/operation.ts'
+import { lockNote, setNote } from '../transaction/notes.ts'
+import type { Operation } from '../transaction/operation.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
 import { EXPORT_FORMAT } from './export.ts'
 
@@ -77,42 +77,42 @@ const exported = z.discriminatedUnion('kind', [
 ])
 
 /** Every line that was imported is remembered, so that repeating a file doubles nothing, whatever has fired since. */
-export function* importLine(turn: Turn, { line }: Checked<'admin.import'>): Step<Answer<'admin.import'>> {
+export function* importLine(turn: Turn, { line }: Checked<'admin.import'>): Operation<Answer<'admin.import'>> {
   const { requestId: _requestId, ...fields } = line
   const checked =
     'kind' in line ? validate(exported, line, 'export line') : validate(requests.schedule, fields, 'schedule request')
   const key = digest(checked)
-  if (yield* getNote(turn.ledger, 'imported', key)) return { outcome: 'present' }
+  if (yield* lockNote(turn.records, 'imported', key)) return { outcome: 'present' }
   const isNew =
     'kind' in checked
       ? yield* restore(turn, checked)
-      : yield* schedule(turn, outsider(checked.userId, turn.now), checked)
-  yield* setNote(turn.ledger, 'imported', key, true)
+      : yield* schedule(turn, outsideActor(checked.userId, turn.now), checked)
+  yield* setNote(turn.records, 'imported', key, true)
   return { outcome: isNew ? 'imported' : 'present' }
 }
 
 /** What this store already has is never overwritten, but for a heartbeat of another workflow. */
-function* restore(turn: Turn, line: z.output<typeof exported>): Step<boolean> {
+function* restore(turn: Turn, line: z.output<typeof exported>): Operation<boolean> {
   if (line.kind === 'heartbeat') return yield* restoreHeartbeat(turn, line.record)
-  if (yield* turn.ledger.get(`${line.kind}s`, line.record.id)) return false
+  if (yield* turn.records.lock(`${line.kind}s`, line.record.id)) return false
   if (line.kind === 'run') restoreRun(turn, line.record)
   else if (line.kind === 'workflow') saveWorkflow(turn, line.record)
-  else turn.ledger.put(`${line.kind}s`, line.record)
+  else turn.records.put(`${line.kind}s`, line.record)
   return true
 }
 
-function* restoreHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): Step<boolean> {
+function* restoreHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): Operation<boolean> {
   if (heartbeat.plan.recurrence) seriesOf(heartbeat.plan.recurrence)
-  const stored = yield* turn.ledger.get('heartbeats', heartbeat.id)
+  const stored = yield* turn.records.lock('heartbeats', heartbeat.id)
   if (stored?.workflowId === heartbeat.workflowId) return false
   saveHeartbeat(turn, Object.assign(heartbeat, { waiting: undefined }))
-  turn.record(
+  turn.logEvents(
     heartbeat,
     { type: 'HeartbeatRequested', by: BY_SYSTEM },
     stored ? { type: 'HeartbeatRebound', displaced: heartbeatView(stored) } : { type: 'HeartbeatScheduled' },
   )
   if (heartbeat.state === 'paused')
-    turn.record(heartbeat, { type: 'HeartbeatPaused', by: BY_SYSTEM, reason: 'requested' })
+    turn.logEvents(heartbeat, { type: 'HeartbeatPaused', by: BY_SYSTEM, reason: 'requested' })
   return true
 }
 

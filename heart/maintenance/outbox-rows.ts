@@ -1,36 +1,41 @@
 import { failureOf, HeartError, hasCode, quote } from '../../events/contract/errors.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import { DAY } from '../../events/contract/time.ts'
-import { type Actor, actingAs, outsider, recordRefusal } from '../access/authority.ts'
-import type { Verdict } from '../access/door.ts'
+import { type Actor, actingAs, outsideActor, recordRefusal } from '../access/authority.ts'
+import type { AdmitAnswer } from '../access/door.ts'
 import { cancel } from '../heartbeats/cancel.ts'
 import { schedule } from '../heartbeats/schedule.ts'
 import { enqueue } from '../runs/enqueue.ts'
-import { peekNote } from '../transaction/notes.ts'
-import type { Step } from '../transaction/operation.ts'
+import { readNote } from '../transaction/notes.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 type Relay = Checked<'admin.relay'> & { runId?: string }
 type Relayed = Answer<'admin.relay'>
 
 /** How long the Heart knows a row again, should its relay have died before removing it. */
-export const OUTBOX_MEMORY = 30 * DAY
+export const OUTBOX_RECEIPT_KEPT = 30 * DAY
 
 export function rowReceiptId({ rowId, runId }: Relay): string {
   return `${runId === undefined ? 'admin' : 'work'}.row:${rowId}`
 }
 
 /** Applies a committed outbox row, once, however many relays send it. */
-export function* relay(turn: Turn, row: Relay, verdict: Verdict | undefined): Step<Relayed> {
+export function* relay(turn: Turn, row: Relay, admitAnswer: AdmitAnswer | undefined): Operation<Relayed> {
   const id = rowReceiptId(row)
-  const receipt = yield* turn.ledger.get('receipts', id)
+  const receipt = yield* turn.records.lock('receipts', id)
   if (receipt) return JSON.parse(receipt.reply)
-  const answer = yield* applyRow(turn, row, verdict)
-  turn.ledger.put('receipts', { id, sequence: 0, expiresAt: turn.now + OUTBOX_MEMORY, reply: JSON.stringify(answer) })
+  const answer = yield* applyRow(turn, row, admitAnswer)
+  turn.records.put('receipts', {
+    id,
+    sequence: 0,
+    expiresAt: turn.now + OUTBOX_RECEIPT_KEPT,
+    reply: JSON.stringify(answer),
+  })
   return answer
 }
 
-function* applyRow(turn: Turn, row: Relay, verdict: Verdict | undefined): Step<Relayed> {
+function* applyRow(turn: Turn, row: Relay, admitAnswer: AdmitAnswer | undefined): Operation<Relayed> {
   const { request, runId } = row
   const { durable } = turn.settings.store
   const userId = request.verb === 'cancel' ? undefined : request.userId
@@ -38,7 +43,7 @@ function* applyRow(turn: Turn, row: Relay, verdict: Verdict | undefined): Step<R
     const actor = yield* writerOf(turn, row, userId)
     if (request.verb === 'schedule') yield* schedule(turn, actor, request)
     else if (request.verb === 'cancel') yield* cancel(turn, actor, request.id)
-    else yield* enqueue(turn, actor, request, { verdict, keep: true })
+    else yield* enqueue(turn, actor, request, { admitAnswer, keep: true })
     return { durable }
   } catch (error) {
     if (!(error instanceof HeartError) || hasCode(error, 'STORE_FAILED')) throw error
@@ -49,10 +54,10 @@ function* applyRow(turn: Turn, row: Relay, verdict: Verdict | undefined): Step<R
 }
 
 /** The row has committed, so its run needs no lease. It may even have ended before its workflow was cancelled. */
-function* writerOf(turn: Turn, { runId, writtenAt }: Relay, userId: string | undefined): Step<Actor> {
+function* writerOf(turn: Turn, { runId, writtenAt }: Relay, userId: string | undefined): Operation<Actor> {
   const at = Math.min(Date.parse(writtenAt), turn.now)
-  if (runId === undefined) return outsider(userId, at)
-  const run = yield* turn.ledger.get('runs', runId)
+  if (runId === undefined) return outsideActor(userId, at)
+  const run = yield* turn.records.lock('runs', runId)
   if (!run)
     throw new HeartError(
       'NOT_FOUND',
@@ -60,7 +65,7 @@ function* writerOf(turn: Turn, { runId, writtenAt }: Relay, userId: string | und
     )
   const actor = actingAs(run, userId, at)
   for (const key of [`workflowId:${run.workflowId}`, `userId:${run.userId}`]) {
-    const cleared = yield* peekNote(turn.ledger, 'cleared', key)
+    const cleared = yield* readNote(turn.records, 'cleared', key)
     if (cleared && (run.createdAt - cleared.at || (run.position ?? Number.POSITIVE_INFINITY) - cleared.lastRun) <= 0)
       actor.dismissed = true
   }

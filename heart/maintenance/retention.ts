@@ -2,19 +2,19 @@ import { MINUTE } from '../../events/contract/time.ts'
 import { findEntries } from '../log/event-log.ts'
 import { saveRun } from '../state/run-state.ts'
 import { setNote } from '../transaction/notes.ts'
-import { resultOf, type Step } from '../transaction/operation.ts'
+import { type Operation, resultOf } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import type { Search } from '../transaction/unit-of-work.ts'
 
 /** The most rows of a table that one turn removes, so that pruning never holds up firing. */
-const STEP = 500
+const ROWS_PER_TURN = 500
 
 function upTo(column: string, to: number): Search {
-  return { order: { column, to }, limit: STEP, lock: 'skip' }
+  return { order: { column, to }, limit: ROWS_PER_TURN, lock: 'skip' }
 }
 
 /** Removes a little of what has outlived its retention. Returns whether more is left. */
-export function* prune(turn: Turn): Step<boolean> {
+export function* prune(turn: Turn): Operation<boolean> {
   const { now, settings } = turn
   const counts = [yield* pruneRuns(turn), yield* pruneEvents(turn), yield* pruneWorkflows(turn)]
   const expired = [
@@ -24,52 +24,51 @@ export function* prune(turn: Turn): Step<boolean> {
     ['notes', upTo('expiresAt', now)],
   ] as const
   for (const [table, search] of expired) {
-    const records = yield* turn.ledger.find(table, search)
-    for (const { id } of records) turn.ledger.remove(table, id)
+    const records = yield* turn.records.find(table, search)
+    for (const { id } of records) turn.records.remove(table, id)
     counts.push(records.length)
   }
-  return counts.includes(STEP)
+  return counts.includes(ROWS_PER_TURN)
 }
 
-function* pruneRuns(turn: Turn): Step<number> {
-  const { ledger, now } = turn
+function* pruneRuns(turn: Turn): Operation<number> {
+  const { records, now } = turn
   const { retention } = turn.settings
-  const runs = yield* ledger.find('runs', upTo('keptSince', now - retention.runs))
-  yield* ledger.load(
+  const runs = yield* records.find('runs', upTo('keptSince', now - retention.runs))
+  yield* records.readAll(
     'runs',
     runs.flatMap(({ parentId }) => parentId ?? []),
-    false,
   )
   for (const run of runs) {
-    const parent = run.parentId === undefined ? undefined : yield* ledger.peek('runs', run.parentId)
+    const parent = run.parentId === undefined ? undefined : yield* records.read('runs', run.parentId)
     // A parent that may execute again must find this child, or it would make a second.
     if (parent && parent.keptSince === undefined) {
       saveRun(turn, Object.assign(run, { keptSince: now + MINUTE }))
       continue
     }
     if (run.state === 'cancelled' && run.heartbeatId !== undefined && run.error) {
-      yield* setNote(ledger, 'cancelled', run.id, run.error, now + retention.events)
+      yield* setNote(records, 'cancelled', run.id, run.error, now + retention.events)
     }
-    ledger.remove('runs', run.id)
+    records.remove('runs', run.id)
   }
   return runs.length
 }
 
 /** Only from the log's start, so that what is kept has no holes. */
-function* pruneEvents(turn: Turn): Step<number> {
+function* pruneEvents(turn: Turn): Operation<number> {
   const before = turn.now - turn.settings.retention.events
   const [oldest] = yield* findEntries(turn, { order: { column: 'id' }, limit: 1 })
   if (!oldest || Number(oldest.at) > before) return 0
-  const rows = yield* findEntries(turn, { order: { column: 'id' }, limit: STEP })
+  const rows = yield* findEntries(turn, { order: { column: 'id' }, limit: ROWS_PER_TURN })
   const firstKept = rows.findIndex(({ at }) => Number(at) > before)
-  const ids = rows.slice(0, firstKept < 0 ? STEP : firstKept).map(({ id }) => Number(id))
-  if (ids.length) yield* resultOf(turn.ledger.transaction.remove('events', ids))
+  const ids = rows.slice(0, firstKept < 0 ? ROWS_PER_TURN : firstKept).map(({ id }) => Number(id))
+  if (ids.length) yield* resultOf(turn.records.transaction.remove('events', ids))
   return ids.length
 }
 
 /** A budget outlives every heartbeat and run that it bounds. */
-function* pruneWorkflows({ ledger, now, settings }: Turn): Step<number> {
-  const workflows = yield* ledger.find('workflows', upTo('keptSince', now - settings.retention.events))
+function* pruneWorkflows({ records, now, settings }: Turn): Operation<number> {
+  const workflows = yield* records.find('workflows', upTo('keptSince', now - settings.retention.events))
   if (!workflows.length) return 0
   const anyOf = {
     match: { column: 'workflowId', values: workflows.map(({ id }) => id) },
@@ -77,11 +76,11 @@ function* pruneWorkflows({ ledger, now, settings }: Turn): Step<number> {
     limit: 1,
   }
   // In this order, a one-shot that another Heart fires meanwhile is found as its run.
-  const members = [...(yield* ledger.rows('heartbeats', anyOf)), ...(yield* ledger.rows('runs', anyOf))]
+  const members = [...(yield* records.findRows('heartbeats', anyOf)), ...(yield* records.findRows('runs', anyOf))]
   const inUse = new Set(members.map(({ workflowId }) => workflowId))
   for (const workflow of workflows) {
-    if (inUse.has(workflow.id)) ledger.put('workflows', { ...workflow, keptSince: now + MINUTE })
-    else ledger.remove('workflows', workflow.id)
+    if (inUse.has(workflow.id)) records.put('workflows', { ...workflow, keptSince: now + MINUTE })
+    else records.remove('workflows', workflow.id)
   }
   return workflows.length
 }

@@ -3,17 +3,17 @@ import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { Wire } from '../../events/contract/records.ts'
 import { eventsOf, findEntries, fittingEvents, type LoggedEvent } from '../log/event-log.ts'
 import { heartbeatView, runView } from '../records/views.ts'
-import { peekNote } from '../transaction/notes.ts'
-import type { Step } from '../transaction/operation.ts'
+import { readNote } from '../transaction/notes.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 const PAGE_SIZE = 200
 
 /** A heartbeat's history, read backwards along the log's index by heartbeat. */
-export function* explain(turn: Turn, request: Checked<'admin.explain'>): Step<Answer<'admin.explain'>> {
+export function* explain(turn: Turn, request: Checked<'admin.explain'>): Operation<Answer<'admin.explain'>> {
   const { id, since, before = Number.MAX_SAFE_INTEGER } = request
   const limit = Math.min(request.limit ?? PAGE_SIZE, PAGE_SIZE)
-  const stored = yield* turn.ledger.get('heartbeats', id)
+  const stored = yield* turn.records.read('heartbeats', id)
   const heartbeat = stored && heartbeatView(stored)
   const match = { column: 'heartbeatId', values: [id] }
   // `before` may fall inside a row, whose id is its last event's `seq`.
@@ -31,7 +31,7 @@ export function* explain(turn: Turn, request: Checked<'admin.explain'>): Step<An
     .filter(({ seq }) => seq < before)
 
   const wanted = events.slice(0, limit)
-  yield* turn.ledger.load(
+  yield* turn.records.readAll(
     'runs',
     wanted.flatMap((event) => (event.type === 'HeartbeatFired' ? event.jobId : [])),
   )
@@ -42,13 +42,13 @@ export function* explain(turn: Turn, request: Checked<'admin.explain'>): Step<An
 }
 
 /** Failed runs stay and a cancelled one leaves a note, so a run that is gone without one has completed. */
-function* withEnding({ ledger }: Turn, event: LoggedEvent): Step<Wire<typeof historyEntry>> {
+function* withEnding({ records }: Turn, event: LoggedEvent): Operation<Wire<typeof historyEntry>> {
   if (event.type !== 'HeartbeatFired') return event
-  const run = yield* ledger.get('runs', event.jobId)
+  const run = yield* records.read('runs', event.jobId)
   if (run) {
     const { state, error, attempts, startedAt, endedAt } = runView(run)
     return { ...event, run: { state, error, attempts, startedAt, endedAt } }
   }
-  const error = yield* peekNote(ledger, 'cancelled', event.jobId)
+  const error = yield* readNote(records, 'cancelled', event.jobId)
   return { ...event, run: { state: error ? 'cancelled' : 'completed', error } }
 }

@@ -1,11 +1,11 @@
 import { HeartError } from '../../events/contract/errors.ts'
-import { fitting } from '../../events/contract/limits.ts'
+import { takeWhileFits } from '../../events/contract/limits.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { Row } from '../../store/store.ts'
 import { fromRow } from '../records/row-codec.ts'
 import type { Stored } from '../records/stored.ts'
 import { heartbeatView, runView } from '../records/views.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import type { Search } from '../transaction/unit-of-work.ts'
 
@@ -31,7 +31,7 @@ export function* readPage<Table extends 'heartbeats' | 'runs' | 'jobs' | 'workfl
   table: Table,
   listing: Listing,
   view: (record: Stored<Table>) => View,
-): Step<{ items: View[]; cursor: string | undefined }> {
+): Operation<{ items: View[]; cursor: string | undefined }> {
   const { idPrefix = '', limit = PAGE_SIZE } = listing
   const filters = listing.filters.filter((filter): filter is [string, string] => filter[1] !== undefined)
   const byId = listing.byId || idPrefix !== ''
@@ -40,7 +40,7 @@ export function* readPage<Table extends 'heartbeats' | 'runs' | 'jobs' | 'workfl
   let room = turn.replyRoom
   for (let scanned = 0; scanned < SCAN_LIMIT; scanned += ROWS_AT_ONCE) {
     const search = byId ? searchById(idPrefix, cursor) : searchByPosition(filters[0], cursor, listing.newestFirst)
-    const rows = yield* turn.ledger.rows(table, { ...search, limit: ROWS_AT_ONCE })
+    const rows = yield* turn.records.findRows(table, { ...search, limit: ROWS_AT_ONCE })
     for (const row of rows) {
       if (!String(row.id).startsWith(idPrefix)) return { items, cursor: undefined }
       const record = filters.every(([column, value]) => row[column] === value) ? fromRow(table, row) : undefined
@@ -50,14 +50,14 @@ export function* readPage<Table extends 'heartbeats' | 'runs' | 'jobs' | 'workfl
         if (items.length === limit || (items.length && room < 0)) return { items, cursor }
         items.push(item)
       }
-      cursor = placeOf(row, byId)
+      cursor = cursorOf(row, byId)
     }
     if (rows.length < ROWS_AT_ONCE) return { items, cursor: undefined }
   }
   return { items, cursor }
 }
 
-function placeOf(row: Row, byId: boolean): string {
+function cursorOf(row: Row, byId: boolean): string {
   return String(byId ? row.id : row.position)
 }
 
@@ -101,19 +101,19 @@ function filtersOf({ workflowId, userId, job, state }: Filter): Listing['filters
 export function* listHeartbeats(
   turn: Turn,
   request: Checked<'admin.listHeartbeats'>,
-): Step<Answer<'admin.listHeartbeats'>> {
+): Operation<Answer<'admin.listHeartbeats'>> {
   const filters: Listing['filters'] = [['id', request.heartbeatId], ...filtersOf(request)]
   const { items, cursor } = yield* readPage(turn, 'heartbeats', { ...request, filters }, heartbeatView)
   return { heartbeats: items, cursor }
 }
 
-export function* listRuns(turn: Turn, request: Checked<'admin.listRuns'>): Step<Answer<'admin.listRuns'>> {
+export function* listRuns(turn: Turn, request: Checked<'admin.listRuns'>): Operation<Answer<'admin.listRuns'>> {
   const filters: Listing['filters'] = [['heartbeatId', request.heartbeatId], ...filtersOf(request)]
   const { items, cursor } = yield* readPage(turn, 'runs', { ...request, filters }, runView)
   return { runs: items, cursor }
 }
 
-export function* upcoming(turn: Turn, { limit = 20 }: Checked<'admin.upcoming'>): Step<Answer<'admin.upcoming'>> {
-  const heartbeats = yield* turn.ledger.find('heartbeats', { order: { column: 'wakeAt' }, limit })
-  return { heartbeats: fitting(heartbeats.map(heartbeatView), turn.replyRoom) }
+export function* upcoming(turn: Turn, { limit = 20 }: Checked<'admin.upcoming'>): Operation<Answer<'admin.upcoming'>> {
+  const heartbeats = yield* turn.records.find('heartbeats', { order: { column: 'wakeAt' }, limit })
+  return { heartbeats: takeWhileFits(heartbeats.map(heartbeatView), turn.replyRoom) }
 }

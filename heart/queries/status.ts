@@ -2,31 +2,31 @@ import { MAX_BATCH, MAX_JOBS } from '../../events/contract/limits.ts'
 import type { Answer } from '../../events/contract/protocol.ts'
 import { COUNT_CAP } from '../../events/contract/status.ts'
 import { HOUR, iso, SECOND } from '../../events/contract/time.ts'
-import { peekHead } from '../log/event-log.ts'
+import { readLogHead } from '../log/event-log.ts'
 import type { StoredWorker } from '../records/stored.ts'
 import { liveWorkers } from '../runs/workers.ts'
 import { listNotes } from '../transaction/notes.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { activity } from './activity.ts'
 
 type Status = Answer<'admin.status'>
 
-export function* status(turn: Turn): Step<Status> {
-  const { ledger, now } = turn
-  const count = (table: 'heartbeats' | 'runs', state: string): Step<number> =>
-    ledger.count(table, {
+export function* status(turn: Turn): Operation<Status> {
+  const { records, now } = turn
+  const count = (table: 'heartbeats' | 'runs', state: string): Operation<number> =>
+    records.count(table, {
       match: { column: 'state', values: [state] },
       order: { column: 'position' },
       limit: COUNT_CAP,
     })
   const workers = yield* liveWorkers(turn)
-  const [overdue] = yield* ledger.rows('heartbeats', { order: { column: 'wakeAt', to: now }, limit: 1 })
-  const head = yield* peekHead(turn)
+  const [overdue] = yield* records.findRows('heartbeats', { order: { column: 'wakeAt', to: now }, limit: 1 })
+  const head = yield* readLogHead(turn)
   const { minutes } = yield* activity(turn, { since: iso(now - HOUR) })
   return {
     now: iso(now),
-    hearts: (yield* listNotes(ledger, 'heart', MAX_BATCH))
+    hearts: (yield* listNotes(records, 'heart', MAX_BATCH))
       .filter(([, { seenAt }]) => seenAt + PRESENT_FOR > now)
       .map(([id, { host, startedAt, seenAt }]) => ({ id, host, startedAt: iso(startedAt), seenAt: iso(seenAt) })),
     workers: workers.map(({ id, app, host, concurrency, seenAt }) => ({
@@ -49,7 +49,7 @@ export function* status(turn: Turn): Step<Status> {
       running: yield* count('runs', 'running'),
       failed: yield* count('runs', 'failed'),
     },
-    sinks: (yield* listNotes(ledger, 'cursor', MAX_BATCH)).map(([name, { seq = 0, heldUntil = 0 }]) => ({
+    sinks: (yield* listNotes(records, 'cursor', MAX_BATCH)).map(([name, { seq = 0, heldUntil = 0 }]) => ({
       name,
       attached: heldUntil > now,
       lag: Math.max(0, head.seq - seq),
@@ -57,11 +57,11 @@ export function* status(turn: Turn): Step<Status> {
   }
 }
 
-function* jobStatus({ ledger, now }: Turn, workers: StoredWorker[]): Step<Status['jobs']> {
-  const jobs = yield* ledger.find('jobs', { order: { column: 'id' }, limit: MAX_JOBS })
+function* jobStatus({ records, now }: Turn, workers: StoredWorker[]): Operation<Status['jobs']> {
+  const jobs = yield* records.find('jobs', { order: { column: 'id' }, limit: MAX_JOBS })
   if (!jobs.length) return []
   const ready = { column: 'readyAt', to: now }
-  const heads = yield* ledger.rows('runs', {
+  const heads = yield* records.findRows('runs', {
     match: { column: 'job', values: jobs.map(({ id }) => id) },
     order: ready,
     limit: 1,
@@ -74,7 +74,7 @@ function* jobStatus({ ledger, now }: Turn, workers: StoredWorker[]): Step<Status
       name,
       app,
       served: workers.some((worker) => worker.app === app && worker.jobs.includes(name)),
-      backlog: oldest.has(name) ? yield* ledger.count('runs', search) : 0,
+      backlog: oldest.has(name) ? yield* records.count('runs', search) : 0,
       lateness: now - (oldest.get(name) ?? now),
     })
   }

@@ -7,18 +7,18 @@ type Without<Event, Keys extends string> = Event extends unknown ? Omit<Event, K
 type Common = 'at' | 'message' | 'snapshot'
 
 /** What is particular to one event. The rest it shares with its entry, or is worked out when it is read. */
-export type Fact = Without<
+export type EventBody = Without<
   Wire<typeof heartbeatEvent>,
   Common | 'seq' | 'heartbeatId' | 'userId' | 'heartbeat' | 'current'
 >
-export type JobFact = Without<Wire<typeof jobEvent | typeof operationalEvent>, Common>
+export type JobEventBody = Without<Wire<typeof jobEvent | typeof operationalEvent>, Common>
 
 /** One row of the log: the events that one step caused for one heartbeat. */
-export interface Entry {
+export interface LogEntry {
   heartbeatId: string | undefined
   userId: string
   heartbeat?: HeartbeatView
-  facts: Fact[]
+  events: EventBody[]
 }
 
 const skipReasons = {
@@ -34,53 +34,53 @@ const pauseReasons = {
   unreadable: 'because it cannot be read',
 }
 
-function askerOf({ userId, runId }: By): string {
+function requesterOf({ userId, runId }: By): string {
   return runId === undefined ? quote(userId) : `a run of ${quote(userId)}`
 }
 
 /** An event's `message`. */
-export function describe(fact: Fact, { heartbeatId, heartbeat }: Entry): string {
+export function describe(event: EventBody, { heartbeatId, heartbeat }: LogEntry): string {
   const it = `Heartbeat ${quote(heartbeatId ?? '')}`
-  switch (fact.type) {
+  switch (event.type) {
     case 'HeartbeatRequested':
-      return `${it} was requested by ${askerOf(fact.by)}`
+      return `${it} was requested by ${requesterOf(event.by)}`
     case 'HeartbeatScheduled':
       return `${it} is scheduled for ${heartbeat?.nextRunAt ?? 'no further time'}`
     case 'HeartbeatRebound':
       return `${it} was replaced, and is scheduled for ${heartbeat?.nextRunAt ?? 'no further time'}`
     case 'CancelHeartbeat':
-      return fact.outcome === 'cancelled'
-        ? `${it} was cancelled by ${askerOf(fact.by)}`
+      return event.outcome === 'cancelled'
+        ? `${it} was cancelled by ${requesterOf(event.by)}`
         : `${it} was not there to cancel`
     case 'HeartbeatFired':
-      if (fact.triggeredBy) return `${it} was triggered by ${askerOf(fact.triggeredBy)}`
-      return `${it} fired for ${fact.scheduledFor}${fact.missed ? `, and for ${fact.missed} missed before it` : ''}`
+      if (event.triggeredBy) return `${it} was triggered by ${requesterOf(event.triggeredBy)}`
+      return `${it} fired for ${event.scheduledFor}${event.missed ? `, and for ${event.missed} missed before it` : ''}`
     case 'HeartbeatFireFailed':
-      return `${it} could not fire for ${fact.scheduledFor}${fact.willRetry ? ', and will try again' : ''}: ${fact.failure.message}`
+      return `${it} could not fire for ${event.scheduledFor}${event.willRetry ? ', and will try again' : ''}: ${event.failure.message}`
     case 'HeartbeatSkipped':
-      return `${it} skipped ${fact.count > 1 ? `${fact.count} occurrences up to ` : ''}${fact.scheduledFor}: ${skipReasons[fact.reason]}`
+      return `${it} skipped ${event.count > 1 ? `${event.count} occurrences up to ` : ''}${event.scheduledFor}: ${skipReasons[event.reason]}`
     case 'HeartbeatPaused':
-      return `${it} was paused ${fact.reason === 'requested' ? `by ${askerOf(fact.by)}` : pauseReasons[fact.reason]}`
+      return `${it} was paused ${event.reason === 'requested' ? `by ${requesterOf(event.by)}` : pauseReasons[event.reason]}`
     case 'HeartbeatResumed':
-      return `${it} was resumed by ${askerOf(fact.by)}`
+      return `${it} was resumed by ${requesterOf(event.by)}`
     case 'HeartbeatEnded':
-      return `${it} has ended: it reached its ${fact.reason === 'until' ? 'last time (until)' : 'most fires (maxFires)'}`
+      return `${it} has ended: it reached its ${event.reason === 'until' ? 'last time (until)' : 'most fires (maxFires)'}`
     case 'HeartbeatRefused':
-      return `A ${fact.request} request by ${askerOf(fact.by)} was refused: ${fact.failure.message}`
+      return `A ${event.request} request by ${requesterOf(event.by)} was refused: ${event.failure.message}`
   }
 }
 
-export function describeJob(fact: JobFact, job: string, attempt: number): string {
+export function describeJob(event: JobEventBody, job: string, attempt: number): string {
   const it = `Job ${quote(job)}`
-  switch (fact.type) {
+  switch (event.type) {
     case 'JobStarted':
       return `${it} started attempt ${attempt}`
     case 'JobCompleted':
       return `${it} completed`
     case 'JobRetrying':
-      return `${it} will run again at ${fact.retryAt}: ${fact.error?.message ?? fact.reason}`
+      return `${it} will run again at ${event.retryAt}: ${event.error?.message ?? event.reason}`
     case 'JobFailed':
-      return `${it} failed: ${fact.error.message}`
+      return `${it} failed: ${event.error.message}`
     case 'JobProgress':
       return `${it} reported progress`
   }

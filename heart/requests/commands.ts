@@ -1,9 +1,9 @@
-import type { Answer, Checked, Command } from '../../events/contract/protocol.ts'
+import type { Answer, Checked, CommandVerb } from '../../events/contract/protocol.ts'
 import { SYSTEM_USER } from '../../events/contract/values.ts'
-import { type Actor, type Asker, actorOf, recordRefusal } from '../access/authority.ts'
+import { type Actor, actorOf, type Requester, recordRefusal } from '../access/authority.ts'
 import { spend } from '../access/budgets.ts'
-import type { Verdict } from '../access/door.ts'
-import type { Needs } from '../engine/prefetch.ts'
+import type { AdmitAnswer } from '../access/door.ts'
+import type { Prefetch } from '../engine/prefetch.ts'
 import { cancel } from '../heartbeats/cancel.ts'
 import { pauseHeartbeat, resumeHeartbeat } from '../heartbeats/pause.ts'
 import { reschedule, schedule } from '../heartbeats/schedule.ts'
@@ -18,40 +18,40 @@ import { progress } from '../runs/progress.ts'
 import { retry } from '../runs/retry-run.ts'
 import { settle } from '../runs/settle.ts'
 import { declare, describeJobs, retire } from '../runs/workers.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /** A rule refuses before it writes, so that a refused request leaves the others of its transaction whole. */
 export interface Rule<Request, Result> {
-  apply(turn: Turn, request: Request, verdict: Verdict | undefined): Step<Result>
-  need?(request: Request, needs: Needs): void
+  apply(turn: Turn, request: Request, admitAnswer: AdmitAnswer | undefined): Operation<Result>
+  prefetch?(request: Request, prefetch: Prefetch): void
   /** It runs while no other Heart writes. */
   exclusive?: boolean
 }
 
 /** A rule that someone's authority is checked for. `concerns` names the heartbeat under which a refusal is logged. */
-function asked<Request extends Asker, Result>(
+function withAuthority<Request extends Requester, Result>(
   verb: string,
-  apply: (turn: Turn, actor: Actor, request: Request, verdict: Verdict | undefined) => Step<Result>,
-  concerns?: (request: Request) => string,
+  apply: (turn: Turn, actor: Actor, request: Request, admitAnswer: AdmitAnswer | undefined) => Operation<Result>,
+  heartbeatIdOf?: (request: Request) => string,
 ): Rule<Request, Result> {
   return {
-    *apply(turn, request, verdict) {
+    *apply(turn, request, admitAnswer) {
       try {
-        return yield* apply(turn, yield* actorOf(turn, request), request, verdict)
+        return yield* apply(turn, yield* actorOf(turn, request), request, admitAnswer)
       } catch (error) {
         yield* recordRefusal(turn, error, {
           verb,
-          heartbeatId: concerns?.(request),
+          heartbeatId: heartbeatIdOf?.(request),
           userId: request.userId,
           runId: request.run?.id,
         })
         throw error
       }
     },
-    need(request, needs) {
-      if (concerns) needs.heartbeats.push(concerns(request))
-      if (request.run) needs.askers.push(request.run.id)
+    prefetch(request, prefetch) {
+      if (heartbeatIdOf) prefetch.heartbeats.push(heartbeatIdOf(request))
+      if (request.run) prefetch.requestingRuns.push(request.run.id)
     },
   }
 }
@@ -60,41 +60,41 @@ type Action = Checked<'admin.cancel'>
 
 function onId<Result>(
   verb: string,
-  apply: (turn: Turn, actor: Actor, id: string, verdict: Verdict | undefined) => Step<Result>,
+  apply: (turn: Turn, actor: Actor, id: string, admitAnswer: AdmitAnswer | undefined) => Operation<Result>,
   { isHeartbeat = true } = {},
 ): Rule<Action, Result> {
-  const concerns = isHeartbeat ? ({ id }: Action): string => id : undefined
-  return asked(verb, (turn, actor, { id }, verdict) => apply(turn, actor, id, verdict), concerns)
+  const heartbeatIdOf = isHeartbeat ? ({ id }: Action): string => id : undefined
+  return withAuthority(verb, (turn, actor, { id }, admitAnswer) => apply(turn, actor, id, admitAnswer), heartbeatIdOf)
 }
 
-const scheduling = asked<Checked<'admin.schedule' | 'work.schedule'>, Answer<'admin.schedule'>>(
+const scheduling = withAuthority<Checked<'admin.schedule' | 'work.schedule'>, Answer<'admin.schedule'>>(
   'schedule',
   schedule,
   ({ id }) => id,
 )
 
-const enqueueing: Rule<Checked<'admin.enqueue'> & Asker, Answer<'admin.enqueue'>> = {
-  ...asked('enqueue', (turn, actor, request: Checked<'admin.enqueue'>, verdict) =>
-    enqueue(turn, actor, request, { verdict }),
+const enqueueing: Rule<Checked<'admin.enqueue'> & Requester, Answer<'admin.enqueue'>> = {
+  ...withAuthority('enqueue', (turn, actor, request: Checked<'admin.enqueue'>, admitAnswer) =>
+    enqueue(turn, actor, request, { admitAnswer }),
   ),
-  need(request, needs) {
+  prefetch(request, prefetch) {
     const id = namedRunId(request, request.userId ?? SYSTEM_USER)
-    if (id !== undefined) needs.runs.push(id)
-    if (request.run) needs.askers.push(request.run.id)
+    if (id !== undefined) prefetch.runs.push(id)
+    if (request.run) prefetch.requestingRuns.push(request.run.id)
   },
 }
 
 const relaying: Rule<Parameters<typeof relay>[1], Answer<'admin.relay'>> = {
   apply: relay,
-  need(row, needs) {
+  prefetch(row, prefetch) {
     const { request, runId } = row
-    needs.receipts.push(rowReceiptId(row))
-    if (request.id !== undefined) needs[request.verb === 'enqueue' ? 'runs' : 'heartbeats'].push(request.id)
-    if (runId !== undefined) needs.askers.push(runId)
+    prefetch.receipts.push(rowReceiptId(row))
+    if (request.id !== undefined) prefetch[request.verb === 'enqueue' ? 'runs' : 'heartbeats'].push(request.id)
+    if (runId !== undefined) prefetch.requestingRuns.push(runId)
   },
 }
 
-const rules: { [V in Command]: Rule<Checked<V>, Answer<V>> } = {
+const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
   'admin.schedule': scheduling,
   'admin.cancel': onId('cancel', cancel),
   'admin.enqueue': enqueueing,
@@ -111,13 +111,13 @@ const rules: { [V in Command]: Rule<Checked<V>, Answer<V>> } = {
   'work.retire': { apply: retire },
   'work.renew': {
     apply: renew,
-    need: ({ runs, waiting }, needs) => needs.runs.push(...[...runs, ...waiting].map(({ id }) => id)),
+    prefetch: ({ runs, waiting }, prefetch) => prefetch.runs.push(...[...runs, ...waiting].map(({ id }) => id)),
   },
-  'work.settle': { apply: settle, need: ({ run }, needs) => needs.stopping.push(run.id) },
-  'work.progress': { apply: progress, need: ({ run }, needs) => needs.runs.push(run.id) },
-  'work.spend': { apply: spend, need: ({ runId }, needs) => needs.askers.push(runId) },
+  'work.settle': { apply: settle, prefetch: ({ run }, prefetch) => prefetch.stopping.push(run.id) },
+  'work.progress': { apply: progress, prefetch: ({ run }, prefetch) => prefetch.runs.push(run.id) },
+  'work.spend': { apply: spend, prefetch: ({ runId }, prefetch) => prefetch.requestingRuns.push(runId) },
   'work.schedule': scheduling,
-  'work.reschedule': asked('reschedule', reschedule),
+  'work.reschedule': withAuthority('reschedule', reschedule),
   'work.cancel': onId('cancel', cancel),
   'work.enqueue': enqueueing,
   'work.relay': relaying,
@@ -125,11 +125,11 @@ const rules: { [V in Command]: Rule<Checked<V>, Answer<V>> } = {
 }
 
 /** A checked request, together with the rule for it. */
-export interface Order {
+export interface Command {
   rule: Rule<unknown, object>
   request: unknown
 }
 
-export function orderOf<V extends Command>(verb: V, request: Checked<V>): Order {
+export function commandOf<V extends CommandVerb>(verb: V, request: Checked<V>): Command {
   return { rule: rules[verb], request }
 }

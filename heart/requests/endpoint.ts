@@ -4,12 +4,12 @@ import { HeartError, messageOf, quote, shorten, validate } from '../../events/co
 import { commands, isCommand, isQuery, protocol, queries, SUBJECT_PREFIX } from '../../events/contract/protocol.ts'
 import { batch, envelope } from '../../events/contract/requests.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
-import { Question, type Verdict } from '../access/door.ts'
+import { type AdmitAnswer, AdmitNeeded } from '../access/door.ts'
 import { asStoreFailure } from '../engine/committer.ts'
 import type { Engine } from '../engine/engine.ts'
-import { type Order, orderOf } from './commands.ts'
+import { type Command, commandOf } from './commands.ts'
 import { answerQuery } from './queries.ts'
-import { batchWork, type Stamp, singleWork } from './receipts.ts'
+import { batchWork, type RequestKey, singleWork } from './receipts.ts'
 import { accepted, granted, refused } from './replies.ts'
 
 /** How many characters of unanswered messages each role may have here. Each has its own, so none starves another. */
@@ -58,33 +58,35 @@ export class Endpoint {
     if (!isBatch && !Object.hasOwn(protocol, verb)) throw unknownVerb(verb)
     const { requestId, sequence, ...fields } = parse(body)
     const checked = check(envelope, { requestId, sequence })
-    const stamp =
+    const requestKey =
       checked.requestId === undefined
         ? undefined
         : { id: `${verb}:${checked.requestId}`, sequence: checked.sequence ?? 0 }
     if (isBatch) {
       const items = check(batch, fields, 'batch').requests.map((item) => batchItem(role, item))
-      return this.#engine.submit(batchWork(items, stamp))
+      return this.#engine.submit(batchWork(items, requestKey))
     }
     if (isQuery(verb)) {
       const request = check(queries[verb][0], fields)
       return accepted(await this.#engine.read((turn) => answerQuery(turn, verb, request)))
     }
     if (verb === 'work.lease') return granted(await this.#engine.poll(check(protocol[verb][0], fields)))
-    return this.#applyOnce(checkedOrder(verb, fields), stamp)
+    return this.#applyOnce(checkedCommand(verb, fields), requestKey)
   }
 
-  #applyOnce(order: Order, stamp: Stamp | undefined): Promise<string> {
-    if (!stamp) return this.#apply(order, stamp)
-    const key = `${stamp.sequence}:${stamp.id}`
-    const reply = this.#underWay.get(key) ?? this.#apply(order, stamp).finally(() => this.#underWay.delete(key))
+  #applyOnce(command: Command, requestKey: RequestKey | undefined): Promise<string> {
+    if (!requestKey) return this.#apply(command, requestKey)
+    const key = `${requestKey.sequence}:${requestKey.id}`
+    const reply = this.#underWay.get(key) ?? this.#apply(command, requestKey).finally(() => this.#underWay.delete(key))
     this.#underWay.set(key, reply)
     return reply
   }
 
-  async #apply(order: Order, stamp: Stamp | undefined, verdict?: Verdict): Promise<string> {
-    const result = await this.#engine.submit(singleWork(order, stamp, verdict))
-    return result instanceof Question ? this.#apply(order, stamp, await this.#engine.admission.ask(result)) : result
+  async #apply(command: Command, requestKey: RequestKey | undefined, admitAnswer?: AdmitAnswer): Promise<string> {
+    const result = await this.#engine.submit(singleWork(command, requestKey, admitAnswer))
+    return result instanceof AdmitNeeded
+      ? this.#apply(command, requestKey, await this.#engine.admitHook.ask(result))
+      : result
   }
 
   #refusalOf(error: unknown): string {
@@ -122,18 +124,18 @@ function unknownVerb(verb: string): HeartError {
   )
 }
 
-function checkedOrder(verb: string, fields: unknown): Order {
+function checkedCommand(verb: string, fields: unknown): Command {
   if (!isCommand(verb)) throw unknownVerb(verb)
-  return orderOf(verb, check(commands[verb][0], fields))
+  return commandOf(verb, check(commands[verb][0], fields))
 }
 
 /** An item takes its role from the subject, which is all that NATS permissions can see. */
-function batchItem(role: string, item: unknown): Order | HeartError {
+function batchItem(role: string, item: unknown): Command | HeartError {
   try {
     const { verb, ...fields } = isObject(item) ? item : { verb: undefined }
     if (typeof verb !== 'string')
       throw new HeartError('VALIDATION_FAILED', 'Each request of a batch must be an object with a `verb`.')
-    return checkedOrder(`${role}.${verb}`, fields)
+    return checkedCommand(`${role}.${verb}`, fields)
   } catch (error) {
     if (error instanceof HeartError) return error
     throw error

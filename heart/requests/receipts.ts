@@ -1,17 +1,17 @@
 import { HeartError, hasCode } from '../../events/contract/errors.ts'
 import { DAY } from '../../events/contract/time.ts'
-import { Question, type Verdict } from '../access/door.ts'
+import { type AdmitAnswer, AdmitNeeded } from '../access/door.ts'
 import type { Work } from '../engine/engine.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
-import type { Order } from './commands.ts'
+import type { Command } from './commands.ts'
 import { accepted, refused } from './replies.ts'
 
 /** How long a request's first answer is kept for its repeats. */
 const RECEIPT_KEPT = DAY
 
 /** What a message's repeats have in common. A higher `sequence` makes it a new message, and a lower one a stray. */
-export interface Stamp {
+export interface RequestKey {
   id: string
   sequence: number
 }
@@ -21,63 +21,63 @@ const SEND_ALONE = JSON.stringify({
   alone: true,
   error: { code: 'HEART_UNAVAILABLE', message: 'This request has to wait for `admit`. Send it by itself.' },
 })
-const STRAY = refused({
+const OUT_OF_ORDER = refused({
   code: 'VALIDATION_FAILED',
   message: 'A message with this requestId and a higher sequence came first, so this one is not applied.',
 })
 
-function* answer(turn: Turn, { rule, request }: Order, verdict?: Verdict): Step<string | Question> {
+function* answer(turn: Turn, { rule, request }: Command, admitAnswer?: AdmitAnswer): Operation<string | AdmitNeeded> {
   try {
-    return accepted(yield* rule.apply(turn, request, verdict))
+    return accepted(yield* rule.apply(turn, request, admitAnswer))
   } catch (error) {
-    if (error instanceof Question) return error
+    if (error instanceof AdmitNeeded) return error
     if (error instanceof HeartError && !hasCode(error, 'STORE_FAILED')) return refused(error)
     throw error
   }
 }
 
 /** Applies a message once. Its answer commits with its effects, and is given again to every repeat. */
-function workOf<Result extends string | Question>(
-  orders: Order[],
-  stamp: Stamp | undefined,
-  apply: (turn: Turn) => Step<Result>,
+function workOf<Result extends string | AdmitNeeded>(
+  commands: Command[],
+  requestKey: RequestKey | undefined,
+  apply: (turn: Turn) => Operation<Result>,
 ): Work<Result | string> {
   return {
-    requests: orders.length,
-    exclusive: orders.some(({ rule }) => rule.exclusive),
-    need(needs) {
-      if (stamp) needs.receipts.push(stamp.id)
-      for (const { rule, request } of orders) rule.need?.(request, needs)
+    requests: commands.length,
+    exclusive: commands.some(({ rule }) => rule.exclusive),
+    prefetch(prefetch) {
+      if (requestKey) prefetch.receipts.push(requestKey.id)
+      for (const { rule, request } of commands) rule.prefetch?.(request, prefetch)
     },
     *run(turn) {
-      const receipt = stamp && (yield* turn.ledger.get('receipts', stamp.id))
-      if (receipt && receipt.sequence >= stamp.sequence)
-        return receipt.sequence === stamp.sequence ? receipt.reply : STRAY
+      const receipt = requestKey && (yield* turn.records.lock('receipts', requestKey.id))
+      if (receipt && receipt.sequence >= requestKey.sequence)
+        return receipt.sequence === requestKey.sequence ? receipt.reply : OUT_OF_ORDER
       const reply = yield* apply(turn)
-      if (stamp && typeof reply === 'string')
-        turn.ledger.put('receipts', { ...stamp, expiresAt: turn.now + RECEIPT_KEPT, reply })
+      if (requestKey && typeof reply === 'string')
+        turn.records.put('receipts', { ...requestKey, expiresAt: turn.now + RECEIPT_KEPT, reply })
       return reply
     },
   }
 }
 
 export function singleWork(
-  order: Order,
-  stamp: Stamp | undefined,
-  verdict: Verdict | undefined,
-): Work<string | Question> {
-  return workOf([order], stamp, (turn) => answer(turn, order, verdict))
+  command: Command,
+  requestKey: RequestKey | undefined,
+  admitAnswer: AdmitAnswer | undefined,
+): Work<string | AdmitNeeded> {
+  return workOf([command], requestKey, (turn) => answer(turn, command, admitAnswer))
 }
 
 /** Applies requests in order until the reply is half full, which leaves room for any one more. The sender repeats the rest. */
-export function batchWork(items: (Order | HeartError)[], stamp: Stamp | undefined): Work<string> {
-  const orders = items.filter((item): item is Order => !(item instanceof HeartError))
-  const work = workOf(orders, stamp, function* (turn) {
+export function batchWork(items: (Command | HeartError)[], requestKey: RequestKey | undefined): Work<string> {
+  const commands = items.filter((item): item is Command => !(item instanceof HeartError))
+  const work = workOf(commands, requestKey, function* (turn) {
     const replies: string[] = []
     let room = turn.replyRoom / 2
     for (const item of items) {
       const result = item instanceof HeartError ? refused(item) : yield* answer(turn, item)
-      const reply = result instanceof Question ? SEND_ALONE : result
+      const reply = result instanceof AdmitNeeded ? SEND_ALONE : result
       replies.push(reply)
       room -= Buffer.byteLength(reply) + 1
       if (room < 0) break

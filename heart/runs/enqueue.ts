@@ -4,11 +4,11 @@ import { budgetFromRun } from '../../events/contract/refusals.ts'
 import { keyedId } from '../../events/runtime/ids.ts'
 import { type Actor, requireOrchestrator, scopeFor } from '../access/authority.ts'
 import { countRun, newWorkflow, saveWorkflow } from '../access/budgets.ts'
-import { checkDoor, type Verdict } from '../access/door.ts'
+import { type AdmitAnswer, checkDoor } from '../access/door.ts'
 import type { StoredRun } from '../records/stored.ts'
-import { DISMISSED, keepRefused, saveRun } from '../state/run-state.ts'
+import { DISMISSED, saveRefusedRun, saveRun } from '../state/run-state.ts'
 import { startOf } from '../timing/schedule-decision.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /** The id that an enqueue names, if it does. */
@@ -21,15 +21,15 @@ export function* enqueue(
   turn: Turn,
   actor: Actor,
   request: Checked<'admin.enqueue'>,
-  { verdict, keep }: { verdict: Verdict | undefined; keep?: boolean },
-): Step<Answer<'admin.enqueue'>> {
+  { admitAnswer, keep }: { admitAnswer: AdmitAnswer | undefined; keep?: boolean },
+): Operation<Answer<'admin.enqueue'>> {
   const { run: parent, userId } = actor
   const { job, input, conversationId, budget } = request
   if (parent) yield* requireOrchestrator(turn, actor, 'enqueue jobs')
   if (parent && budget) throw budgetFromRun()
   const scope = scopeFor(actor, request.scope)
   const named = namedRunId(request, userId)
-  if (named !== undefined && (yield* turn.ledger.get('runs', named))) return { jobId: named }
+  if (named !== undefined && (yield* turn.records.lock('runs', named))) return { jobId: named }
 
   const id = named ?? turn.newId()
   const workflowId = parent?.workflowId ?? turn.newId()
@@ -43,15 +43,15 @@ export function* enqueue(
     return { jobId: id }
   }
   const workflow = parent
-    ? yield* turn.ledger.get('workflows', workflowId)
+    ? yield* turn.records.lock('workflows', workflowId)
     : budget && newWorkflow(workflowId, userId, budget)
-  const refusal = yield* checkDoor(turn, run, workflow, verdict)
+  const refusal = yield* checkDoor(turn, run, workflow, admitAnswer)
   if (!refusal) {
     countRun(turn, workflow)
     saveRun(turn, run)
   } else if (keep) {
     if (workflow) saveWorkflow(turn, workflow)
-    keepRefused(turn, run, refusal)
+    saveRefusedRun(turn, run, refusal)
   } else {
     throw new HeartError(refusal.code, refusal.message)
   }

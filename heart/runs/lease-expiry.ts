@@ -1,18 +1,18 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { StoredRun } from '../records/stored.ts'
 import { endRun, requeue, TOO_LATE } from '../state/run-state.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /** A run fails at its fifth lost lease. It has that last one to itself, so that it takes no other run with it. */
-export const MAX_LOSSES = 5
+export const MAX_LOST_LEASES = 5
 
 /**
  * Takes back expired leases, and cancels runs that are too late to start.
  * Workers could not renew before `reachableSince`, so each lease has its whole length from then.
  */
-export function* expireRuns(turn: Turn, reachableSince: number): Step {
-  const runs = yield* turn.ledger.find('runs', {
+export function* expireRuns(turn: Turn, reachableSince: number): Operation {
+  const runs = yield* turn.records.find('runs', {
     order: { column: 'wakeAt', to: turn.now },
     limit: MAX_BATCH,
     lock: 'skip',
@@ -27,16 +27,16 @@ export function* expireRuns(turn: Turn, reachableSince: number): Step {
   if (runs.length === MAX_BATCH && runs.some(({ lease }) => !lease)) turn.wakeBy(turn.now)
 }
 
-function* loseLease(turn: Turn, run: StoredRun): Step {
+function* loseLease(turn: Turn, run: StoredRun): Operation {
   run.deadline = undefined
   if (!run.lease?.unconfirmed) run.losses = (run.losses ?? 0) + 1
   const { logger } = turn.settings
   const about = { jobId: run.id, job: run.job, worker: run.lease?.worker, losses: run.losses }
-  if ((run.losses ?? 0) < MAX_LOSSES) {
+  if ((run.losses ?? 0) < MAX_LOST_LEASES) {
     turn.afterCommit.push(() => logger.warn(about, 'A lease expired; the run goes back in the queue'))
     return yield* requeue(turn, run, run.dueAt, { reason: 'lease-lost' })
   }
-  const message = `The run lost its lease ${MAX_LOSSES} times. It may crash or block its worker.`
+  const message = `The run lost its lease ${MAX_LOST_LEASES} times. It may crash or block its worker.`
   turn.afterCommit.push(() => logger.error(about, message))
   yield* endRun(turn, run, 'failed', { code: 'LEASE_LOST', message })
 }

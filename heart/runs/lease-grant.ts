@@ -6,12 +6,12 @@ import { iso } from '../../events/contract/time.ts'
 import { findLeased } from '../access/authority.ts'
 import { budgetLeft, exhaustion } from '../access/budgets.ts'
 import type { StoredRun, StoredWorker } from '../records/stored.ts'
-import { loadFloors, takeFloor } from '../state/conversation-lock.ts'
+import { acquireConversationLock, loadConversationLocks } from '../state/conversation-lock.ts'
 import { endRun, requeue, saveRun, TOO_LATE } from '../state/run-state.ts'
-import { type Step, together } from '../transaction/operation.ts'
+import { type Operation, together } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
-import { MAX_LOSSES } from './lease-expiry.ts'
-import { gateOf, jobsWithRuns, placeOf, readyRuns, runAheadOf } from './ready-runs.ts'
+import { MAX_LOST_LEASES } from './lease-expiry.ts'
+import { gateOf, jobsWithRuns, positionOf, readyRuns, runAheadOf } from './ready-runs.ts'
 
 type Poll = Checked<'work.lease'>
 
@@ -32,22 +32,22 @@ interface Grant {
 }
 
 /** Leases a worker the runs that have waited longest, among the jobs that it serves. */
-export function* lease(turn: Turn, poll: Poll): Step<Granted> {
-  const worker = yield* turn.ledger.peek('workers', poll.worker)
+export function* lease(turn: Turn, poll: Poll): Operation<Granted> {
+  const worker = yield* turn.records.read('workers', poll.worker)
   if (!worker) throw new HeartError('NOT_FOUND', `Worker ${quote(poll.worker)} is not known. Declare it first.`)
   const grant: Grant = { poll, worker, token: randomUUID(), runs: [], room: turn.replyRoom }
   for (const [job, hasStored] of poll.limit ? yield* jobsWithRuns(turn, worker) : []) {
     const wanted = poll.limit - grant.runs.length
     if (wanted <= 0 || grant.room <= 0) break
-    yield* takeAll(turn, grant, yield* readyRuns(turn, worker, { job, hasStored, wanted }))
+    yield* leaseRuns(turn, grant, yield* readyRuns(turn, worker, { job, hasStored, wanted }))
   }
-  grant.runs.sort(({ stored: a }, { stored: b }) => a.dueAt - b.dueAt || placeOf(a) - placeOf(b))
+  grant.runs.sort(({ stored: a }, { stored: b }) => a.dueAt - b.dueAt || positionOf(a) - positionOf(b))
   return { lease: grant.token, runs: grant.runs.map(({ text }) => text) }
 }
 
-function* takeAll(turn: Turn, grant: Grant, runs: StoredRun[]): Step {
+function* leaseRuns(turn: Turn, grant: Grant, runs: StoredRun[]): Operation {
   const workflowIds = runs.map(({ workflowId }) => workflowId)
-  yield* together(turn.ledger.load('workflows', workflowIds, false), loadFloors(turn, runs))
+  yield* together(turn.records.readAll('workflows', workflowIds), loadConversationLocks(turn, runs))
   /** Conversations in which the run ahead did not start, so that the next poll must say whose turn it is. */
   const undecided = new Set<string | undefined>()
   for (const run of runs) {
@@ -55,15 +55,15 @@ function* takeAll(turn: Turn, grant: Grant, runs: StoredRun[]): Step {
     // A run that is no longer ready has gone ahead of another.
     if (run.readyAt === undefined || undecided.has(run.conversationId)) continue
     const ahead = run.conversationId === undefined ? undefined : yield* runAheadOf(turn, grant.worker, run)
-    if (ahead && !(yield* take(turn, grant, ahead))) undecided.add(run.conversationId)
+    if (ahead && !(yield* tryToLease(turn, grant, ahead))) undecided.add(run.conversationId)
     // A run that ends or is set aside here leaves room for one that this search did not reach.
-    if (undecided.has(run.conversationId) || !(yield* take(turn, grant, run))) turn.wakeBy(turn.now)
+    if (undecided.has(run.conversationId) || !(yield* tryToLease(turn, grant, run))) turn.wakeBy(turn.now)
   }
 }
 
-function* take(turn: Turn, grant: Grant, run: StoredRun): Step<boolean> {
+function* tryToLease(turn: Turn, grant: Grant, run: StoredRun): Operation<boolean> {
   const { now } = turn
-  const workflow = yield* turn.ledger.peek('workflows', run.workflowId)
+  const workflow = yield* turn.records.read('workflows', run.workflowId)
   const { id, job, input, userId, scope, workflowId, conversationId, heartbeatId, losses = 0 } = run
   const view: Wire<typeof leasedRun> = {
     id,
@@ -77,11 +77,11 @@ function* take(turn: Turn, grant: Grant, run: StoredRun): Step<boolean> {
     scheduledFor: iso(run.scheduledFor),
     attempt: run.attempts + 1,
     budget: budgetLeft(workflow),
-    caution: losses === 0 ? undefined : losses < MAX_LOSSES - 1 ? 'confirm' : 'alone',
+    caution: losses === 0 ? undefined : losses < MAX_LOST_LEASES - 1 ? 'confirm' : 'alone',
   }
   const text = JSON.stringify(view)
   const size = Buffer.byteLength(text) + 1
-  const obstacle = exhaustion(workflow, 'cost') ?? flawOf(run, size, turn.replyRoom)
+  const obstacle = exhaustion(workflow, 'cost') ?? whyUndeliverable(run, size, turn.replyRoom)
   if (obstacle || now > (run.deadline ?? now)) {
     yield* obstacle ? endRun(turn, run, 'failed', obstacle) : endRun(turn, run, 'cancelled', TOO_LATE)
     return false
@@ -90,7 +90,7 @@ function* take(turn: Turn, grant: Grant, run: StoredRun): Step<boolean> {
     grant.room = 0
     return false
   }
-  run.gate = conversationId === undefined ? undefined : yield* takeFloor(turn, run)
+  run.gate = conversationId === undefined ? undefined : yield* acquireConversationLock(turn, run)
   if (run.gate !== undefined) {
     saveRun(turn, run)
     return false
@@ -106,17 +106,17 @@ function* take(turn: Turn, grant: Grant, run: StoredRun): Step<boolean> {
     unconfirmed,
   }
   run.state = 'running'
-  run.gate = gateOf(yield* turn.ledger.peek('jobs', job))
+  run.gate = gateOf(yield* turn.records.read('jobs', job))
   run.attempts++
   run.startedAt = now
   saveRun(turn, run)
-  turn.report(run, { type: 'JobStarted', lateness: now - run.dueAt })
+  turn.reportJobEvent(run, { type: 'JobStarted', lateness: now - run.dueAt })
   grant.runs.push({ stored: run, text })
   grant.room -= size
   return true
 }
 
-function flawOf(run: StoredRun, size: number, room: number): StoredRun['error'] {
+function whyUndeliverable(run: StoredRun, size: number, room: number): StoredRun['error'] {
   if (run.damaged !== undefined)
     return { code: 'VALIDATION_FAILED', message: 'The stored run cannot be read: its data is damaged.' }
   if (size <= room) return undefined
@@ -127,9 +127,9 @@ function flawOf(run: StoredRun, size: number, room: number): StoredRun['error'] 
 }
 
 /** Puts back, at no cost to them, the runs that were leased by polls whose replies never reached the worker. */
-export function* releaseUnheard(turn: Turn, { worker, poll, heard = poll }: Checked<'work.lease'>): Step {
+export function* requeueUndelivered(turn: Turn, { worker, poll, heard = poll }: Checked<'work.lease'>): Operation {
   if (heard >= poll - 1) return
-  const running = yield* turn.ledger.find('runs', {
+  const running = yield* turn.records.find('runs', {
     match: { column: 'state', values: ['running'] },
     order: { column: 'position' },
   })

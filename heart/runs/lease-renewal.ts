@@ -1,12 +1,15 @@
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import { findLeased } from '../access/authority.ts'
 import { saveRun } from '../state/run-state.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { saveWorker } from './workers.ts'
 
-export function* renew(turn: Turn, { worker: id, runs, waiting }: Checked<'work.renew'>): Step<Answer<'work.renew'>> {
-  const worker = yield* turn.ledger.get('workers', id)
+export function* renew(
+  turn: Turn,
+  { worker: id, runs, waiting }: Checked<'work.renew'>,
+): Operation<Answer<'work.renew'>> {
+  const worker = yield* turn.records.lock('workers', id)
   if (worker) saveWorker(turn, worker)
   const lost: string[] = []
   for (const [index, credentials] of [...runs, ...waiting].entries()) {

@@ -1,13 +1,13 @@
 import type { By } from '../../events/contract/events.ts'
 import { iso } from '../../events/contract/time.ts'
-import type { Fact } from '../records/event-bodies.ts'
+import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { dueTime } from '../records/views.ts'
 import { endReason, occurrencesUpTo, type Skip } from '../timing/fire-decision.ts'
 import { seriesOf } from '../timing/series.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
 
-type PauseReason = Extract<Fact, { type: 'HeartbeatPaused' }>['reason']
+type PauseReason = Extract<EventBody, { type: 'HeartbeatPaused' }>['reason']
 
 /** Stores a heartbeat, with the columns that follow from its state. */
 export function saveHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): void {
@@ -15,7 +15,7 @@ export function saveHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): void {
   heartbeat.wakeAt = state === 'active' && !waiting ? (heldUntil ?? dueTime(heartbeat)) : undefined
   heartbeat.keptSince = state === 'ended' ? (heartbeat.keptSince ?? turn.now) : undefined
   turn.wakeBy(heartbeat.wakeAt)
-  turn.ledger.put('heartbeats', heartbeat)
+  turn.records.put('heartbeats', heartbeat)
 }
 
 /** The heartbeat that a run was fired from, as it was then. */
@@ -27,14 +27,14 @@ export function originOf(run: StoredRun): StoredHeartbeat | undefined {
 }
 
 /** Ends a heartbeat that has reached its `until` or `maxFires`, and returns the event that says so. */
-export function endIfOver(heartbeat: StoredHeartbeat): Fact[] {
+export function endIfOver(heartbeat: StoredHeartbeat): EventBody[] {
   const reason = heartbeat.state === 'ended' ? undefined : endReason(heartbeat)
   if (!reason) return []
   heartbeat.state = 'ended'
   return [{ type: 'HeartbeatEnded', by: BY_SYSTEM, reason }]
 }
 
-export function skipped({ last, count, reason }: Skip): Fact {
+export function skipped({ last, count, reason }: Skip): EventBody {
   return { type: 'HeartbeatSkipped', scheduledFor: iso(last), count, reason }
 }
 
@@ -42,7 +42,7 @@ export function pause(turn: Turn, heartbeat: StoredHeartbeat, by: By, reason: Pa
   skipOverdue(turn, heartbeat)
   Object.assign(heartbeat, { state: 'paused', pausedAt: turn.now, waiting: undefined, heldUntil: undefined })
   saveHeartbeat(turn, heartbeat)
-  turn.record(heartbeat, { type: 'HeartbeatPaused', by, reason })
+  turn.logEvents(heartbeat, { type: 'HeartbeatPaused', by, reason })
 }
 
 /** Records as skipped the occurrences that are due, and that a pause, a cancel or a new time will keep from firing. */
@@ -54,7 +54,7 @@ export function skipOverdue(turn: Turn, heartbeat: StoredHeartbeat, upTo = Numbe
     const overdue = occurrencesUpTo(heartbeat, series, Math.min(upTo, turn.now - offset))
     if (!overdue) return
     heartbeat.nextFor = series.next(overdue.last)
-    turn.record(heartbeat, skipped({ ...overdue, reason: 'missed' }))
+    turn.logEvents(heartbeat, skipped({ ...overdue, reason: 'missed' }))
   } catch {
     // A recurrence that cannot be read has no occurrences to count, and must still be able to pause or go.
   }

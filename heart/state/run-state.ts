@@ -2,11 +2,11 @@ import { failureOf } from '../../events/contract/errors.ts'
 import type { RunError } from '../../events/contract/records.ts'
 import { iso } from '../../events/contract/time.ts'
 import type { Refusal } from '../access/door.ts'
-import type { JobFact } from '../records/event-bodies.ts'
+import type { JobEventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
-import type { Step } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
-import { leaveFloor } from './conversation-lock.ts'
+import { releaseConversationLock } from './conversation-lock.ts'
 import { countFailure, saveHeartbeat } from './heartbeat-state.ts'
 
 export const DISMISSED: RunError = { message: 'Cancelled with its workflow, or because its user was removed.' }
@@ -22,7 +22,7 @@ export function saveRun(turn: Turn, run: StoredRun): void {
   run.openFor = pending || state === 'running' ? run.heartbeatId : undefined
   turn.wakeBy(run.wakeAt)
   turn.readyBy(run.readyAt)
-  turn.ledger.put('runs', run)
+  turn.records.put('runs', run)
   turn.openRuns.note(run)
 }
 
@@ -48,31 +48,31 @@ export function runOf(turn: Turn, heartbeat: StoredHeartbeat, scheduledFor: numb
 }
 
 /** Keeps a run that the door refused, so that nothing is lost and `retryRun` can submit it. */
-export function keepRefused(turn: Turn, run: StoredRun, refusal: Refusal): void {
+export function saveRefusedRun(turn: Turn, run: StoredRun, refusal: Refusal): void {
   const error = failureOf(refusal)
   saveRun(turn, Object.assign(run, { state: 'failed', refused: true, error, endedAt: turn.now, deadline: undefined }))
-  turn.report(run, { type: 'JobFailed', error })
+  turn.reportJobEvent(run, { type: 'JobFailed', error })
 }
 
 /** Takes a run from its worker or its gate, and lets whatever waited for it go on. */
-function* release(turn: Turn, run: StoredRun): Step {
+function* release(turn: Turn, run: StoredRun): Operation {
   if (run.gate !== undefined) turn.readyBy(turn.now)
   run.lease = undefined
   run.gate = undefined
   saveRun(turn, run)
   if (run.conversationId === undefined) return
-  for (const next of yield* leaveFloor(turn, run)) {
+  for (const next of yield* releaseConversationLock(turn, run)) {
     next.gate = undefined
     saveRun(turn, next)
   }
 }
 
-type Retrying = Omit<Extract<JobFact, { type: 'JobRetrying' }>, 'type' | 'retryAt'>
+type Retrying = Omit<Extract<JobEventBody, { type: 'JobRetrying' }>, 'type' | 'retryAt'>
 
 /** Puts a running run back in the queue. Only an `error` uses up its attempt. */
-export function* requeue(turn: Turn, run: StoredRun, dueAt: number, why: Retrying): Step {
+export function* requeue(turn: Turn, run: StoredRun, dueAt: number, why: Retrying): Operation {
   if (run.dismissed) return yield* endRun(turn, run, 'cancelled', DISMISSED)
-  turn.report(run, { type: 'JobRetrying', retryAt: iso(dueAt), ...why })
+  turn.reportJobEvent(run, { type: 'JobRetrying', retryAt: iso(dueAt), ...why })
   if (why.reason === 'error') run.error = why.error
   else run.attempts--
   run.state = 'pending'
@@ -86,19 +86,19 @@ export function* endRun(
   run: StoredRun,
   state: 'completed' | 'failed' | 'cancelled',
   error?: RunError,
-): Step {
+): Operation {
   const duration = run.lease && run.startedAt !== undefined ? Math.max(0, turn.now - run.startedAt) : undefined
-  if (state === 'completed') turn.report(run, { type: 'JobCompleted', duration })
-  if (state === 'failed' && error) turn.report(run, { type: 'JobFailed', error, duration })
+  if (state === 'completed') turn.reportJobEvent(run, { type: 'JobCompleted', duration })
+  if (state === 'failed' && error) turn.reportJobEvent(run, { type: 'JobFailed', error, duration })
   run.state = state
   run.error = error
   run.endedAt = turn.now
   yield* release(turn, run)
-  if (run.awaited || run.origin?.plan.pauseAfterFailures) yield* tellHeartbeat(turn, run)
+  if (run.awaited || run.origin?.plan.pauseAfterFailures) yield* updateHeartbeatAfter(turn, run)
 }
 
-function* tellHeartbeat(turn: Turn, run: StoredRun): Step {
-  const heartbeat = yield* turn.ledger.get('heartbeats', run.heartbeatId ?? '')
+function* updateHeartbeatAfter(turn: Turn, run: StoredRun): Operation {
+  const heartbeat = yield* turn.records.lock('heartbeats', run.heartbeatId ?? '')
   if (!heartbeat) return
   heartbeat.waiting = undefined
   if (run.state === 'completed' && !run.superseded) heartbeat.failures = undefined

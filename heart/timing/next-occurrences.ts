@@ -5,7 +5,7 @@ import { type Recurrence, recurrence as recurrenceSchema } from '../../events/co
 import { END_OF_TIME, type Instant, instant } from '../../events/contract/time.ts'
 import { seriesOf } from './series.ts'
 
-const question = z.object({
+const argumentsSchema = z.object({
   recurrence: recurrenceSchema,
   after: instant,
   count: z
@@ -16,7 +16,7 @@ const question = z.object({
 
 /** The coming instants of a recurrence, strictly after `after`. An interval is counted from there. */
 export function nextOccurrences(recurrence: Recurrence, after: Instant, count: number): Date[] {
-  const checked = validate(question, { recurrence, after, count }, 'arguments')
+  const checked = validate(argumentsSchema, { recurrence, after, count }, 'arguments')
   const series = seriesOf(checked.recurrence)
   const instants: Date[] = []
   for (

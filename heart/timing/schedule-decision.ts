@@ -7,7 +7,7 @@ import { endReason, occurrenceAfter } from './fire-decision.ts'
 import { sameRecurrence, seriesOf } from './series.ts'
 
 /** A heartbeat as it is asked for, with its owner settled. */
-export interface Publication {
+export interface ScheduleIntent {
   id: string
   job: string
   plan: Plan
@@ -27,15 +27,15 @@ export function startOf({ runAt, after }: Pick<Plan, 'runAt' | 'after'>, at: num
 }
 
 /**
- * The heartbeat that a publication makes, and whether it leaves the timer of the one before it alone.
+ * The heartbeat that a intent makes, and whether it leaves the timer of the one before it alone.
  * `previous` is the stored heartbeat, or the one-shot whose run is still under way.
  */
-export function decidePublication(
-  publication: Publication,
+export function decideSchedule(
+  intent: ScheduleIntent,
   previous: StoredHeartbeat | undefined,
   now: number,
 ): { heartbeat: StoredHeartbeat; keepsTime: boolean } {
-  const { id, job, plan, userId, scope, workflowId, declaredBy, source, at } = publication
+  const { id, job, plan, userId, scope, workflowId, declaredBy, source, at } = intent
   const start = startOf(plan, at)
   const anchor = source === 'reschedule' ? previous?.anchor : plan.runAt === undefined ? undefined : start
   const unchanged =

@@ -8,7 +8,7 @@ const MOST_CHARACTERS = 2_000_000
  * The runs that this Heart leased lately, so that their JSON need not be parsed and checked again when they end.
  * The store stays the only truth: a run is handed out only for a row that still is as it was written.
  */
-export class LeasedRuns {
+export class LeasedRunCache {
   readonly #runs = new Map<unknown, { row: Row; run: StoredRun; size: number }>()
   #size = 0
 

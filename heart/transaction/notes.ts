@@ -1,7 +1,7 @@
 import type { RunError } from '../../events/contract/records.ts'
 import type { Tally } from '../../events/contract/status.ts'
-import type { Step } from './operation.ts'
-import type { Ledger } from './unit-of-work.ts'
+import type { Operation } from './operation.ts'
+import type { UnitOfWork } from './unit-of-work.ts'
 
 /** The small facts that share the table `notes`, by kind. */
 export interface Notes {
@@ -36,38 +36,38 @@ export function noteId(kind: Kind, key: string): string {
   return `${kind}:${key}`
 }
 
-export function* getNote<K extends Kind>(ledger: Ledger, kind: K, key: string): Step<Notes[K] | undefined> {
-  return (yield* ledger.get('notes', noteId(kind, key)))?.value as Notes[K] | undefined
+export function* lockNote<K extends Kind>(records: UnitOfWork, kind: K, key: string): Operation<Notes[K] | undefined> {
+  return (yield* records.lock('notes', noteId(kind, key)))?.value as Notes[K] | undefined
 }
 
-export function* peekNote<K extends Kind>(ledger: Ledger, kind: K, key: string): Step<Notes[K] | undefined> {
-  return (yield* ledger.peek('notes', noteId(kind, key)))?.value as Notes[K] | undefined
+export function* readNote<K extends Kind>(records: UnitOfWork, kind: K, key: string): Operation<Notes[K] | undefined> {
+  return (yield* records.read('notes', noteId(kind, key)))?.value as Notes[K] | undefined
 }
 
 export function* setNote<K extends Kind>(
-  ledger: Ledger,
+  records: UnitOfWork,
   kind: K,
   key: string,
   value: Notes[K],
   expiresAt?: number,
-): Step {
+): Operation {
   const id = noteId(kind, key)
-  yield* ledger.get('notes', id)
-  ledger.put('notes', { id, value, expiresAt })
+  yield* records.lock('notes', id)
+  records.put('notes', { id, value, expiresAt })
 }
 
-export function* removeNote(ledger: Ledger, kind: Kind, key: string): Step {
-  if (yield* ledger.get('notes', noteId(kind, key))) ledger.remove('notes', noteId(kind, key))
+export function* removeNote(records: UnitOfWork, kind: Kind, key: string): Operation {
+  if (yield* records.lock('notes', noteId(kind, key))) records.remove('notes', noteId(kind, key))
 }
 
 /** The notes of one kind with their keys, in the order of the keys, from one on. */
 export function* listNotes<K extends Kind>(
-  ledger: Ledger,
+  records: UnitOfWork,
   kind: K,
   limit: number,
   from = '',
-): Step<[string, Notes[K]][]> {
-  const notes = yield* ledger.find('notes', {
+): Operation<[string, Notes[K]][]> {
+  const notes = yield* records.find('notes', {
     order: { column: 'id', from: noteId(kind, from), to: `${kind};` },
     limit,
   })

@@ -1,27 +1,27 @@
 import type { StoredRun } from '../records/stored.ts'
-import type { Step } from './operation.ts'
-import type { Ledger } from './unit-of-work.ts'
+import type { Operation } from './operation.ts'
+import type { UnitOfWork } from './unit-of-work.ts'
 
 /** Heartbeats' runs that are pending or running, as one transaction has them. */
 export class OpenRuns {
-  readonly #ledger: Ledger
+  readonly #records: UnitOfWork
   readonly #byHeartbeat = new Map<string, Set<StoredRun>>()
 
-  constructor(ledger: Ledger) {
-    this.#ledger = ledger
+  constructor(records: UnitOfWork) {
+    this.#records = records
   }
 
   /** Reads and locks those of several heartbeats in one go. */
-  *load(heartbeatIds: string[]): Step {
+  *load(heartbeatIds: string[]): Operation {
     if (!heartbeatIds.length) return
     const values = [...new Set(heartbeatIds)].filter((id) => !this.#byHeartbeat.has(id))
     if (!values.length) return
-    const runs = yield* this.#ledger.find('runs', { match: { column: 'openFor', values }, lock: 'wait' })
+    const runs = yield* this.#records.find('runs', { match: { column: 'openFor', values }, lock: 'wait' })
     for (const id of values) this.#byHeartbeat.set(id, new Set())
     for (const run of runs) this.note(run)
   }
 
-  *of(heartbeatId: string): Step<StoredRun[]> {
+  *of(heartbeatId: string): Operation<StoredRun[]> {
     if (!this.#byHeartbeat.has(heartbeatId)) yield* this.load([heartbeatId])
     const runs = this.#byHeartbeat.get(heartbeatId)
     return runs?.size ? [...runs].filter((run) => run.openFor !== undefined) : []

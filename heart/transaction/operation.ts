@@ -4,31 +4,31 @@ import type { Awaitable } from '../../store/store.ts'
  * Work inside a transaction. It is written once, with `yield*` where `await` would stand,
  * and runs without a pause on a synchronous store, such as SQLite, and with pauses on an asynchronous one.
  */
-export type Step<Result = void> = Generator<Promise<unknown>, Result, unknown>
+export type Operation<Result = void> = Generator<Promise<unknown>, Result, unknown>
 
-/** A step with nothing to do. It costs less than a new one, and most turns need few of the reads that they might. */
-export const NO_STEP: Step = (function* () {})()
+/** A operation with nothing to do. It costs less than a new one, and most turns need few of the reads that they might. */
+export const NO_OPERATION: Operation = (function* () {})()
 
 /** The result of one of a transaction's methods. */
-export function* resultOf<Result>(value: Awaitable<Result>): Step<Result> {
+export function* resultOf<Result>(value: Awaitable<Result>): Operation<Result> {
   return (value instanceof Promise ? yield value : value) as Result
 }
 
-export function perform<Result>(step: Step<Result>, state = step.next()): Awaitable<Result> {
+export function perform<Result>(operation: Operation<Result>, state = operation.next()): Awaitable<Result> {
   if (state.done) return state.value
   return state.value.then(
-    (value) => perform(step, step.next(value)),
-    (error: unknown) => perform(step, step.throw(error)),
+    (value) => perform(operation, operation.next(value)),
+    (error: unknown) => perform(operation, operation.throw(error)),
   )
 }
 
-/** Takes steps side by side, so that their reads share one trip to the store. None may need another's result. */
-export function* together(...steps: Step[]): Step {
+/** Takes operations side by side, so that their reads share one trip to the store. None may need another's result. */
+export function* together(...operations: Operation[]): Operation {
   const waiting: Promise<void>[] = []
-  for (const step of steps) {
-    const result = step === NO_STEP ? undefined : perform(step)
+  for (const operation of operations) {
+    const result = operation === NO_OPERATION ? undefined : perform(operation)
     if (!result) continue
-    // A later step may throw before this one is waited for.
+    // A later operation may throw before this one is waited for.
     result.catch(() => {})
     waiting.push(result)
   }

@@ -1,28 +1,28 @@
 import type { By } from '../../events/contract/events.ts'
 import { SYSTEM_USER } from '../../events/contract/values.ts'
 import type { Transaction } from '../../store/store.ts'
-import type { Entry, Fact, JobFact } from '../records/event-bodies.ts'
+import type { EventBody, JobEventBody, LogEntry } from '../records/event-bodies.ts'
 import type { Settings } from '../records/settings.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { type HeartbeatView, heartbeatView } from '../records/views.ts'
-import type { LeasedRuns } from './leased-run-cache.ts'
+import type { LeasedRunCache } from './leased-run-cache.ts'
 import { OpenRuns } from './open-runs.ts'
-import { Ledger } from './unit-of-work.ts'
+import { UnitOfWork } from './unit-of-work.ts'
 
 /** The asker of whatever the Heart does by its own rules. */
 export const BY_SYSTEM: By = { userId: SYSTEM_USER }
 
 /** What stays the same from turn to turn. */
-export interface Surroundings {
+export interface TurnContext {
   readonly settings: Settings
-  readonly leased: LeasedRuns
+  readonly leased: LeasedRunCache
   newId(): string
   /** How many bytes of records one reply may hold. */
   replyRoom(): number
 }
 
-export interface JobReport {
-  fact: JobFact
+export interface JobEventEntry {
+  event: JobEventBody
   run: StoredRun
   attempt: number
 }
@@ -30,38 +30,38 @@ export interface JobReport {
 /** One transaction as the rules see it: one moment in time, the records, and what to tell once it has committed. */
 export class Turn {
   readonly now: number
-  readonly ledger: Ledger
+  readonly records: UnitOfWork
   readonly openRuns: OpenRuns
   readonly settings: Settings
   readonly newId: () => string
   readonly replyRoom: number
-  readonly entries: Entry[] = []
-  readonly reports: JobReport[] = []
+  readonly logEntries: LogEntry[] = []
+  readonly jobEvents: JobEventEntry[] = []
   readonly afterCommit: (() => void)[] = []
   /** The soonest time at which something that this turn saw or wrote needs another. */
   wakeAt = Number.POSITIVE_INFINITY
   /** The soonest time at which a run that this turn wrote, or made room for, can be leased. */
   readyAt = Number.POSITIVE_INFINITY
 
-  constructor(transaction: Transaction, now: number, surroundings: Surroundings, writes: boolean) {
+  constructor(transaction: Transaction, now: number, context: TurnContext) {
     this.now = now
-    this.ledger = new Ledger(transaction, { locks: writes, leased: surroundings.leased })
-    this.openRuns = new OpenRuns(this.ledger)
-    this.settings = surroundings.settings
-    this.newId = surroundings.newId
-    this.replyRoom = surroundings.replyRoom()
+    this.records = new UnitOfWork(transaction, context.leased)
+    this.openRuns = new OpenRuns(this.records)
+    this.settings = context.settings
+    this.newId = context.newId
+    this.replyRoom = context.replyRoom()
   }
 
   /** Logs events about a heartbeat as it is now, and returns that view of it. */
-  record(heartbeat: StoredHeartbeat, ...facts: Fact[]): HeartbeatView {
+  logEvents(heartbeat: StoredHeartbeat, ...events: EventBody[]): HeartbeatView {
     const view = heartbeatView(heartbeat)
-    this.entries.push({ heartbeatId: heartbeat.id, userId: heartbeat.userId, heartbeat: view, facts })
+    this.logEntries.push({ heartbeatId: heartbeat.id, userId: heartbeat.userId, heartbeat: view, events })
     return view
   }
 
   /** Tells live observers about a run. */
-  report(run: StoredRun, fact: JobFact): void {
-    this.reports.push({ fact, run, attempt: run.attempts })
+  reportJobEvent(run: StoredRun, event: JobEventBody): void {
+    this.jobEvents.push({ event, run, attempt: run.attempts })
   }
 
   wakeBy(time: number | undefined): void {

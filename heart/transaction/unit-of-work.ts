@@ -1,10 +1,10 @@
 import type { Query, Row, Transaction } from '../../store/store.ts'
 import { fromRow, toRow } from '../records/row-codec.ts'
 import { type RecordTable, type Stored, type StoredRun, stored } from '../records/stored.ts'
-import type { LeasedRuns } from './leased-run-cache.ts'
-import { NO_STEP, resultOf, type Step } from './operation.ts'
+import type { LeasedRunCache } from './leased-run-cache.ts'
+import { NO_OPERATION, type Operation, resultOf } from './operation.ts'
 
-interface Entry {
+interface CachedRecord {
   readonly id: string
   record: Stored<RecordTable> | undefined
   /** What the store holds. */
@@ -12,9 +12,9 @@ interface Entry {
   locked: boolean
 }
 
-interface Sheet {
-  entries: Map<string, Entry>
-  changed: Set<Entry>
+interface TableCache {
+  entries: Map<string, CachedRecord>
+  changed: Set<CachedRecord>
 }
 
 export interface Search extends Omit<Query, 'table'> {
@@ -27,42 +27,41 @@ export interface Search extends Omit<Query, 'table'> {
  * reads are served from what was loaded, and writes are gathered until a search or the commit needs them.
  * There is one object for each record, which a rule changes in place and then hands to `put`.
  */
-export class Ledger {
+export class UnitOfWork {
   readonly transaction: Transaction
-  readonly #locks: boolean
-  readonly #leased: LeasedRuns
-  readonly #sheets = new Map<RecordTable, Sheet>()
+  readonly #leased: LeasedRunCache
+  readonly #tables = new Map<RecordTable, TableCache>()
 
-  constructor(transaction: Transaction, { locks, leased }: { locks: boolean; leased: LeasedRuns }) {
-    this.#leased = leased
+  constructor(transaction: Transaction, leased: LeasedRunCache) {
     this.transaction = transaction
-    this.#locks = locks
+    this.#leased = leased
   }
 
-  /** Reads these records in one go, and locks them unless told not to. */
-  load(table: RecordTable, ids: string[], lock = this.#locks): Step {
-    if (!ids.length) return NO_STEP
-    const { entries } = this.#sheet(table)
-    const values = [...new Set(ids)].filter((id) => !isAtHand(entries.get(id), lock))
-    return values.length ? this.#load(table, values, lock) : NO_STEP
+  /** Reads a record and locks it until the commit. Use this for a record that the rule may change. */
+  lock<Table extends RecordTable>(table: Table, id: string): Operation<Stored<Table> | undefined> {
+    return this.#get(table, id, true)
   }
 
-  /** A record that this transaction may change. */
-  *get<Table extends RecordTable>(table: Table, id: string, lock = this.#locks): Step<Stored<Table> | undefined> {
-    const { entries } = this.#sheet(table)
-    if (!isAtHand(entries.get(id), lock)) yield* this.#load(table, [id], lock)
-    return entries.get(id)?.record as Stored<Table> | undefined
+  /** Reads a record without locking it, so that no other Heart has to wait. The rule must not change the record. */
+  read<Table extends RecordTable>(table: Table, id: string): Operation<Stored<Table> | undefined> {
+    return this.#get(table, id, false)
   }
 
-  /** A record that this transaction only reads, and so keeps no other Heart waiting for. */
-  peek<Table extends RecordTable>(table: Table, id: string): Step<Stored<Table> | undefined> {
-    return this.get(table, id, false)
+  /** Loads and locks several records with one query. Later calls of `lock` or `read` for them use the cache. */
+  lockAll(table: RecordTable, ids: string[]): Operation {
+    return this.#loadMissing(table, ids, true)
   }
 
-  *find<Table extends RecordTable>(table: Table, search: Search): Step<Stored<Table>[]> {
+  /** Loads several records with one query and no locks. Later calls of `read` for them use the cache. */
+  readAll(table: RecordTable, ids: string[]): Operation {
+    return this.#loadMissing(table, ids, false)
+  }
+
+  /** The records that match a search. This transaction's pending changes to the table are written first. */
+  *find<Table extends RecordTable>(table: Table, search: Search): Operation<Stored<Table>[]> {
     const records: Stored<Table>[] = []
-    for (const row of yield* this.rows(table, search)) {
-      const record = this.#adopt(table, row, search.lock !== undefined)
+    for (const row of yield* this.findRows(table, search)) {
+      const record = this.#cacheRow(table, row, search.lock !== undefined)
       if (record) records.push(record as Stored<Table>)
     }
     return records
@@ -71,17 +70,18 @@ export class Ledger {
   /** The records that this transaction has made, and the store has not seen yet. */
   unwritten<Table extends RecordTable>(table: Table): Stored<Table>[] {
     const records: Stored<Table>[] = []
-    for (const { row, record } of this.#sheet(table).changed) if (record && !row) records.push(record as Stored<Table>)
+    for (const { row, record } of this.#cacheOf(table).changed)
+      if (record && !row) records.push(record as Stored<Table>)
     return records
   }
 
   /** A search whose columns are enough. */
-  *rows(table: RecordTable, { match, order, limit, lock, writtenOnly }: Search): Step<Row[]> {
+  *findRows(table: RecordTable, { match, order, limit, lock, writtenOnly }: Search): Operation<Row[]> {
     yield* this.#write(table, writtenOnly)
     return yield* resultOf(this.transaction.find({ table, match, order, limit, lock }))
   }
 
-  *count(table: RecordTable, search: Search): Step<number> {
+  *count(table: RecordTable, search: Search): Operation<number> {
     yield* this.#write(table)
     return yield* resultOf(this.transaction.count({ table, ...search }))
   }
@@ -96,47 +96,60 @@ export class Ledger {
     this.#change(table, id, undefined)
   }
 
-  *flush(): Step {
+  *flush(): Operation {
     for (const table of Object.keys(stored)) yield* this.#write(table as RecordTable)
   }
 
   /** When the first of the heartbeats and runs that it has locked is due. Other transactions pass over them. */
-  soonestLocked(): number {
+  soonestDueOfLocked(): number {
     let soonest = Number.POSITIVE_INFINITY
     for (const table of ['heartbeats', 'runs'] as const) {
-      for (const { row, locked } of this.#sheets.get(table)?.entries.values() ?? [])
+      for (const { row, locked } of this.#tables.get(table)?.entries.values() ?? [])
         if (locked) soonest = Math.min(soonest, Number(row?.wakeAt ?? soonest), Number(row?.readyAt ?? soonest))
     }
     return soonest
   }
 
   /** After the commit, leaves the runs that hold a lease to the turn that will end them. */
-  handOver(): void {
-    for (const { record, row } of this.#sheets.get('runs')?.entries.values() ?? [])
+  cacheLeasedRuns(): void {
+    for (const { record, row } of this.#tables.get('runs')?.entries.values() ?? [])
       if (row?.state === 'running') this.#leased.keep(record as StoredRun, row)
   }
 
-  *#load(table: RecordTable, values: string[], lock: boolean): Step {
-    const { entries } = this.#sheet(table)
+  *#get<Table extends RecordTable>(table: Table, id: string, lock: boolean): Operation<Stored<Table> | undefined> {
+    const { entries } = this.#cacheOf(table)
+    if (!isCached(entries.get(id), lock)) yield* this.#load(table, [id], lock)
+    return entries.get(id)?.record as Stored<Table> | undefined
+  }
+
+  #loadMissing(table: RecordTable, ids: string[], lock: boolean): Operation {
+    if (!ids.length) return NO_OPERATION
+    const { entries } = this.#cacheOf(table)
+    const values = [...new Set(ids)].filter((id) => !isCached(entries.get(id), lock))
+    return values.length ? this.#load(table, values, lock) : NO_OPERATION
+  }
+
+  *#load(table: RecordTable, values: string[], lock: boolean): Operation {
+    const { entries } = this.#cacheOf(table)
     const query: Query = { table, match: { column: 'id', values }, lock: lock ? 'wait' : undefined }
     const rows = yield* resultOf(this.transaction.find(query))
-    for (const id of values) if (!isAtHand(entries.get(id), lock)) entries.delete(id)
-    for (const row of rows) this.#adopt(table, row, lock)
+    for (const id of values) if (!isCached(entries.get(id), lock)) entries.delete(id)
+    for (const row of rows) this.#cacheRow(table, row, lock)
     for (const id of values)
       if (!entries.has(id)) entries.set(id, { id, record: undefined, row: undefined, locked: lock })
   }
 
-  #sheet(table: RecordTable): Sheet {
-    let sheet = this.#sheets.get(table)
-    if (!sheet) {
-      sheet = { entries: new Map(), changed: new Set() }
-      this.#sheets.set(table, sheet)
+  #cacheOf(table: RecordTable): TableCache {
+    let cache = this.#tables.get(table)
+    if (!cache) {
+      cache = { entries: new Map(), changed: new Set() }
+      this.#tables.set(table, cache)
     }
-    return sheet
+    return cache
   }
 
-  #adopt(table: RecordTable, row: Row, locked: boolean): Entry['record'] {
-    const { entries } = this.#sheet(table)
+  #cacheRow(table: RecordTable, row: Row, locked: boolean): CachedRecord['record'] {
+    const { entries } = this.#cacheOf(table)
     const id = String(row.id)
     const known = entries.get(id)
     if (known?.locked && known.row) {
@@ -148,8 +161,8 @@ export class Ledger {
     return record
   }
 
-  #change(table: RecordTable, id: string, record: Entry['record']): void {
-    const { entries, changed } = this.#sheet(table)
+  #change(table: RecordTable, id: string, record: CachedRecord['record']): void {
+    const { entries, changed } = this.#cacheOf(table)
     const entry = entries.get(id) ?? { id, record, row: undefined, locked: true }
     entry.record = record
     entry.locked = true
@@ -157,13 +170,13 @@ export class Ledger {
     changed.add(entry)
   }
 
-  #write(table: RecordTable, writtenOnly = false): Step {
-    const changed = this.#sheets.get(table)?.changed
-    return changed?.size ? this.#writeChanged(table, changed, writtenOnly) : NO_STEP
+  #write(table: RecordTable, writtenOnly = false): Operation {
+    const changed = this.#tables.get(table)?.changed
+    return changed?.size ? this.#writeChanged(table, changed, writtenOnly) : NO_OPERATION
   }
 
   /** Only columns that changed are set, since a database rewrites the indexes of any that is named. */
-  *#writeChanged(table: RecordTable, changed: Set<Entry>, writtenOnly: boolean): Step {
+  *#writeChanged(table: RecordTable, changed: Set<CachedRecord>, writtenOnly: boolean): Operation {
     const removed: string[] = []
     const inserted: Row[] = []
     const updated = new Map<string, Row[]>()
@@ -187,6 +200,6 @@ export class Ledger {
   }
 }
 
-function isAtHand(entry: Entry | undefined, lock: boolean): boolean {
+function isCached(entry: CachedRecord | undefined, lock: boolean): boolean {
   return entry !== undefined && (entry.locked || !lock)
 }

@@ -7,7 +7,7 @@ import { type Duration, MINUTE, millis, positiveDuration } from '../../events/co
 import { json, name, type Scope } from '../../events/contract/values.ts'
 import { seriesOf } from '../../heart/timing/series.ts'
 import type { JobContext } from './context.ts'
-import { type AnyJob, BEHAVIOUR, type Job } from './job.ts'
+import { type AnyJob, JOB_RUNTIME, type Job } from './job.ts'
 import { enqueueThroughDispatcher } from './registry.ts'
 
 interface Traits<Input, GivenInput> {
@@ -71,7 +71,7 @@ export function defineJob(definition: object): AnyJob {
   const recurring = recurringOf(name, schedule, input)
   const job: AnyJob = {
     name,
-    [BEHAVIOUR]: {
+    [JOB_RUNTIME]: {
       declaration: {
         name,
         orchestrator,

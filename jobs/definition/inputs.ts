@@ -2,12 +2,12 @@ import { z } from 'zod'
 import { compiled } from '../../events/contract/compiled.ts'
 import { HeartError, messageOf, quote, validate } from '../../events/contract/errors.ts'
 import { json, type Scope, scope } from '../../events/contract/values.ts'
-import type { Behaviour } from './job.ts'
+import type { JobRuntime } from './job.ts'
 
 const inputField = z.object({ input: json.optional() })
 
 /** Parses an input in its stored form, and works out the scope that it claims. */
-export function readInput(job: Behaviour, stored: unknown): { input: unknown; claim: Scope | undefined } {
+export function readInput(job: JobRuntime, stored: unknown): { input: unknown; claim: Scope | undefined } {
   const { name } = job.declaration
   try {
     const input = job.input ? validate(job.input, stored, `input for job ${quote(name)}, as JSON keeps it`) : stored
@@ -19,8 +19,8 @@ export function readInput(job: Behaviour, stored: unknown): { input: unknown; cl
   }
 }
 
-/** Checks an input as a worker will read it back, so that what could not be read is refused when it is sent. */
-export function claimOf(job: Behaviour | undefined, input: unknown): Scope | undefined {
+/** Checks an input as a worker will read it back, so that what could not be read is refused when it is throwOrReject. */
+export function claimOf(job: JobRuntime | undefined, input: unknown): Scope | undefined {
   if (!job?.input && !job?.scope) return undefined
   validate(compiled(inputField), { input }, 'request')
   const text = JSON.stringify(input)

@@ -1,6 +1,5 @@
 import type { z } from 'zod'
 import type { JobDeclaration } from '../../events/contract/requests.ts'
-import type { JobContext } from './context.ts'
 import type { EnqueueArguments } from './request-options.ts'
 import type { Sent, Tx } from './transactions.ts'
 
@@ -8,7 +7,7 @@ import type { Sent, Tx } from './transactions.ts'
 export interface AnyJob {
   readonly name: string
   /** @internal */
-  readonly [BEHAVIOUR]: Behaviour
+  readonly [JOB_RUNTIME]: JobRuntime
 }
 
 export interface Job<Input = unknown> extends AnyJob {
@@ -17,17 +16,18 @@ export interface Job<Input = unknown> extends AnyJob {
 }
 
 /** What a dispatcher uses of a job. */
-export interface Behaviour {
+export interface JobRuntime {
   declaration: JobDeclaration
   input: z.ZodType | undefined
   scope: ((input: unknown) => unknown) | undefined
   timeout: number
-  run(context: JobContext): unknown
+  /** The handler. `context` is a `JobContext`. */
+  run(context: object): unknown
 }
 
 /** Registered, so that a job is recognised by another copy of this package, such as the one that runs `heart worker`. */
-export const BEHAVIOUR: unique symbol = Symbol.for('heart-scheduler.job')
+export const JOB_RUNTIME: unique symbol = Symbol.for('heart-scheduler.job')
 
 export function isJob(value: unknown): value is AnyJob {
-  return typeof value === 'object' && value !== null && BEHAVIOUR in value
+  return typeof value === 'object' && value !== null && JOB_RUNTIME in value
 }

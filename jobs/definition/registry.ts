@@ -1,27 +1,34 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
-import { currentRun } from '../publishing/current-run.ts'
-import type { Publisher } from '../publishing/publisher.ts'
 import type { AnyJob } from './job.ts'
-import { sent } from './transactions.ts'
+import { throwOrReject } from './transactions.ts'
+
+type Options = { tx?: unknown } | undefined
+
+/** What `job.enqueue()` needs of a running dispatcher. */
+export interface Submitter {
+  enqueue(job: AnyJob, input: unknown, options: Options): unknown
+  /** Whether the calling code is inside a run that this dispatcher executes. */
+  isExecutingCaller(): boolean
+}
 
 /** The running dispatchers that list each job. */
-const publishers = new WeakMap<AnyJob, Set<Publisher>>()
+const submitters = new WeakMap<AnyJob, Set<Submitter>>()
 
-/** Returns the way to undo it. */
-export function register(jobs: AnyJob[], publisher: Publisher): () => void {
-  for (const job of jobs) publishers.set(job, (publishers.get(job) ?? new Set()).add(publisher))
+/** Lets `job.enqueue()` find a dispatcher for these jobs. Returns a function that undoes the registration. */
+export function register(jobs: AnyJob[], submitter: Submitter): () => void {
+  for (const job of jobs) submitters.set(job, (submitters.get(job) ?? new Set()).add(submitter))
   return () => {
-    for (const job of jobs) publishers.get(job)?.delete(publisher)
+    for (const job of jobs) submitters.get(job)?.delete(submitter)
   }
 }
 
-export function enqueueThroughDispatcher(job: AnyJob, input: unknown, options: { tx?: unknown } | undefined): unknown {
-  const run = currentRun()
-  const candidates = [...(publishers.get(job) ?? [])]
-  const publisher =
-    candidates.length === 1 ? candidates[0] : candidates.find((candidate) => candidate === run?.publisher)
-  if (publisher) return publisher.enqueue(run, job, input, options)
-  return sent(options?.tx, () => {
+/** Implements `job.enqueue()`. If several dispatchers list the job, it uses the one that executes the calling run. */
+export function enqueueThroughDispatcher(job: AnyJob, input: unknown, options: Options): unknown {
+  const candidates = [...(submitters.get(job) ?? [])]
+  const submitter =
+    candidates.length === 1 ? candidates[0] : candidates.find((candidate) => candidate.isExecutingCaller())
+  if (submitter) return submitter.enqueue(job, input, options)
+  return throwOrReject(options?.tx, () => {
     throw candidates.length
       ? new HeartError(
           'VALIDATION_FAILED',

@@ -35,7 +35,7 @@ export function isPool(value: unknown): value is PostgresPool {
 }
 
 /** Makes a call that may throw reject instead, unless it is inside a better-sqlite3 transaction, which needs the throw. */
-export function sent<Result>(tx: unknown, call: () => unknown): Result {
+export function throwOrReject<Result>(tx: unknown, call: () => unknown): Result {
   if (isSqlite(tx)) return call() as Result
   try {
     return Promise.resolve(call()) as Result

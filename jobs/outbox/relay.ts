@@ -5,7 +5,7 @@ import type { Checked } from '../../events/contract/protocol.ts'
 import { SECOND } from '../../events/contract/time.ts'
 import { within } from '../../events/runtime/clock.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
-import { Bell } from '../../events/runtime/wake-signal.ts'
+import { WakeSignal } from '../../events/runtime/wake-signal.ts'
 import type { Tx } from '../definition/transactions.ts'
 import type { Outbox, OutboxRow } from './outbox.ts'
 
@@ -29,7 +29,7 @@ export class Relay {
   readonly outbox: Outbox
   readonly #client: Client
   readonly #logger: Logger
-  readonly #bell: Bell
+  readonly #wakeSignal: WakeSignal
   /** By position, until the row is removed: whether the Heart has dealt with it. */
   readonly #underWay = new Map<number, Promise<boolean>>()
   readonly #deniedUntil = { admin: 0, work: 0 }
@@ -45,12 +45,12 @@ export class Relay {
     this.outbox = outbox
     this.#client = client
     this.#logger = logger
-    this.#bell = new Bell(client.clock)
+    this.#wakeSignal = new WakeSignal(client.clock)
   }
 
   async open(): Promise<void> {
     await this.outbox
-      .open(() => this.#bell.ring(), this.#logger)
+      .open(() => this.#wakeSignal.notify(), this.#logger)
       .catch((cause: unknown) => {
         throw new HeartError(
           'STORE_FAILED',
@@ -103,14 +103,14 @@ export class Relay {
   async #relayRound(): Promise<number> {
     await this.#sendCommitted()
     const results = await Promise.all(this.#underWay.values())
-    await this.#tidy()
+    await this.#clearFinishedRows()
     return this.outbox.inTransaction ? 0 : results.filter(Boolean).length
   }
 
   /** What a Heart does not take within a moment stays in the outbox, for the next start or another server. */
   async stop(): Promise<void> {
     this.#stopping = true
-    this.#bell.ring()
+    this.#wakeSignal.notify()
     const last = this.#running?.then(() => this.flush()).catch(() => {})
     if (last) await within(this.#client.clock, SECOND, last)
     await this.outbox.close()
@@ -119,12 +119,12 @@ export class Relay {
   async #keepRelaying(): Promise<void> {
     while (!this.#stopping) {
       try {
-        await this.#tidy()
+        await this.#clearFinishedRows()
         await this.#sendCommitted()
       } catch (err) {
         this.#logger.warn({ err }, 'The outbox could not be read; its rows wait')
       }
-      await this.#bell.wait(this.outbox.inTransaction ? TRANSACTION_POLL : POLL_EVERY)
+      await this.#wakeSignal.wait(this.outbox.inTransaction ? TRANSACTION_POLL : POLL_EVERY)
     }
   }
 
@@ -145,14 +145,14 @@ export class Relay {
 
   async #relay(row: OutboxRow, before: Promise<boolean>): Promise<boolean> {
     const isDealtWith = (await before) && (await this.#send(row))
-    if (isDealtWith) this.#bell.ring()
+    if (isDealtWith) this.#wakeSignal.notify()
     else this.#underWay.delete(row.position)
     return isDealtWith
   }
 
   async #send({ position, role, body }: OutboxRow): Promise<boolean> {
     try {
-      const { refusal, durable } = await this.#client.call(`${role}.relay`, JSON.parse(body), { patient: true })
+      const { refusal, durable } = await this.#client.call(`${role}.relay`, JSON.parse(body), { untilAnswered: true })
       if (!durable) this.warnOfMemoryStore()
       if (refusal) this.#refused.push({ position, refusal })
       else this.#applied.push(position)
@@ -175,7 +175,7 @@ export class Relay {
     }
   }
 
-  async #tidy(): Promise<void> {
+  async #clearFinishedRows(): Promise<void> {
     if (this.#applied.length && !this.outbox.inTransaction) {
       const positions = this.#applied.splice(0)
       await this.outbox.remove(positions).finally(() => {

@@ -1,18 +1,41 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
-import type { Execution } from '../worker/execution.ts'
+import type { LeasedRun } from '../../events/contract/records.ts'
+import type { Credentials } from '../../events/contract/requests.ts'
+import type { Scope } from '../../events/contract/values.ts'
+import type { JobRuntime } from '../definition/job.ts'
 
-const storage = new AsyncLocalStorage<Execution | undefined>()
+/** A run that is executing in this process, as far as the requests that it sends are concerned. */
+export interface CallingRun {
+  readonly run: LeasedRun
+  readonly job: JobRuntime
+  readonly scope: Scope
+  /** The publisher of the dispatcher that executes the run. Only used to tell dispatchers apart. */
+  readonly publisher: object
+  /** The ids of the runs and heartbeats that the run has requested. The test kit follows them to find endless loops. */
+  readonly children: string[]
+  /** Calls `send` with the run's credentials. The run is not settled until the request has its answer. */
+  sendWithLease<Result>(send: (credentials: Credentials) => Promise<Result>): Promise<Result>
+  /** Throws `LEASE_LOST` if the run has timed out, lost its lease or been handed back. */
+  requireUnaborted(): void
+  /** The id for the next child with this job and input. A retried run gets the same ids again, in the same order. */
+  nextChildId(job: string, input: unknown): string
+}
 
-/** The run whose code is executing, however deep in its calls and awaits. */
-export function currentRun(): Execution | undefined {
+const storage = new AsyncLocalStorage<CallingRun | undefined>()
+
+/** The run whose handler led to the calling code, through any number of calls and awaits. */
+export function currentRun(): CallingRun | undefined {
   return storage.getStore()
 }
 
-export function insideRun<Result>(execution: Execution, call: () => Result): Result {
-  return storage.run(execution, call)
+export function insideRun<Result>(run: CallingRun, call: () => Result): Result {
+  return storage.run(run, call)
 }
 
-/** For the dispatcher's own work, whose timers would otherwise carry a run's identity to observers and to `admit`. */
+/**
+ * Calls a function with no current run. The dispatcher's own work goes through here: a timer that it starts would
+ * otherwise inherit the run, and observers and `admit` would then act with that run's identity.
+ */
 export function outsideRuns<Result>(call: () => Result): Result {
   return storage.run(undefined, call)
 }

@@ -1,7 +1,7 @@
 import type { Client } from '../../events/client/client.ts'
 import { HeartError, hasCode, quote, validate } from '../../events/contract/errors.ts'
 import { plan } from '../../events/contract/plan.ts'
-import type { Command, Reply, Request } from '../../events/contract/protocol.ts'
+import type { CommandVerb, Reply, Request } from '../../events/contract/protocol.ts'
 import {
   actingForAnother,
   budgetFromRun,
@@ -16,14 +16,14 @@ import { keyedId } from '../../events/runtime/ids.ts'
 import { seriesOf } from '../../heart/timing/series.ts'
 import { claimOf } from '../definition/inputs.ts'
 import type { HeartbeatSpec } from '../definition/intents.ts'
-import { type AnyJob, BEHAVIOUR, type Behaviour, isJob } from '../definition/job.ts'
+import { type AnyJob, isJob, JOB_RUNTIME, type JobRuntime } from '../definition/job.ts'
 import type { EnqueueOptions, ScheduleOptions, Start } from '../definition/request-options.ts'
-import { sent, type Tx } from '../definition/transactions.ts'
+import { type Tx, throwOrReject } from '../definition/transactions.ts'
 import type { Relay } from '../outbox/relay.ts'
-import type { Execution } from '../worker/execution.ts'
-import { outsideRuns } from './current-run.ts'
+import { type CallingRun, outsideRuns } from './current-run.ts'
 
-type Asker = Execution | undefined
+/** The run that makes a request, or `undefined` for code outside any run. */
+type Caller = CallingRun | undefined
 type Row = Request<'admin.relay'>['request']
 type Options<Given> = (Omit<Given, 'tx'> & { tx?: unknown }) | undefined
 
@@ -62,13 +62,13 @@ function refuseUnknown(given: unknown, known: Set<string>): void {
 /** Checks requests against the jobs that this process knows, and sends them to the Heart or writes them to the outbox. */
 export class Publisher {
   readonly #client: Client
-  readonly #jobs: Map<string, Behaviour>
+  readonly #jobs: Map<string, JobRuntime>
   readonly #relay: Relay | undefined
   readonly #declare: () => Promise<unknown>
 
   constructor(
     client: Client,
-    jobs: Map<string, Behaviour>,
+    jobs: Map<string, JobRuntime>,
     outboxRelay: Relay | undefined,
     declare: () => Promise<unknown>,
   ) {
@@ -79,7 +79,7 @@ export class Publisher {
   }
 
   schedule<Result>(
-    run: Asker,
+    caller: Caller,
     spec: HeartbeatSpec,
     userId: string | undefined,
     options: Options<ScheduleOptions> = {},
@@ -87,35 +87,39 @@ export class Publisher {
     return this.#call(options?.tx, () => {
       refuseUnknown(spec, SPEC_FIELDS)
       refuseUnknown(options, SCHEDULE_OPTIONS)
-      const request = Object.assign({ userId: userId as string }, spec, this.#check(run, spec.job, spec, options.scope))
-      run?.children.push(spec.id)
-      if (options.tx !== undefined) return this.#write(run, options.tx, { verb: 'schedule', ...request }, QUEUED)
-      return this.send(run, run ? 'work.schedule' : 'admin.schedule', request, spec.id)
+      const request = Object.assign(
+        { userId: userId as string },
+        spec,
+        this.#check(caller, spec.job, spec, options.scope),
+      )
+      caller?.children.push(spec.id)
+      if (options.tx !== undefined) return this.#write(caller, options.tx, { verb: 'schedule', ...request }, QUEUED)
+      return this.send(caller, caller ? 'work.schedule' : 'admin.schedule', request, spec.id)
     })
   }
 
-  cancel<Result>(run: Asker, id: string, options: Options<object> = {}): Result {
+  cancel<Result>(caller: Caller, id: string, options: Options<object> = {}): Result {
     return this.#call(options?.tx, () => {
       refuseUnknown(options, TX_OPTION)
-      if (options.tx !== undefined) return this.#write(run, options.tx, { verb: 'cancel', id }, QUEUED)
-      return this.send(run, run ? 'work.cancel' : 'admin.cancel', { id }, id)
+      if (options.tx !== undefined) return this.#write(caller, options.tx, { verb: 'cancel', id }, QUEUED)
+      return this.send(caller, caller ? 'work.cancel' : 'admin.cancel', { id }, id)
     })
   }
 
-  enqueue<Result>(run: Asker, job: AnyJob | string, input: unknown, options: Options<EnqueueOptions> = {}): Result {
+  enqueue<Result>(caller: Caller, job: AnyJob | string, input: unknown, options: Options<EnqueueOptions> = {}): Result {
     return this.#call(options?.tx, () => {
       refuseUnknown(options, ENQUEUE_OPTIONS)
       const { tx, idempotencyKey, ...fields } = options
-      const checked = this.#check(run, job, { input, conversationId: fields.conversationId }, fields.scope)
+      const checked = this.#check(caller, job, { input, conversationId: fields.conversationId }, fields.scope)
       const keyed =
         idempotencyKey !== undefined &&
-        keyedId(run?.run.userId ?? fields.userId ?? SYSTEM_USER, checked.job, idempotencyKey)
-      const id = keyed || (run?.nextChildId(checked.job, input) ?? this.#client.newId())
+        keyedId(caller?.run.userId ?? fields.userId ?? SYSTEM_USER, checked.job, idempotencyKey)
+      const id = keyed || (caller?.nextChildId(checked.job, input) ?? this.#client.newId())
       const request = { ...fields, ...checked, id, input, idempotencyKey }
-      run?.children.push(id)
-      if (tx !== undefined) return this.#write(run, tx, { verb: 'enqueue', ...request }, id)
+      caller?.children.push(id)
+      if (tx !== undefined) return this.#write(caller, tx, { verb: 'enqueue', ...request }, id)
       const submit = (): Promise<Reply<'admin.enqueue'>> =>
-        this.send(run, run ? 'work.enqueue' : 'admin.enqueue', request)
+        this.send(caller, caller ? 'work.enqueue' : 'admin.enqueue', request)
       return submit().then(jobIdOf, (error: unknown) => {
         // A Heart that has forgotten this dispatcher's jobs is told of them again.
         if (!hasCode(error, 'UNKNOWN_JOB') || !this.#jobs.has(checked.job)) throw error
@@ -124,24 +128,31 @@ export class Publisher {
     })
   }
 
-  reschedule(run: Execution, next: Start & { input?: unknown }): Promise<Reply<'work.reschedule'>> {
+  reschedule(caller: CallingRun, next: Start & { input?: unknown }): Promise<Reply<'work.reschedule'>> {
     return this.#call(undefined, () => {
       refuseUnknown(next, RESCHEDULE_OPTIONS)
-      const scope = next.input === undefined ? run.scope : this.#check(run, run.run.job, next, undefined).scope
-      run.children.push(run.run.heartbeatId ?? '')
-      return this.send(run, 'work.reschedule', { ...next, scope }, run.run.heartbeatId)
+      const scope = next.input === undefined ? caller.scope : this.#check(caller, caller.run.job, next, undefined).scope
+      caller.children.push(caller.run.heartbeatId ?? '')
+      return this.send(caller, 'work.reschedule', { ...next, scope }, caller.run.heartbeatId)
     })
   }
 
   /** From inside a run, a request carries that run's lease, and so has that run's authority and no more. */
-  send<V extends Command>(run: Asker, verb: V, request: Omit<Request<V>, 'run'>, key?: string): Promise<Reply<V>> {
+  send<V extends CommandVerb>(
+    caller: Caller,
+    verb: V,
+    request: Omit<Request<V>, 'run'>,
+    key?: string,
+  ): Promise<Reply<V>> {
     const call = (whole: object): Promise<Reply<V>> => {
       const after = key === undefined ? undefined : this.#relay?.rowsBefore(key)
       // A request that is refused at once leaves nobody to hear of a failure.
       after?.catch(() => {})
       return this.#client.call(verb, whole as Request<V>, { key, after })
     }
-    return run ? run.ask((credentials) => outsideRuns(() => call({ ...request, run: credentials }))) : call(request)
+    return caller
+      ? caller.sendWithLease((credentials) => outsideRuns(() => call({ ...request, run: credentials })))
+      : call(request)
   }
 
   #call<Result>(tx: unknown, call: () => unknown): Result {
@@ -150,12 +161,12 @@ export class Publisher {
         'The database is in a transaction, and this request would outlive its rollback. Pass `{ tx: db }`.'
       throw new HeartError('VALIDATION_FAILED', message)
     }
-    return sent(tx, call)
+    return throwOrReject(tx, call)
   }
 
   /** The checks that need the job's definition. The scope holds whatever the asking run has, with the claim added. */
   #check(
-    run: Asker,
+    caller: Caller,
     job: unknown,
     { input, conversationId }: { input?: unknown; conversationId?: unknown },
     given: unknown,
@@ -164,19 +175,19 @@ export class Publisher {
       throw new HeartError('VALIDATION_FAILED', 'Invalid request. job: must be a name, or what defineJob returned')
     }
     const name = typeof job === 'string' ? job : job.name
-    const known = typeof job === 'string' ? this.#jobs.get(job) : job[BEHAVIOUR]
+    const known = typeof job === 'string' ? this.#jobs.get(job) : job[JOB_RUNTIME]
     const { recurring, conversational } = known?.declaration ?? { conversational: true }
-    const misfit =
+    const mismatch =
       (recurring && onlyRecurs(name)) || (conversationId !== undefined && !conversational && cannotConverse(name))
-    if (misfit) throw new HeartError(misfit.code, misfit.message)
+    if (mismatch) throw new HeartError(mismatch.code, mismatch.message)
     const asked = given === undefined ? undefined : validate(scopeSchema, given, 'scope')
-    const held = run ? narrowScope(run.scope, asked) : asked
+    const held = caller ? narrowScope(caller.scope, asked) : asked
     const claim = claimOf(known, input)
     return { job: name, scope: held ? narrowScope(held, claim) : claim }
   }
 
   /** Nobody will be there to hear a refusal, so all that can be checked is checked before the row is written. */
-  #write<Result>(run: Asker, tx: unknown, row: Row, result: Result): Result | Promise<Result> {
+  #write<Result>(caller: Caller, tx: unknown, row: Row, result: Result): Result | Promise<Result> {
     const outboxRelay = this.#relay
     if (!outboxRelay)
       throw new HeartError('VALIDATION_FAILED', '`tx` needs an outbox: give the dispatcher the `database` option.')
@@ -187,17 +198,17 @@ export class Publisher {
     )
     const { request } = body
     if (request.verb === 'schedule' && request.recurrence) seriesOf(request.recurrence)
-    if (request.verb === 'schedule' && !run && request.userId === undefined) {
+    if (request.verb === 'schedule' && !caller && request.userId === undefined) {
       throw new HeartError('VALIDATION_FAILED', 'Invalid request. userId: say whose heartbeat this is')
     }
-    run?.requireUnaborted()
-    if (run && request.verb !== 'cancel') {
-      if (!run.job.declaration.orchestrator) throw notOrchestrator(run.run.job, 'submit work')
-      if ((request.userId ?? run.run.userId) !== run.run.userId)
-        throw actingForAnother(run.run.userId, request.userId ?? '')
+    caller?.requireUnaborted()
+    if (caller && request.verb !== 'cancel') {
+      if (!caller.job.declaration.orchestrator) throw notOrchestrator(caller.run.job, 'submit work')
+      if ((request.userId ?? caller.run.userId) !== caller.run.userId)
+        throw actingForAnother(caller.run.userId, request.userId ?? '')
       if (request.budget) throw budgetFromRun()
     }
-    const written = outsideRuns(() => outboxRelay.write(tx as Tx, { ...body, runId: run?.run.id }))
+    const written = outsideRuns(() => outboxRelay.write(tx as Tx, { ...body, runId: caller?.run.id }))
     return written ? written.then(() => result) : result
   }
 }

@@ -17,7 +17,7 @@ import type { DispatcherOptions } from '../options.ts'
 import { loopWatch } from './loop-watch.ts'
 
 /** On its way, `advance` prunes only so often, and not at every due time. */
-const TIDYINGS_PER_RETENTION = 10
+const HOUSEKEEPINGS_PER_RETENTION = 10
 
 export interface TestHeartOptions
   extends Pick<DispatcherOptions, 'jobs' | 'heart' | 'database' | 'app' | 'version' | 'logger'> {
@@ -49,25 +49,30 @@ export async function testHeart({ now, ...options }: TestHeartOptions = {}): Pro
   const bus = new LocalBus(clock)
   const events = recordEvents(bus)
   // No lease may run out while a test moves its clock.
-  const dispatcher = new JobDispatcher({ heart: {}, ...options, lease: '100y' }, { clock, bus: () => bus, still: true })
+  const dispatcher = new JobDispatcher(
+    { heart: {}, ...options, lease: '100y' },
+    { clock, bus: () => bus, manual: true },
+  )
   await dispatcher.start()
 
   const jobs = options.jobs?.map(({ name }) => name) ?? []
 
-  let tidiedAt = Number.NEGATIVE_INFINITY
+  let housekeptAt = Number.NEGATIVE_INFINITY
 
   /** Runs all that can run now, and resolves to when more is due. */
   async function runDue(isLastStep: boolean): Promise<number> {
     const { heart, worker, relay } = dispatcher.service
     if (!heart) throw new HeartError('VALIDATION_FAILED', 'testHeart runs a Heart of its own, so it takes no `nats`.')
-    const tidies = isLastStep || Math.abs(clock.now() - tidiedAt) >= heart.shortestRetention / TIDYINGS_PER_RETENTION
-    if (tidies) tidiedAt = clock.now()
     const watchForLoops = loopWatch()
     await relay?.flush()
+    if (isLastStep || Math.abs(clock.now() - housekeptAt) >= heart.shortestRetention / HOUSEKEEPINGS_PER_RETENTION) {
+      housekeptAt = clock.now()
+      await heart.doHousekeeping()
+    }
     for (let idleRounds = 0; idleRounds < 2; ) {
       const eventsBefore = events.length
       // Asked together, so that one turn both fires and leases.
-      const [executions = []] = await Promise.all([worker?.runDue(), heart.engine.catchUp({ tidies })])
+      const [executions = []] = await Promise.all([worker?.runDue(), heart.engine.catchUp()])
       watchForLoops(executions)
       await relay?.flush()
       const due = await heart.nextDue(jobs, -1)

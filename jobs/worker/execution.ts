@@ -5,8 +5,8 @@ import type { Credentials } from '../../events/contract/requests.ts'
 import { json, narrowScope, type Scope } from '../../events/contract/values.ts'
 import { childId, digest } from '../../events/runtime/ids.ts'
 import { readInput } from '../definition/inputs.ts'
-import type { Behaviour } from '../definition/job.ts'
-import { insideRun } from '../publishing/current-run.ts'
+import type { JobRuntime } from '../definition/job.ts'
+import { type CallingRun, insideRun } from '../publishing/current-run.ts'
 import type { Publisher } from '../publishing/publisher.ts'
 import { RunContext, type RunServices } from './run-context.ts'
 
@@ -23,14 +23,13 @@ function errorOf(thrown: unknown): RunError {
 }
 
 /** One attempt at a run, in this process. */
-export class Execution {
+export class Execution implements CallingRun {
   readonly run: LeasedRun
-  readonly job: Behaviour
+  readonly job: JobRuntime
   readonly credentials: Credentials
   readonly publisher: Publisher
   /** Resolves once, when the handler has finished or has been given up on. */
   readonly ended: Promise<Ending>
-  /** The ids of the runs and heartbeats that it has asked for. */
   readonly children: string[] = []
   /** The stored scope, with the keys that only this worker could add. */
   scope: Scope
@@ -41,10 +40,10 @@ export class Execution {
   #cancelTimeout: (() => void) | undefined
   #controller: AbortController | undefined
   #abortReason: Error | undefined
-  #asking: Set<Promise<unknown>> | undefined
+  #requestsUnderWay: Set<Promise<unknown>> | undefined
   #enqueued: Map<string, number> | undefined
 
-  constructor(run: LeasedRun, lease: string, job: Behaviour, services: RunServices) {
+  constructor(run: LeasedRun, lease: string, job: JobRuntime, services: RunServices) {
     this.run = run
     this.job = job
     this.credentials = { id: run.id, lease }
@@ -102,22 +101,21 @@ export class Execution {
   }
 
   /** Sends a request under this run's lease. After a lost lease it still goes out, so that the Heart records its refusal. */
-  async ask<Result>(send: (credentials: Credentials) => Promise<Result>): Promise<Result> {
+  async sendWithLease<Result>(send: (credentials: Credentials) => Promise<Result>): Promise<Result> {
     if (this.#ending?.outcome !== 'lost') this.requireUnaborted()
     const reply = send(this.credentials)
-    this.#asking ??= new Set()
-    this.#asking.add(reply)
+    this.#requestsUnderWay ??= new Set()
+    this.#requestsUnderWay.add(reply)
     try {
       return await reply
     } catch (error) {
       if (hasCode(error, 'LEASE_LOST')) this.loseLease()
       throw error
     } finally {
-      this.#asking.delete(reply)
+      this.#requestsUnderWay.delete(reply)
     }
   }
 
-  /** The same for the nth enqueue of a job and input, in whichever execution of this run. */
   nextChildId(job: string, input: unknown): string {
     const request = digest(job, json.safeParse(input).data)
     this.#enqueued ??= new Map()
@@ -135,7 +133,7 @@ export class Execution {
       ending = { outcome: 'failed', error: errorOf(error), permanent }
     }
     // What the handler asked for and did not await still needs the lease.
-    while (this.#asking?.size) await Promise.allSettled(this.#asking)
+    while (this.#requestsUnderWay?.size) await Promise.allSettled(this.#requestsUnderWay)
     this.#end(ending)
   }
 

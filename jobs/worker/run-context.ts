@@ -5,9 +5,10 @@ import { json, type Scope } from '../../events/contract/values.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
 import type { JobContext } from '../definition/context.ts'
 import { CancelHeartbeat, type HeartbeatSpec, ScheduleHeartbeat } from '../definition/intents.ts'
-import { outsideRuns } from '../publishing/current-run.ts'
+import { type CallingRun, outsideRuns } from '../publishing/current-run.ts'
 import type { Publisher } from '../publishing/publisher.ts'
-import type { Execution } from './execution.ts'
+
+type Attempt = CallingRun & { readonly signal: AbortSignal }
 
 export interface RunServices {
   client: Client
@@ -30,12 +31,12 @@ export class RunContext implements JobContext {
   readonly scheduledFor: Date
   readonly attempt: number
   readonly budget: Budget | undefined
-  readonly #execution: Execution
+  readonly #execution: Attempt
   readonly #services: RunServices
   #log: Logger | undefined
   #progressUnderWay = 0
 
-  constructor(execution: Execution, input: unknown, services: RunServices) {
+  constructor(execution: Attempt, input: unknown, services: RunServices) {
     const { run } = execution
     this.id = run.id
     this.input = input
@@ -86,7 +87,7 @@ export class RunContext implements JobContext {
   readonly spend: JobContext['spend'] = async (amount) => {
     const { client } = this.#services
     const { budget, exhausted } = await outsideRuns(() =>
-      client.call('work.spend', { runId: this.id, amount }, { patient: true }),
+      client.call('work.spend', { runId: this.id, amount }, { untilAnswered: true }),
     )
     if (this.budget) Object.assign(this.budget, budget)
     if (exhausted) {

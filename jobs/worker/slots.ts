@@ -2,35 +2,35 @@ import { hasCode } from '../../events/contract/errors.ts'
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { Reply } from '../../events/contract/protocol.ts'
 import type { Credentials } from '../../events/contract/requests.ts'
-import { Bell } from '../../events/runtime/wake-signal.ts'
-import type { Behaviour } from '../definition/job.ts'
+import { WakeSignal } from '../../events/runtime/wake-signal.ts'
+import type { JobRuntime } from '../definition/job.ts'
 import { type Ending, Execution } from './execution.ts'
 import type { RunServices } from './run-context.ts'
 
 /** The runs that one worker holds: it starts them, keeps their leases, and tells the Heart how they ended. */
 export class Slots {
   /** Rung whenever a slot comes free. */
-  readonly freed: Bell
+  readonly freed: WakeSignal
   readonly #worker: string
   readonly #size: number
-  readonly #jobs: Map<string, Behaviour>
+  readonly #jobs: Map<string, JobRuntime>
   readonly #services: RunServices
   readonly #held = new Map<string, Execution>()
   readonly #unsettled = new Set<Promise<void>>()
   /** Runs on their last lease, which start one at a time once nothing else runs here. */
-  readonly #solitary = new Set<Execution>()
+  readonly #toRunAlone = new Set<Execution>()
   #polled: Promise<void> | undefined
 
-  constructor(worker: string, size: number, jobs: Map<string, Behaviour>, services: RunServices) {
+  constructor(worker: string, size: number, jobs: Map<string, JobRuntime>, services: RunServices) {
     this.#worker = worker
     this.#size = size
     this.#jobs = jobs
     this.#services = services
-    this.freed = new Bell(services.client.clock)
+    this.freed = new WakeSignal(services.client.clock)
   }
 
   get free(): number {
-    return this.#solitary.size ? 0 : Math.min(this.#size - this.#held.size, MAX_BATCH)
+    return this.#toRunAlone.size ? 0 : Math.min(this.#size - this.#held.size, MAX_BATCH)
   }
 
   /** Takes on the runs of a lease. Each promise resolves once the Heart knows how its run ended. */
@@ -46,11 +46,11 @@ export class Slots {
     const settled = taken.map((execution) => this.#follow(execution))
     for (const execution of taken) {
       if (!start) execution.handBack()
-      else if (execution.run.caution === 'alone') this.#solitary.add(execution)
+      else if (execution.run.caution === 'alone') this.#toRunAlone.add(execution)
       else if (execution.run.caution) void this.#confirmAndStart(execution)
       else execution.start()
     }
-    this.#startSolitary()
+    this.#startNextAlone()
     return settled
   }
 
@@ -77,11 +77,15 @@ export class Slots {
     await Promise.all(this.#unsettled)
   }
 
-  async #renew(executions: Execution[], starts: (execution: Execution) => boolean, patient = false): Promise<boolean> {
+  async #renew(
+    executions: Execution[],
+    starts: (execution: Execution) => boolean,
+    untilAnswered = false,
+  ): Promise<boolean> {
     const credentials = (started: boolean): Credentials[] =>
       executions.filter((one) => starts(one) === started).map((one) => one.credentials)
     const request = { worker: this.#worker, runs: credentials(true), waiting: credentials(false) }
-    const { known, lost } = await this.#services.client.call('work.renew', request, { patient })
+    const { known, lost } = await this.#services.client.call('work.renew', request, { untilAnswered })
     for (const execution of executions) if (lost.includes(execution.run.id)) execution.loseLease()
     return known
   }
@@ -94,9 +98,9 @@ export class Slots {
     )
   }
 
-  #startSolitary(): void {
-    const [next] = this.#solitary
-    if (!next || this.#held.size > this.#solitary.size || next.run.caution !== 'alone') return
+  #startNextAlone(): void {
+    const [next] = this.#toRunAlone
+    if (!next || this.#held.size > this.#toRunAlone.size || next.run.caution !== 'alone') return
     next.run.caution = 'confirm'
     void this.#confirmAndStart(next)
   }
@@ -104,9 +108,9 @@ export class Slots {
   #follow(execution: Execution): Promise<Execution> {
     const settled = execution.ended.then(async (ending) => {
       if (this.#held.get(execution.run.id) === execution) this.#held.delete(execution.run.id)
-      this.#solitary.delete(execution)
-      this.#startSolitary()
-      this.freed.ring()
+      this.#toRunAlone.delete(execution)
+      this.#startNextAlone()
+      this.freed.notify()
       await this.#afterPoll()
       await this.#settle(execution, ending)
       this.#unsettled.delete(settled)
@@ -129,7 +133,7 @@ export class Slots {
     const about = { job: run.job, jobId: run.id, attempt: run.attempt }
     if (ending.outcome === 'lost') return logger.warn(about, 'A run lost its lease')
     try {
-      const { state } = await client.call('work.settle', { run: credentials, ...ending }, { patient: true })
+      const { state } = await client.call('work.settle', { run: credentials, ...ending }, { untilAnswered: true })
       if (ending.outcome !== 'failed') return
       if (state === 'pending') logger.warn({ ...about, error: ending.error }, 'A run failed, and will be tried again')
       else logger.error({ ...about, error: ending.error }, 'A run failed')

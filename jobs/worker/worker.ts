@@ -2,7 +2,7 @@ import { hostname } from 'node:os'
 import { hasCode } from '../../events/contract/errors.ts'
 import { SECOND } from '../../events/contract/time.ts'
 import { sleep, within } from '../../events/runtime/clock.ts'
-import type { Behaviour } from '../definition/job.ts'
+import type { JobRuntime } from '../definition/job.ts'
 import type { Execution } from './execution.ts'
 import type { RunServices } from './run-context.ts'
 import { Slots } from './slots.ts'
@@ -24,7 +24,7 @@ export interface WorkerSettings {
 export class Worker {
   readonly #id: string
   readonly #settings: WorkerSettings
-  readonly #jobs: Map<string, Behaviour>
+  readonly #jobs: Map<string, JobRuntime>
   readonly #services: RunServices
   readonly #slots: Slots
   readonly #stopping = new AbortController()
@@ -33,7 +33,7 @@ export class Worker {
   #isDeclared = false
   #poll = 0
 
-  constructor(settings: WorkerSettings, jobs: Map<string, Behaviour>, services: RunServices) {
+  constructor(settings: WorkerSettings, jobs: Map<string, JobRuntime>, services: RunServices) {
     this.#id = services.client.newId()
     this.#settings = settings
     this.#jobs = jobs
@@ -70,7 +70,7 @@ export class Worker {
   async stop(timeout: number): Promise<void> {
     const { client } = this.#services
     this.#stopping.abort()
-    this.#slots.freed.ring()
+    this.#slots.freed.notify()
     this.#slots.handBack({ started: false })
     // A newer poll ends the wait of the one that is out.
     if (this.#polling) client.poll({ worker: this.#id, poll: this.#poll + 1, limit: 0 }, POLL_WAIT).catch(() => {})

@@ -1,6 +1,6 @@
 import { type HeartError, messageOf } from '../../events/contract/errors.ts'
 import { notOpen, storeFailed } from '../failures.ts'
-import { Tenancy } from '../shared-connection.ts'
+import { SharedConnection } from '../shared-connection.ts'
 import type { Awaitable, HeartbeatStore, StoreHost, Transaction, TransactionMode } from '../store.ts'
 import { type SynchronousRows, SynchronousTransaction } from '../synchronous-transaction.ts'
 import type { TableName } from '../tables.ts'
@@ -10,21 +10,21 @@ import { MemoryTable, type UndoLog } from './table.ts'
 export class MemoryStore implements HeartbeatStore {
   readonly durable = false
   readonly #tables: Partial<Record<TableName, MemoryTable>> = {}
-  readonly #tenancy = new Tenancy(
+  readonly #connection = new SharedConnection(
     () => true,
     () => {},
   )
 
   open(host: StoreHost): Promise<void> {
-    return this.#tenancy.open(host)
+    return this.#connection.open(host)
   }
 
   close(): Promise<void> {
-    return this.#tenancy.close()
+    return this.#connection.close()
   }
 
   async transact<T>(mode: TransactionMode, work: (transaction: Transaction) => Awaitable<T>): Promise<T> {
-    if (!this.#tenancy.connection) throw notOpen()
+    if (!this.#connection.connection) throw notOpen()
     const undo: UndoLog = []
     const transaction = new SynchronousTransaction(this.#rows(undo), mode, explain)
     let result: T
@@ -34,7 +34,7 @@ export class MemoryStore implements HeartbeatStore {
       for (const step of undo.reverse()) step()
       throw error
     }
-    if (transaction.notified) this.#tenancy.wakeIfShared()
+    if (transaction.notified) this.#connection.wakeIfShared()
     return result
   }
 

@@ -2,7 +2,7 @@ import type { Client, ClientConfig } from 'pg'
 import { messageOf } from '../../events/contract/errors.ts'
 import { sleep, systemClock, within } from '../../events/runtime/clock.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
-import { Bell } from '../../events/runtime/wake-signal.ts'
+import { WakeSignal } from '../../events/runtime/wake-signal.ts'
 import type { PostgresPool } from './types.ts'
 
 const PING_INTERVAL = 10_000
@@ -43,16 +43,16 @@ export function listen(
   async function hold(): Promise<void> {
     const source = pool as unknown as ClientSource
     const client = new source.Client(source.options)
-    const bell = new Bell(systemClock)
+    const wakeSignal = new WakeSignal(systemClock)
     let lost: unknown
     const lose = (error: unknown): void => {
       lost ??= error
-      bell.ring()
+      wakeSignal.notify()
     }
     /** Waits for the step, but not past a stop, a lost connection or the timeout. */
     const answer = async (step: Promise<unknown>): Promise<void> => {
-      step.then(() => bell.ring(), lose)
-      if (!(await bell.wait(ANSWER_TIMEOUT))) throw new Error('the database did not answer')
+      step.then(() => wakeSignal.notify(), lose)
+      if (!(await wakeSignal.wait(ANSWER_TIMEOUT))) throw new Error('the database did not answer')
       if (lost) throw lost
     }
     const stop = (): void => lose(signal.reason)
@@ -67,7 +67,7 @@ export function listen(
         if (failures > 0) onNotify('')
         failures = 0
         attempted()
-        if (await bell.wait(PING_INTERVAL)) throw lost
+        if (await wakeSignal.wait(PING_INTERVAL)) throw lost
       }
     } finally {
       signal.removeEventListener('abort', stop)

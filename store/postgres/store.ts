@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { HeartError, messageOf } from '../../events/contract/errors.ts'
 import { sleep, systemClock } from '../../events/runtime/clock.ts'
 import { notOpen } from '../failures.ts'
-import { Tenancy } from '../shared-connection.ts'
+import { SharedConnection } from '../shared-connection.ts'
 import type { Awaitable, HeartbeatStore, StoreHost, Transaction, TransactionMode } from '../store.ts'
 import { postgresFailure } from './failures.ts'
 import { listen } from './listener.ts'
@@ -30,7 +30,7 @@ export class PostgresStore implements HeartbeatStore {
   /** Marks this instance's notifications, which it ignores. */
   readonly #id = randomUUID()
   readonly #running = new Set<Promise<unknown>>()
-  readonly #tenancy = new Tenancy<Connection>(
+  readonly #connection = new SharedConnection<Connection>(
     (host) => this.#connect(host),
     async (connection) => {
       await Promise.allSettled(this.#running)
@@ -46,15 +46,15 @@ export class PostgresStore implements HeartbeatStore {
   }
 
   open(host: StoreHost): Promise<void> {
-    return this.#tenancy.open(host)
+    return this.#connection.open(host)
   }
 
   close(): Promise<void> {
-    return this.#tenancy.close()
+    return this.#connection.close()
   }
 
   async transact<T>(mode: TransactionMode, work: (transaction: Transaction) => Awaitable<T>): Promise<T> {
-    const { connection } = this.#tenancy
+    const { connection } = this.#connection
     if (!connection) throw notOpen()
     const running = this.#attempt(connection, mode, work)
     this.#running.add(running)
@@ -81,7 +81,7 @@ export class PostgresStore implements HeartbeatStore {
           beginSql(mode, attempt) + settings,
           `NOTIFY ${CHANNEL}, '${this.#id}'`,
         )
-        if (transaction.notified) this.#tenancy.wakeIfShared()
+        if (transaction.notified) this.#connection.wakeIfShared()
         return result
       } catch (error) {
         if (!transaction.repeatable || attempt === ATTEMPTS) throw error
@@ -113,7 +113,7 @@ export class PostgresStore implements HeartbeatStore {
     })
 
     const onNotify = (sender: string): void => {
-      if (sender !== this.#id) this.#tenancy.wake()
+      if (sender !== this.#id) this.#connection.wake()
     }
     const listener = listen(pool, CHANNEL, onNotify, logger)
     await listener.ready

@@ -1,7 +1,7 @@
 import type { Database } from 'better-sqlite3'
 import { HeartError } from '../../events/contract/errors.ts'
 import { notOpen, storeFailed } from '../failures.ts'
-import { Tenancy } from '../shared-connection.ts'
+import { SharedConnection } from '../shared-connection.ts'
 import type { Awaitable, HeartbeatStore, StoreHost, Transaction, TransactionMode } from '../store.ts'
 import { SynchronousTransaction } from '../synchronous-transaction.ts'
 import { isBusy, sqliteFailure } from './failures.ts'
@@ -24,7 +24,7 @@ export class SqliteStore implements HeartbeatStore {
   readonly durable: boolean
   readonly #path: string
   readonly #explain = (error: unknown): HeartError => sqliteFailure(this.#path, error)
-  readonly #tenancy = new Tenancy<Connection>(
+  readonly #connection = new SharedConnection<Connection>(
     () => this.#connect(),
     ({ database, watch }) => {
       clearInterval(watch)
@@ -41,17 +41,17 @@ export class SqliteStore implements HeartbeatStore {
   }
 
   open(host: StoreHost): Promise<void> {
-    return this.#tenancy.open(host)
+    return this.#connection.open(host)
   }
 
   close(): Promise<void> {
-    return this.#tenancy.close()
+    return this.#connection.close()
   }
 
   async transact<T>(mode: TransactionMode, work: (transaction: Transaction) => Awaitable<T>): Promise<T> {
     for (let waited = 0; ; waited += await pauseForLock()) {
-      if (!this.#tenancy.connection) throw notOpen()
-      const { database, rows } = this.#tenancy.connection
+      if (!this.#connection.connection) throw notOpen()
+      const { database, rows } = this.#connection.connection
       const transaction = new SynchronousTransaction(rows, mode, this.#explain)
       const control = (sql: string): void => {
         try {
@@ -75,7 +75,7 @@ export class SqliteStore implements HeartbeatStore {
         if (isBusy(transaction.failure) && waited < LOCK_PATIENCE) continue
         throw error
       }
-      if (transaction.notified) this.#tenancy.wakeIfShared()
+      if (transaction.notified) this.#connection.wakeIfShared()
       return result
     }
   }
@@ -102,7 +102,7 @@ export class SqliteStore implements HeartbeatStore {
       const current = version() ?? seen
       if (current === seen) return
       seen = current
-      this.#tenancy.wake()
+      this.#connection.wake()
     }, WATCH_INTERVAL).unref()
     return { database, rows, watch }
   }

@@ -26,12 +26,13 @@ async function fill(store: HeartbeatStore, database: AppDatabase, tx: Tx): Promi
   const heart = { store, retention: { runs: '1h' }, limits: { heartbeatsPerUser: 100 } } as const
   const dispatcher = new JobDispatcher(
     { app: 'sample', version: 7, jobs: sampleJobs(actAsSampled), heart, database, logger: pino({ level: 'silent' }) },
-    { clock, bus: () => bus, still: true },
+    { clock, bus: () => bus, manual: true },
   )
   await dispatcher.start()
   const { client, worker, heart: service } = dispatcher.service
   const fireAt = async (time: string) => {
     clock.setWallTime(`2027-01-04T${time}Z`)
+    await service?.doHousekeeping()
     await service?.engine.catchUp()
   }
   const schedule = (spec: object, userId = 'ann') =>
@@ -78,10 +79,10 @@ async function fill(store: HeartbeatStore, database: AppDatabase, tx: Tx): Promi
   // In place of this machine's name.
   const [running] = (await client.call('admin.status', {})).hearts
   await service?.engine.submit({
-    *run({ ledger, now }) {
-      yield* setNote(ledger, 'heart', running?.id ?? '', { host: 'sample', startedAt: now, seenAt: now }, now + 15_000)
-      for (const stored of yield* ledger.find('workers', { order: { column: 'id' }, lock: 'wait' })) {
-        ledger.put('workers', { ...stored, host: 'sample' })
+    *run({ records, now }) {
+      yield* setNote(records, 'heart', running?.id ?? '', { host: 'sample', startedAt: now, seenAt: now }, now + 15_000)
+      for (const stored of yield* records.find('workers', { order: { column: 'id' }, lock: 'wait' })) {
+        records.put('workers', { ...stored, host: 'sample' })
       }
     },
   })

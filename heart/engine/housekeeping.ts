@@ -1,0 +1,25 @@
+import { prune } from '../maintenance/retention.ts'
+import type { Operation } from '../transaction/operation.ts'
+import type { Turn } from '../transaction/turn.ts'
+import { SCAN_EVERY } from './committer.ts'
+import type { Presence } from './presence.ts'
+
+/** Periodic work that no run waits for: reporting this Heart's presence, and pruning records past their retention. */
+export class Housekeeping {
+  readonly #presence: Presence
+  #prunedAt = Number.NEGATIVE_INFINITY
+
+  constructor(presence: Presence) {
+    this.#presence = presence
+  }
+
+  /** Does one turn's share. Returns whether more is left to prune, in which case it also asks for another turn. */
+  *run(turn: Turn): Operation<boolean> {
+    yield* this.#presence.report(turn)
+    if (Math.abs(turn.now - this.#prunedAt) < SCAN_EVERY) return false
+    const hasMore = yield* prune(turn)
+    if (hasMore) turn.wakeBy(turn.now)
+    else turn.afterCommit.push(() => (this.#prunedAt = turn.now))
+    return hasMore
+  }
+}
