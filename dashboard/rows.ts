@@ -1,9 +1,7 @@
-import cronstrue from 'cronstrue'
-import ms from 'ms'
 import { quote, shorten } from '../events/contract/errors.ts'
 import type { HeartEvent, HistoryEntry } from '../events/contract/events.ts'
 import type { Heartbeat, Run } from '../events/contract/records.ts'
-import { millis } from '../events/contract/time.ts'
+import { recurrenceInWords } from '../stethoscope/recurrence-in-words.ts'
 
 const TEXT_LENGTH = 500
 
@@ -29,7 +27,7 @@ export interface HistoryRow extends EventRow {
 }
 
 export function heartbeatRow({ input: _input, ...heartbeat }: Heartbeat): HeartbeatRow {
-  return { ...heartbeat, words: inWords(heartbeat.recurrence) }
+  return { ...heartbeat, words: recurrenceInWords(heartbeat.recurrence) }
 }
 
 export function runRow({ input: _input, error, ...run }: Run): RunRow {
@@ -69,17 +67,4 @@ export function historyRow(entry: HistoryEntry): HistoryRow {
       error: run.error && shorten(run.error.message, TEXT_LENGTH),
     },
   }
-}
-
-function inWords(recurrence: Heartbeat['recurrence']): string {
-  if (!recurrence) return 'Once'
-  if ('cron' in recurrence) {
-    const words = cronstrue.toString(recurrence.cron, { use24HourTimeFormat: true, throwExceptionOnParseError: false })
-    return `${words} (${recurrence.timeZone})`
-  }
-  const length = millis(recurrence.every)
-  const rounded = ms(length, { long: true })
-  const isExact = ms(rounded as ms.StringValue) === length
-  const spelled = typeof recurrence.every === 'number' ? `${length} ms` : recurrence.every
-  return `Every ${isExact ? rounded.replace(/^1 /, '') : spelled}`
 }

@@ -1,11 +1,12 @@
 import { allHeartbeats, allRuns } from '../../events/client/paging.ts'
 import type { Heartbeat, Run } from '../../events/contract/records.ts'
 import type { RunFilter } from '../../events/contract/requests.ts'
+import { recurrenceInWords } from '../../stethoscope/recurrence-in-words.ts'
 import { changedAt } from '../output/details.ts'
 import { type Columns, tableOf } from '../output/tables.ts'
 import { present, remark } from '../output/terminal.ts'
 import { relative } from '../output/times.ts'
-import { briefError, recurrenceInWords } from '../output/wording.ts'
+import { briefError } from '../output/wording.ts'
 import { type SessionFlags, withHeart } from '../runtime/session.ts'
 
 /** A table is laid out whole, so a long listing is printed as several. */

@@ -1,8 +1,8 @@
 import { Recurrence } from '../../events/contract/plan.ts'
 import { nextOccurrences } from '../../heart/timing/next-occurrences.ts'
+import { recurrenceInWords } from '../../stethoscope/recurrence-in-words.ts'
 import { present } from '../output/terminal.ts'
 import { timesIn } from '../output/times.ts'
-import { recurrenceInWords } from '../output/wording.ts'
 
 export function next(
   pattern: string,

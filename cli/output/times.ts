@@ -30,11 +30,6 @@ export function roughly(length: number): string {
   return length < SECOND ? `${Math.round(length)} ms` : amount(...rounded(length))
 }
 
-export function exactly(length: number): string {
-  const [unit, size] = UNITS.slice(1).find(([, size]) => length % size === 0) ?? ['millisecond', 1]
-  return amount(length / size, unit)
-}
-
 /** "2027-01-04 08:00:00", in UTC. */
 export function utc(time: Date): string {
   return time.toISOString().replace('T', ' ').slice(0, -'.000Z'.length)

@@ -9,9 +9,9 @@ import { ask, logger, serve, startDispatcher } from './site.ts'
 test.each([
   [{ every: '1h' }, 'Every hour'],
   [{ every: 300_000 }, 'Every 5 minutes'],
-  [{ every: '90s' }, 'Every 90s'],
+  [{ every: '90s' }, 'Every 90 seconds'],
   [{ cron: '0 8 * * 1-5', timeZone: 'Europe/Paris' }, 'At 08:00, Monday through Friday (Europe/Paris)'],
-  [{ cron: '@daily' }, 'At 00:00 (UTC)'],
+  [{ cron: '@daily' }, 'At 00:00, every day (UTC)'],
   [undefined, 'Once'],
 ] as const)('%j is told as "%s"', async (recurrence, words) => {
   const dispatcher = await startDispatcher()
