@@ -1,4 +1,5 @@
-export { createDashboard, type Dashboard } from './dashboard/dashboard.ts'
+export { createDashboard } from './dashboard/create-dashboard.ts'
+export type { Dashboard } from './dashboard/dashboard.ts'
 export type { DashboardOptions } from './dashboard/options.ts'
 export type { Explanation } from './events/client/paging.ts'
 export { type ErrorCode, HeartError, PermanentError } from './events/contract/errors.ts'
