@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
 import { addOperatorCommands } from './operator-commands.ts'
-import { exit, exitWhenPipeCloses, fail, remark, reportOf, withoutPasswords } from './output/terminal.ts'
+import { exit, exitWhenPipeCloses, fail, formatError, printStderr, withoutPasswords } from './output/terminal.ts'
 import { addServiceCommands } from './service-commands.ts'
 
 const { version } = createRequire(import.meta.url)('heart-scheduler/package.json') as { version: string }
@@ -13,13 +13,13 @@ const program = new Command('heart')
   .enablePositionalOptions()
   .exitOverride()
   .configureHelp({ subcommandTerm: (command) => command.name() })
-  .configureOutput({ outputError: (text) => remark(...withoutPasswords(text).trimEnd().split('\n')) })
+  .configureOutput({ outputError: (text) => printStderr(...withoutPasswords(text).trimEnd().split('\n')) })
 
 addServiceCommands(program)
 addOperatorCommands(program)
 program.commandsGroup('Help:').helpCommand('help [command]', "Show a command's flags, and an example")
 
-// Compose passes a variable that is not set as an empty one.
+// Treat an empty variable as unset, because Docker Compose passes an unset variable as an empty string.
 for (const [name, value] of Object.entries(process.env)) {
   if (name.startsWith('HEART_') && value === '') delete process.env[name]
 }
@@ -28,8 +28,8 @@ exitWhenPipeCloses()
 try {
   await program.parseAsync()
 } catch (error) {
-  if (!(error instanceof CommanderError)) fail(reportOf(error))
+  if (!(error instanceof CommanderError)) fail(formatError(error))
   else process.exitCode = error.exitCode
 }
-// A module of the user's may have left a pool or a timer open.
+// Exit explicitly: a user's module may have left a connection pool or a timer that would keep the process alive.
 await exit()

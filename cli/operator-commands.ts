@@ -5,25 +5,25 @@ import { heartbeatState, runState } from '../events/contract/records.ts'
 import type { IdVerb } from './commands/actions.ts'
 import {
   addCommand,
-  countOf,
-  durationOf,
-  instantOf,
-  numberOf,
-  pastInstantOf,
-  scopeOf,
-  setting,
+  envOption,
+  parseCount,
+  parseDuration,
+  parseInstant,
+  parseNumber,
+  parsePastInstant,
+  parseScopeEntry,
   withTarget,
 } from './input/flags.ts'
 
 const NATS = '--nats nats://127.0.0.1:4222'
-const JSON_FLAG = ['--json', 'print one JSON record a line'] as const
+const JSON_FLAG = ['--json', 'print one JSON record per line'] as const
 
-/** The commands that do one thing and end. Each loads its code only when it is the one that runs. */
+/** Adds the commands that do one thing and exit. A command's code is imported only when that command runs. */
 export function addOperatorCommands(program: Command): void {
-  const add: Add = (usage, summary, ...examples) =>
+  const add: AddHeartCommand = (usage, summary, ...examples) =>
     withTarget(addCommand(program, usage, summary, ...examples))
       .addOption(
-        setting('--wait <duration>', 'how long to look for a Heart on NATS, 4s by default').argParser(durationOf),
+        envOption('--wait <duration>', 'how long to look for a Heart on NATS, 4s by default').argParser(parseDuration),
       )
       .optionsGroup('Options:')
 
@@ -37,8 +37,8 @@ export function addOperatorCommands(program: Command): void {
     'heart next "0 8 * * 1-5" --tz Europe/Paris',
   )
     .option('--tz <zone>', 'an IANA time zone', 'UTC')
-    .option('--after <time>', 'start from this time instead of now', instantOf)
-    .option('--count <count>', 'how many', countOf, 5)
+    .option('--after <time>', 'start from this time instead of now', parseInstant)
+    .option('--count <count>', 'how many times to print', parseCount, 5)
     .option(...JSON_FLAG)
     .action(async (pattern, flags) => (await import('./commands/next.ts')).next(pattern, flags))
   program.commandsGroup('Change:')
@@ -52,15 +52,15 @@ export function addOperatorCommands(program: Command): void {
     'Copy a SQLite store while it is in use',
     'heart backup monday.db --store heart.db',
   )
-    .addOption(setting('--store <file>', 'the SQLite file to copy'))
-    .addOption(setting('--config <module>', "a module that exports the Heart's options"))
+    .addOption(envOption('--store <file>', 'the SQLite file to copy'))
+    .addOption(envOption('--config <module>', "a module that exports the Heart's options"))
     .addOption(new Option('--nats <url>').hideHelp())
     .option(...JSON_FLAG)
     .action(async (file, flags) => (await import('./commands/backup.ts')).backup(file, flags))
 }
 
-/** Adds a command that works on a Heart. */
-type Add = (usage: string, summary: string, ...examples: string[]) => Command
+/** Adds a command that works on a Heart, along with the flags that say how to reach that Heart. */
+type AddHeartCommand = (usage: string, summary: string, ...examples: string[]) => Command
 
 function withFilters(command: Command, states: string[]): Command {
   return command
@@ -69,11 +69,11 @@ function withFilters(command: Command, states: string[]): Command {
     .addOption(new Option('--state <state>', 'only those in this state').choices(states))
     .option('--heartbeat <id>', 'only those of this heartbeat')
     .option('--workflow <id>', 'only those of this workflow')
-    .option('--limit <count>', 'at most so many: by default 50, or all with --json', countOf)
+    .option('--limit <count>', 'the most rows to print: by default 50, or all with --json', parseCount)
     .option(...JSON_FLAG)
 }
 
-function addOverviews(add: Add): void {
+function addOverviews(add: AddHeartCommand): void {
   add('status', 'Show Hearts, workers, backlog and what needs attention', `heart status ${NATS}`)
     .option(...JSON_FLAG)
     .action(async (flags) => (await import('./commands/status.ts')).status(flags))
@@ -90,7 +90,7 @@ function addOverviews(add: Add): void {
     .action(async (flags) => (await import('./commands/listings.ts')).listRuns(flags))
 }
 
-function addDetails(add: Add): void {
+function addDetails(add: AddHeartCommand): void {
   add('show <id>', 'Show a heartbeat, a run or a workflow in full', `heart show digest:ann ${NATS}`)
     .option(...JSON_FLAG)
     .action(async (id, flags) => (await import('./commands/show.ts')).show(id, flags))
@@ -100,8 +100,8 @@ function addDetails(add: Add): void {
     'Tell what became of each occurrence of a heartbeat',
     `heart explain digest:ann --since 2d ${NATS}`,
   )
-    .option('--since <duration|time>', 'leave out what happened before this', pastInstantOf)
-    .option('--limit <count>', 'only the latest entries: by default 50, or all with --json', countOf)
+    .option('--since <duration|time>', 'leave out what happened before this', parsePastInstant)
+    .option('--limit <count>', 'only the latest entries: by default 50, or all with --json', parseCount)
     .option(...JSON_FLAG)
     .action(async (id, flags) => (await import('./commands/explain.ts')).explainHeartbeat(id, flags))
 
@@ -115,7 +115,7 @@ function addDetails(add: Add): void {
     .action(async (flags) => (await import('./commands/watch.ts')).watch(flags))
 }
 
-function addSchedule(add: Add): void {
+function addSchedule(add: AddHeartCommand): void {
   const { missed, overlap } = policies.shape
   add(
     'schedule <id>',
@@ -126,16 +126,18 @@ function addSchedule(add: Add): void {
     .requiredOption('--job <name>', 'the job to run')
     .requiredOption('--user <user>', 'the user that it runs for')
     .option('--input <json|@file>', "the job's input; @- reads standard input")
-    .option('--scope <key=value>', 'a key of its scope; may be repeated', scopeOf)
+    .option('--scope <key=value>', 'a key of its scope; may be repeated', parseScopeEntry)
     .option('--conversation <id>', 'the conversation that it continues')
     .option('--force', 'accept a job that is not declared, or an input that fails its schema')
     .option(...JSON_FLAG)
     .optionsGroup('When:')
     .addOption(
-      new Option('--at <time>', 'once at this time, or a recurrence from then on').argParser(instantOf).conflicts('in'),
+      new Option('--at <time>', 'once at this time, or a recurrence from then on')
+        .argParser(parseInstant)
+        .conflicts('in'),
     )
-    .option('--in <duration>', 'once after this long, or a recurrence from then on', durationOf)
-    .addOption(new Option('--every <duration>', 'at a fixed interval').argParser(durationOf).conflicts('cron'))
+    .option('--in <duration>', 'once after this long, or a recurrence from then on', parseDuration)
+    .addOption(new Option('--every <duration>', 'at a fixed interval').argParser(parseDuration).conflicts('cron'))
     .option('--cron <pattern>', 'at the times of a five-field pattern')
     .option('--tz <zone>', 'the IANA time zone of --cron, UTC by default')
     .optionsGroup('Policies:')
@@ -143,13 +145,13 @@ function addSchedule(add: Add): void {
     .addOption(
       new Option('--overlap <policy>', 'what to do while the last run is unfinished').choices(overlap.unwrap().options),
     )
-    .option('--max-lateness <duration>', 'skip an occurrence that has not started by then', durationOf)
-    .option('--spread <duration>', 'delay by a stable offset within this window', durationOf)
-    .option('--until <time>', 'end after this time', instantOf)
-    .option('--max-fires <count>', 'end after so many fires', countOf)
-    .option('--pause-after-failures <count>', 'pause after so many failures in a row', countOf)
-    .option('--budget-runs <count>', 'the most runs that its workflow may create', numberOf)
-    .option('--budget-cost <amount>', 'the most that its workflow may spend', numberOf)
+    .option('--max-lateness <duration>', 'skip an occurrence that has not started by then', parseDuration)
+    .option('--spread <duration>', 'delay by a stable offset within this window', parseDuration)
+    .option('--until <time>', 'end after this time', parseInstant)
+    .option('--max-fires <count>', 'end after this many fires', parseCount)
+    .option('--pause-after-failures <count>', 'pause after this many failures in a row', parseCount)
+    .option('--budget-runs <count>', 'the most runs that its workflow may create', parseNumber)
+    .option('--budget-cost <amount>', 'the most that its workflow may spend', parseNumber)
     .action(async (id, flags) => (await import('./commands/schedule.ts')).schedule(id, flags))
 }
 
@@ -169,23 +171,27 @@ const actions: [verb: IdVerb, usage: string, summary: string, example: string][]
   ['admin.removeUser', 'remove-user <user...>', "Remove users' heartbeats and cancel their pending runs", 'ann'],
 ]
 
-function addActions(add: Add): void {
+function addActions(add: AddHeartCommand): void {
   for (const [verb, usage, summary, example] of actions) {
     add(usage, summary, `heart ${usage.split(' ')[0]} ${example} ${NATS}`)
-      .addOption(setting('--by <name>', 'who the log says did it, system by default'))
+      .addOption(envOption('--by <name>', 'the user that the event log records, system by default'))
       .option(...JSON_FLAG)
-      .action(async (ids, flags) => (await import('./commands/actions.ts')).act(verb, ids, flags))
+      .action(async (ids, flags) => (await import('./commands/actions.ts')).runAction(verb, ids, flags))
   }
 }
 
-function addTransfers(add: Add): void {
-  add('export', 'Write all that a deployment needs, as JSON Lines', 'heart export --store heart.db > heart.jsonl')
+function addTransfers(add: AddHeartCommand): void {
+  add(
+    'export',
+    'Write what is needed to move to another store, as JSON Lines',
+    'heart export --store heart.db > heart.jsonl',
+  )
     .addOption(new Option('--json').hideHelp())
     .action(async (flags) => (await import('./commands/export.ts')).exportAll(flags))
 
   add(
     'import <file>',
-    'Read an export, or schedule requests; safe to repeat',
+    'Load an export or a file of schedule requests; safe to repeat',
     'heart import heart.jsonl --store postgres://heart@localhost/app',
     `heart import - ${NATS} < reminders.jsonl`,
   )

@@ -1,24 +1,34 @@
 import type { Command, Option } from 'commander'
 import type { ServeFlags } from './commands/serve.ts'
 import type { WorkerFlags } from './commands/worker.ts'
-import { addCommand, booleanOf, countOf, durationOf, numberOf, setting, withTarget } from './input/flags.ts'
+import {
+  addCommand,
+  envOption,
+  parseBoolean,
+  parseCount,
+  parseDuration,
+  parseNumber,
+  withTarget,
+} from './input/flags.ts'
 
-const nats = (): Option => setting('--nats <url>', 'the NATS server')
+const nats = (): Option => envOption('--nats <url>', 'the NATS server')
 const logLevel = (): Option =>
-  setting('--log-level <level>', 'the least that is logged')
+  envOption('--log-level <level>', 'the lowest level to log')
     .choices(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'])
     .default('info')
 
 function withHttpFlags(command: Command, defaultAddress?: string): Command {
   return command
     .optionsGroup('Dashboard, /metrics, /healthz and /readyz:')
-    .addOption(setting('--http <address>', 'serve them at HOST:PORT, or at a PORT on loopback').default(defaultAddress))
-    .addOption(setting('--token <token>', 'what users must give; required beyond loopback'))
-    .addOption(setting('--read-only [true|false]', 'refuse every action').argParser(booleanOf))
+    .addOption(
+      envOption('--http <address>', 'serve them at HOST:PORT, or at a PORT on loopback').default(defaultAddress),
+    )
+    .addOption(envOption('--token <token>', 'the token that users must give; required unless on loopback'))
+    .addOption(envOption('--read-only [true|false]', 'refuse every action').argParser(parseBoolean))
     .optionsGroup('Options:')
 }
 
-/** The commands that run until they are stopped. Each loads its code only when it is the one that runs. */
+/** Adds the commands that run until they are stopped. A command's code is imported only when that command runs. */
 export function addServiceCommands(program: Command): void {
   program.commandsGroup('Run:')
 
@@ -29,8 +39,8 @@ export function addServiceCommands(program: Command): void {
     'heart serve --nats nats://127.0.0.1:4222 --store heart.db --http 8080',
   )
     .addOption(nats())
-    .addOption(setting('--store <file|url|memory>', 'a SQLite file, a postgres:// URL, or memory'))
-    .addOption(setting('--config <module>', "a module that exports the Heart's options, such as admit"))
+    .addOption(envOption('--store <file|url|memory>', 'a SQLite file, a postgres:// URL, or memory'))
+    .addOption(envOption('--config <module>', "a module that exports the Heart's options, such as admit"))
     .addOption(logLevel())
   withHttpFlags(serve).action(async (flags: ServeFlags) => (await import('./commands/serve.ts')).serve(flags))
 
@@ -41,18 +51,24 @@ export function addServiceCommands(program: Command): void {
     'heart worker ./jobs.js --nats nats://127.0.0.1:4222 --app support',
   )
     .addOption(nats())
-    .addOption(setting('--app <name>', 'the name of the application'))
-    .addOption(setting('--app-version <number>', 'rises with each deploy').argParser(numberOf))
-    .addOption(setting('--concurrency <count>', 'the most runs at once, 20 by default').argParser(countOf))
+    .addOption(envOption('--app <name>', 'the name of the application'))
     .addOption(
-      setting('--lease <duration>', 'how long a silent worker keeps a run, 30s by default').argParser(durationOf),
+      envOption('--app-version <number>', "the application's version; raise it with each deploy").argParser(
+        parseNumber,
+      ),
+    )
+    .addOption(envOption('--concurrency <count>', 'the most runs at once, 20 by default').argParser(parseCount))
+    .addOption(
+      envOption('--lease <duration>', 'how long a silent worker keeps a run, 30s by default').argParser(parseDuration),
     )
     .addOption(
-      setting('--stop-timeout <duration>', 'how long a stop waits for runs, 30s by default').argParser(durationOf),
+      envOption('--stop-timeout <duration>', 'how long a stop waits for runs, 30s by default').argParser(parseDuration),
     )
-    .addOption(setting('--config <module>', "a module that exports the dispatcher's options, such as database"))
+    .addOption(envOption('--config <module>', "a module that exports the dispatcher's options, such as database"))
     .addOption(logLevel())
-    .action(async (module: string, flags: WorkerFlags) => (await import('./commands/worker.ts')).work(module, flags))
+    .action(async (module: string, flags: WorkerFlags) =>
+      (await import('./commands/worker.ts')).runWorker(module, flags),
+    )
 
   const dashboard = addCommand(
     program,

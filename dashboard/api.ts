@@ -12,24 +12,27 @@ const PAGE_SIZE = 50
 const UPCOMING_SHOWN = 8
 const FAILURES_SHOWN = 4
 
-const whole = z
+const wholeNumber = z
   .string()
   .regex(/^\d{1,15}$/, 'must be a whole number')
   .transform(Number)
 const { cursor } = listHeartbeats.shape
 
-function read<Schema extends z.ZodType, Result extends object>(
+/** Makes the handler of a GET route, which validates the query string against `query` and then calls `answer`. */
+function readRoute<Schema extends z.ZodType, Result extends object>(
   query: Schema,
   answer: (client: Client, query: z.output<Schema>) => Promise<Result>,
 ): (client: Client, query: unknown) => Promise<Result> {
   return (client, given) => answer(client, validate(query, given, 'query'))
 }
 
-/** What `GET /api/<name>` answers. Ids travel in the query, since a path cannot carry one such as "..". */
+/**
+ * The handlers of `GET /api/<name>`. Ids go in the query string, because a URL path cannot carry an id such as "..".
+ */
 const reads = {
-  status: read(nothing, async (client) => ({ ...(await client.call('admin.status', {})), countCap: COUNT_CAP })),
-  overview: read(
-    z.strictObject({ minutes: whole.pipe(z.int().min(1).max(1440)).default(60) }),
+  status: readRoute(nothing, async (client) => ({ ...(await client.call('admin.status', {})), countCap: COUNT_CAP })),
+  overview: readRoute(
+    z.strictObject({ minutes: wholeNumber.pipe(z.int().min(1).max(1440)).default(60) }),
     async (client, query) => {
       const now = client.clock.now()
       const [activity, upcoming, failed] = await Promise.all([
@@ -45,16 +48,16 @@ const reads = {
       }
     },
   ),
-  heartbeats: read(heartbeatFilter.extend({ cursor }), async (client, query) => {
+  heartbeats: readRoute(heartbeatFilter.extend({ cursor }), async (client, query) => {
     const page = await client.call('admin.listHeartbeats', { ...query, newestFirst: true, limit: PAGE_SIZE })
     return { rows: page.heartbeats.map(heartbeatRow), cursor: page.cursor }
   }),
-  heartbeat: read(lookup.extend({ before: whole.optional() }), async (client, query) => {
+  heartbeat: readRoute(lookup.extend({ before: wholeNumber.optional() }), async (client, query) => {
     const [{ heartbeat, history, before }, { coming = [] }] = await Promise.all([
       client.call('admin.explain', { ...query, limit: PAGE_SIZE }),
       client.call('admin.getHeartbeat', { id: query.id }),
     ])
-    if (!heartbeat && !history.length && query.before === undefined) throw missing('heartbeat', query.id)
+    if (!heartbeat && !history.length && query.before === undefined) throw notFound('heartbeat', query.id)
     return {
       heartbeat: heartbeat && {
         ...heartbeatRow(heartbeat),
@@ -65,28 +68,32 @@ const reads = {
       before,
     }
   }),
-  runs: read(runFilter.extend({ cursor }), async (client, query) => {
+  runs: readRoute(runFilter.extend({ cursor }), async (client, query) => {
     const page = await client.call('admin.listRuns', { ...query, newestFirst: true, limit: PAGE_SIZE })
     return { rows: page.runs.map(runRow), cursor: page.cursor }
   }),
-  run: read(lookup, async (client, { id }) => {
+  run: readRoute(lookup, async (client, { id }) => {
     const { run } = await client.call('admin.getRun', { id })
-    if (!run) throw missing('run', id)
+    if (!run) throw notFound('run', id)
     return { run }
   }),
-  workflow: read(lookup, (client, { id }) => client.call('admin.getWorkflow', { id })),
+  workflow: readRoute(lookup, (client, { id }) => client.call('admin.getWorkflow', { id })),
 }
+/** The reply of each GET route, by name. The page takes its types from here. */
 export type Reads = { [Name in keyof typeof reads]: Awaited<ReturnType<(typeof reads)[Name]>> }
 
-/** What `POST /api/<name>?id=` does: the Heart's verb of that name. */
+/** The names in `POST /api/<name>?id=`. Each sends the Heart the request `admin.<name>`. */
 const actions = ['pause', 'resume', 'trigger', 'cancel', 'retry', 'cancelWorkflow'] as const
 export type Action = (typeof actions)[number]
 
-function missing(kind: string, id: string): HeartError {
+function notFound(kind: string, id: string): HeartError {
   return new HeartError('NOT_FOUND', `There is no ${kind} ${quote(id)}. Retention may have removed it.`)
 }
 
-/** A repeated field becomes a list, which no schema takes: so no route has to choose between two ids. */
+/**
+ * The query string as an object. A repeated field becomes an array, which every schema rejects, so `?id=a&id=b` is an
+ * error instead of a silent choice between two ids.
+ */
 function queryOf({ req }: Context): unknown {
   const params = new URL(req.url).searchParams
   return Object.fromEntries(
@@ -94,7 +101,7 @@ function queryOf({ req }: Context): unknown {
   )
 }
 
-/** The page's data and actions. */
+/** The `/api` routes that the page uses: its data, its actions and its event stream. */
 export function api(client: () => Client, streams: EventStreams, readOnly: boolean): Hono {
   const app = new Hono()
   for (const [name, answer] of Object.entries(reads)) {
@@ -109,7 +116,7 @@ export function api(client: () => Client, streams: EventStreams, readOnly: boole
   }
   return app.get('/events', async (context) => {
     const filter = validate(streamFilter, queryOf(context), 'query')
-    // The body of a HEAD is dropped unread, so nothing would end its stream.
+    // Open no stream for a HEAD request: its body is dropped unread, so nothing would ever close the stream.
     const stream = context.req.method === 'HEAD' ? null : await streams.open(filter, context.req.raw.signal)
     return new Response(stream, { headers: { 'content-type': 'text/event-stream', 'x-accel-buffering': 'no' } })
   })

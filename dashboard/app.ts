@@ -9,34 +9,36 @@ import { systemClock, within } from '../events/runtime/clock.ts'
 import { api } from './api.ts'
 import type { Dashboard } from './dashboard.ts'
 import { EventStreams } from './event-streams.ts'
-import { noBody, ownSiteOnly, strictHeaders } from './guards.ts'
+import { rejectBody, sameOriginOnly, strictHeaders } from './guards.ts'
 import type { DashboardSettings } from './options.ts'
 import { pageFiles } from './page-files.ts'
 import { refusal } from './refusals.ts'
 import { hasToken, signIn } from './token.ts'
 
-/** What the routes need of the deployment. */
-export interface Deployment {
+/**
+ * How the routes reach the Heart and the metrics. The standalone server and `createDashboard` each supply their own.
+ */
+export interface Backend {
   client(): Client
   checkReady(): Promise<void>
   scrape(): Promise<string>
 }
 
-/** A store that hangs must fail the check, and not hang it too. */
-const READY_WITHIN = 3 * SECOND
+/** The timeout of `/readyz`, so that a store that hangs makes the check fail instead of hang. */
+const READY_TIMEOUT = 3 * SECOND
 
-/** Every route, behind its guards. */
-export function createApp(settings: DashboardSettings, deployment: Deployment): Dashboard {
-  const streams = new EventStreams(deployment.client, settings.logger)
+/** Builds the dashboard's HTTP app: all the routes, behind the security middleware. */
+export function createApp(settings: DashboardSettings, backend: Backend): Dashboard {
+  const streams = new EventStreams(backend.client, settings.logger)
   const root = new Hono()
-  root.use(strictHeaders, ownSiteOnly(settings), noBody, async ({ res }, next) => {
+  root.use(strictHeaders, sameOriginOnly(settings), rejectBody, async ({ res }, next) => {
     res.headers.set('cache-control', 'no-store')
     await next()
   })
-  // The page's links are relative, and need the slash.
+  // The page's links are relative, so they resolve correctly only if the base path ends in a slash.
   if (settings.basePath) root.get(settings.basePath, (context) => context.redirect(`${settings.basePath}/`))
   root.route('/', pageFiles(settings.basePath))
-  root.route(settings.basePath || '/', routes(settings, deployment, streams))
+  root.route(settings.basePath || '/', routes(settings, backend, streams))
   root.notFound(({ req }) => refusal({ code: 'NOT_FOUND', message: `Nothing is at ${req.method} ${quote(req.path)}.` }))
   root.onError((err) => {
     if (err instanceof HeartError) return refusal(err)
@@ -52,7 +54,7 @@ export function createApp(settings: DashboardSettings, deployment: Deployment): 
   return {
     fetch,
     listener(request: IncomingMessage & { originalUrl?: string }, response) {
-      // Express takes the path that it mounted at out of `url`.
+      // Express strips the mount path from `url`, but the routes here include it, so restore the full URL.
       request.url = request.originalUrl ?? request.url
       return listen(request, response)
     },
@@ -60,16 +62,16 @@ export function createApp(settings: DashboardSettings, deployment: Deployment): 
   }
 }
 
-function routes(settings: DashboardSettings, deployment: Deployment, streams: EventStreams): Hono {
+function routes(settings: DashboardSettings, backend: Backend, streams: EventStreams): Hono {
   return new Hono()
     .get('/healthz', (context) => context.json({ ok: true }))
     .get('/readyz', async (context) => {
       try {
-        if (await within(systemClock, READY_WITHIN, deployment.checkReady())) return context.json({ ok: true })
-        throw new HeartError('HEART_UNAVAILABLE', `The store or the bus gave no answer within ${READY_WITHIN} ms.`)
+        if (await within(systemClock, READY_TIMEOUT, backend.checkReady())) return context.json({ ok: true })
+        throw new HeartError('HEART_UNAVAILABLE', `The store or the bus gave no answer within ${READY_TIMEOUT} ms.`)
       } catch (error) {
         const code = error instanceof HeartError ? error.code : 'STORE_FAILED'
-        // The cause may name hosts and files.
+        // The error may name hosts and files, so only a caller with the token gets to see it.
         const message = hasToken(context, settings) ? messageOf(error) : 'Not ready. Send the token to learn why.'
         return refusal({ code, message }, 503)
       }
@@ -80,12 +82,12 @@ function routes(settings: DashboardSettings, deployment: Deployment, streams: Ev
       return refusal({ code: 'FORBIDDEN', message }, 401, { 'www-authenticate': 'Bearer' })
     })
     .get('/metrics', async (context) =>
-      context.body(await deployment.scrape(), 200, { 'content-type': prometheusContentType }),
+      context.body(await backend.scrape(), 200, { 'content-type': prometheusContentType }),
     )
     .get('/api/session', (context) => context.json({ ok: true, readOnly: settings.readOnly }))
     .post('/api/session', (context) => {
       signIn(context, settings)
       return context.json({ ok: true })
     })
-    .route('/api', api(deployment.client, streams, settings.readOnly))
+    .route('/api', api(backend.client, streams, settings.readOnly))
 }

@@ -11,9 +11,9 @@ import { type EventRow, eventRow } from './rows.ts'
 
 export const MAX_VIEWERS = 100
 export const EVENTS_PER_BATCH = 100
-const BATCH_EVERY = SECOND / 4
-/** Proxies close a connection that stays silent. */
-const SPEAK_EVERY = 15 * SECOND
+const BATCH_INTERVAL = SECOND / 4
+/** An empty batch is sent after this long without events, because proxies close idle connections. */
+const KEEP_ALIVE_INTERVAL = 15 * SECOND
 
 export const streamFilter = z.strictObject({ search: searchText.optional(), only: z.literal('problems').optional() })
 type StreamFilter = z.output<typeof streamFilter>
@@ -24,9 +24,10 @@ export interface EventBatch {
   omitted: number
 }
 
-/** The latest events that one browser has yet to be sent. Newer ones push older ones out. */
+/** Buffers the events that have not yet been sent to one browser. When the buffer is full, the oldest is dropped. */
 class Viewer {
-  readonly left = new AbortController()
+  /** Aborted when this browser's stream ends, for whatever reason. */
+  readonly closed = new AbortController()
   readonly #filter: StreamFilter
   #batch: EventBatch = { events: [], omitted: 0 }
 
@@ -34,7 +35,7 @@ class Viewer {
     this.#filter = filter
   }
 
-  offer(row: EventRow): void {
+  addIfMatching(row: EventRow): void {
     const { only, search } = this.#filter
     if (only && !row.problem) return
     const { message, heartbeatId, runId, userId, type } = row
@@ -44,12 +45,19 @@ class Viewer {
     this.#batch.omitted++
   }
 
-  /** Waits for events, or until it is time to break the silence. */
-  async take(isCurrent: () => boolean): Promise<EventBatch | undefined> {
-    for (let waited = 0; waited === 0 || (!this.#batch.events.length && waited < SPEAK_EVERY); waited += BATCH_EVERY) {
-      await sleep(systemClock, BATCH_EVERY, this.left.signal)
-      if (!isCurrent()) this.left.abort()
-      if (this.left.signal.aborted) return undefined
+  /**
+   * Waits for the next batch, which is empty if it is only a keep-alive. Returns `undefined` once the stream has ended,
+   * or `isCurrent` says that the feed's client is no longer in use.
+   */
+  async nextBatch(isCurrent: () => boolean): Promise<EventBatch | undefined> {
+    for (
+      let waited = 0;
+      waited === 0 || (!this.#batch.events.length && waited < KEEP_ALIVE_INTERVAL);
+      waited += BATCH_INTERVAL
+    ) {
+      await sleep(systemClock, BATCH_INTERVAL, this.closed.signal)
+      if (!isCurrent()) this.closed.abort()
+      if (this.closed.signal.aborted) return undefined
     }
     const batch = this.#batch
     this.#batch = { events: [], omitted: 0 }
@@ -57,7 +65,7 @@ class Viewer {
   }
 }
 
-/** Server-sent events for browsers. They share one feed, which listens only while any is connected. */
+/** Streams events to browsers as server-sent events. All streams share one feed, which runs only while one is open. */
 export class EventStreams {
   readonly #client: () => Client
   readonly #logger: Logger
@@ -70,51 +78,54 @@ export class EventStreams {
     this.#logger = logger
   }
 
-  /** Resolves once it listens. A batch is made only when the last has been read, so a slow browser holds just one. */
-  async open(filter: StreamFilter, gone: AbortSignal): Promise<ReadableStream<Uint8Array>> {
+  /**
+   * Opens a stream for one browser, and resolves once the shared feed is subscribed. The next batch is built only after
+   * the previous one was read, so batches do not pile up behind a slow browser.
+   */
+  async open(filter: StreamFilter, disconnected: AbortSignal): Promise<ReadableStream<Uint8Array>> {
     if (this.#stopped) throw new HeartError('NOT_STARTED', 'The dashboard has stopped.')
     if (this.#viewers.size >= MAX_VIEWERS) {
       throw new HeartError('LIMIT_EXCEEDED', `${MAX_VIEWERS} live feeds are open already. Close one and try again.`)
     }
-    this.#shared ??= this.#listen()
+    this.#shared ??= this.#startFeed()
     const { client, started } = this.#shared
     const viewer = new Viewer(filter)
-    const leave = (): void => viewer.left.abort()
+    const closeViewer = (): void => viewer.closed.abort()
     this.#viewers.add(viewer)
-    viewer.left.signal.addEventListener('abort', () => this.#remove(viewer))
-    gone.addEventListener('abort', leave)
-    if (gone.aborted) leave()
+    viewer.closed.signal.addEventListener('abort', () => this.#remove(viewer))
+    disconnected.addEventListener('abort', closeViewer)
+    if (disconnected.aborted) closeViewer()
     await started.catch((error: unknown) => {
-      leave()
+      closeViewer()
       throw error
     })
     let isCancelled = false
     return new ReadableStream({
-      start: (stream) => stream.enqueue(messageOf({ events: [], omitted: 0 })),
+      start: (stream) => stream.enqueue(encodeMessage({ events: [], omitted: 0 })),
       pull: async (stream) => {
-        const batch = await viewer.take(() => this.#isCurrent(client))
-        if (batch) stream.enqueue(messageOf(batch))
+        const batch = await viewer.nextBatch(() => this.#isCurrent(client))
+        if (batch) stream.enqueue(encodeMessage(batch))
         else if (!isCancelled) stream.close()
       },
       cancel() {
         isCancelled = true
-        leave()
+        closeViewer()
       },
     })
   }
 
   async stop(): Promise<void> {
     this.#stopped = true
-    for (const viewer of this.#viewers) viewer.left.abort()
+    for (const viewer of this.#viewers) viewer.closed.abort()
   }
 
-  #listen(): { client: Client; feed: LiveFeed; started: Promise<void> } {
+  #startFeed(): { client: Client; feed: LiveFeed; started: Promise<void> } {
     const client = this.#client()
     const onEvent = (event: HeartEvent): void => {
-      // A feed that is stopping still hands over what it holds.
+      // A feed that is stopping still delivers its queued events. Ignore them: any viewers now belong to a newer feed.
       if (this.#shared?.feed !== feed) return
       const row = eventRow(event)
-      for (const viewer of this.#viewers) viewer.offer(row)
+      for (const viewer of this.#viewers) viewer.addIfMatching(row)
     }
     const feed = new LiveFeed({ families: ['HeartbeatEvent', 'JobEvent'] }, { onEvent })
     return { client, feed, started: feed.start(client, this.#logger) }
@@ -127,7 +138,9 @@ export class EventStreams {
     this.#shared = undefined
   }
 
-  /** A dispatcher that has stopped has no client, and one that started again has another. */
+  /**
+   * Whether `client` is still the one in use. A stopped dispatcher has no client, and a restarted one has a new one.
+   */
   #isCurrent(client: Client): boolean {
     try {
       return this.#client() === client
@@ -137,6 +150,6 @@ export class EventStreams {
   }
 }
 
-function messageOf(batch: EventBatch): Uint8Array {
+function encodeMessage(batch: EventBatch): Uint8Array {
   return Buffer.from(`data: ${JSON.stringify(batch)}\n\n`)
 }

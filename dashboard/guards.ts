@@ -4,7 +4,7 @@ import { secureHeaders } from 'hono/secure-headers'
 import { HeartError, quote } from '../events/contract/errors.ts'
 import type { DashboardSettings } from './options.ts'
 
-/** Whether a host, as a URL writes it, can only be this machine. */
+/** Whether a host is a loopback name or address. An IPv6 address must be in brackets, as in a URL. */
 export function isLoopback(host: string): boolean {
   return host === 'localhost' || host === '[::1]' || (isIPv4(host) && host.startsWith('127.'))
 }
@@ -24,32 +24,37 @@ export const strictHeaders: MiddlewareHandler = secureHeaders({
     frameAncestors: NONE,
   },
   xFrameOptions: 'DENY',
-  // It would bind the whole domain of an application that mounts the dashboard.
+  // No HSTS header: it would force HTTPS on the whole domain of an application that mounts the dashboard.
   strictTransportSecurity: false,
 })
 
 /**
- * Keeps other sites' pages out: `Host` gives away a name that was rebound to this address, and `Origin` a request
- * from elsewhere. A rebound name has neither the token nor its cookie, so a token can stand in for a list of names.
+ * Refuses requests from other sites' pages. The `Host` check stops DNS rebinding, and the `Origin` check stops
+ * cross-site requests. With a token and no `hosts`, any host name is accepted, because a page on a rebound name has
+ * neither the token nor the session cookie.
  */
-export function ownSiteOnly({ hosts, token }: DashboardSettings): MiddlewareHandler {
-  const takesAnyName = token !== undefined && !hosts.length
+export function sameOriginOnly({ hosts, token }: DashboardSettings): MiddlewareHandler {
+  const acceptsAnyHost = token !== undefined && !hosts.length
   return (context, next) => {
     const { host, hostname } = new URL(context.req.url)
-    if (!takesAnyName && !isLoopback(hostname) && !hosts.includes(hostname)) {
-      const message = `The dashboard does not answer to the host ${quote(hostname)}. Set a token, or list the name in \`hosts\`.`
-      throw new HeartError('FORBIDDEN', message)
+    if (!acceptsAnyHost && !isLoopback(hostname) && !hosts.includes(hostname)) {
+      const fix = 'Set a token, or list the name in `hosts`.'
+      throw new HeartError('FORBIDDEN', `The dashboard does not answer to the host ${quote(hostname)}. ${fix}`)
     }
     const origin = context.req.header('origin')
-    // Behind a proxy that rewrites `Host`, only the browser knows that the page is the dashboard's own.
-    const isOwn = context.req.header('sec-fetch-site') === 'same-origin' || origin?.replace(/^https?:\/\//, '') === host
-    if (origin === undefined || isOwn) return next()
+    // Behind a proxy that rewrites `Host`, `Origin` does not match it, so also trust the browser's `Sec-Fetch-Site`.
+    const isSameOrigin =
+      context.req.header('sec-fetch-site') === 'same-origin' || origin?.replace(/^https?:\/\//, '') === host
+    if (origin === undefined || isSameOrigin) return next()
     throw new HeartError('FORBIDDEN', `A page at ${quote(origin)} may not use the dashboard. Open it directly.`)
   }
 }
 
-/** No route reads a body, so none is buffered, and a body parser in front of the dashboard does no harm. */
-export const noBody: MiddlewareHandler = ({ req }, next) => {
+/**
+ * Refuses any request that has a body. No route needs one, so the dashboard never buffers a body, and it still works
+ * behind a body parser that has consumed the request.
+ */
+export const rejectBody: MiddlewareHandler = ({ req }, next) => {
   if (Number(req.header('content-length') ?? 0) === 0 && !req.header('transfer-encoding')) return next()
   throw new HeartError('LIMIT_EXCEEDED', 'The dashboard takes no request body. Put the fields in the query string.')
 }

@@ -7,10 +7,13 @@ import { createApp } from './app.ts'
 import type { Dashboard } from './dashboard.ts'
 import type { DashboardSettings } from './options.ts'
 
-/** The dashboard on a dispatcher. Events are counted from the first scrape on, so unread metrics cost nothing. */
+/**
+ * Builds the dashboard on top of a dispatcher. The metrics subscribe to events only at the first scrape, so they cost
+ * nothing if nobody reads them.
+ */
 export function mount(dispatcher: JobDispatcher, settings: DashboardSettings): Dashboard {
   const metrics = new Metrics()
-  let counting: Promise<Subscription | undefined> | undefined
+  let metricsSubscription: Promise<Subscription | undefined> | undefined
   const app = createApp(settings, {
     client: () => dispatcher.service.client,
     async checkReady() {
@@ -18,9 +21,9 @@ export function mount(dispatcher: JobDispatcher, settings: DashboardSettings): D
       await (heart ? heart.checkReady() : readHead(client))
     },
     scrape() {
-      counting ??= dispatcher.observe(metrics.feed).catch((err: unknown) => {
+      metricsSubscription ??= dispatcher.observe(metrics.feed).catch((err: unknown) => {
         if (!hasCode(err, 'NOT_STARTED')) settings.logger.error({ err }, 'The metrics cannot listen to events')
-        counting = undefined
+        metricsSubscription = undefined
         return undefined
       })
       return metrics.scrape(dispatcher.service.client)
@@ -29,7 +32,7 @@ export function mount(dispatcher: JobDispatcher, settings: DashboardSettings): D
   return {
     ...app,
     async stop() {
-      void counting?.then((subscription) => subscription?.unsubscribe())
+      void metricsSubscription?.then((subscription) => subscription?.unsubscribe())
       await app.stop()
     },
   }

@@ -3,13 +3,16 @@ import { validate } from '../events/contract/errors.ts'
 import { defaultLogger, type Logger, loggerOption } from '../events/runtime/logger.ts'
 
 export interface DashboardOptions {
-  /** The whole path that it is mounted at, such as `/admin/heart`. */
+  /** The full path that the dashboard is mounted at, such as `/admin/heart`. */
   basePath?: string | undefined
-  /** Refuses every action. */
+  /** If true, the dashboard refuses every action, such as pause, cancel or retry. */
   readOnly?: boolean | undefined
-  /** Asked of browsers once, and of other clients as `Authorization: Bearer`. */
+  /** The access token. A browser asks the user for it once; other clients send `Authorization: Bearer TOKEN`. */
   token?: string | undefined
-  /** The host names that it answers to, besides loopback's. Without any, a token lets every name through. */
+  /**
+   * The host names that the dashboard answers to, besides loopback names. If none is listed and `token` is set, every
+   * name is accepted.
+   */
   hosts?: string[] | undefined
   logger?: Logger | undefined
 }
@@ -37,6 +40,7 @@ const options = z.strictObject({
 })
 export type DashboardSettings = z.output<typeof options>
 
+/** Validates the options and fills in their defaults. */
 export function dashboardSettings(given: DashboardOptions): DashboardSettings {
   return validate(options, given, 'dashboard options')
 }

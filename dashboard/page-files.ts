@@ -5,7 +5,7 @@ import { Hono } from 'hono'
 import { getMimeType } from 'hono/utils/mime'
 import { HeartError, quote } from '../events/contract/errors.ts'
 
-/** The package's own name leads to its root, from the sources as from `dist/`. */
+/** The built page's directory. Resolving the package by its own name finds the root from the sources or `dist/`. */
 const BUILT_PAGE = join(
   dirname(createRequire(import.meta.url).resolve('heart-scheduler/package.json')),
   'dist/dashboard/page',
@@ -20,13 +20,13 @@ async function serve(file: string): Promise<Response> {
   return new Response(content, { headers: { 'content-type': getMimeType(file) ?? 'application/octet-stream' } })
 }
 
-/** The built page. It holds no data, so it needs no token, and asks for one itself. */
+/** Serves the built page and its assets. They hold no data, so they need no token; the page itself asks for it. */
 export function pageFiles(basePath: string): Hono {
   const app = new Hono()
   for (const page of PAGES) app.get(`${basePath}/${page}`, () => serve('index.html'))
   return app.get(`${basePath}/assets/:file{[\\w-]+\\.\\w+}`, async (context) => {
     context.res = await serve(`assets/${context.req.param('file')}`)
-    // An asset's name holds the hash of its content.
+    // An asset's name includes a hash of its content, so it can be cached for good.
     context.header('cache-control', 'max-age=31536000, immutable')
     return context.res
   })

@@ -15,7 +15,7 @@ const STATUS: Record<ErrorCode, number> = {
   STORE_FAILED: 503,
 }
 
-/** A refusal as HTTP carries it, in the same envelope as on the bus. */
+/** Turns an error into an HTTP response, with the same `{ ok: false, error }` body as a refusal on the bus. */
 export function refusal({ code, message }: Failure, status = STATUS[code], headers = {}): Response {
   return Response.json({ ok: false, error: { code, message } }, { status, headers })
 }

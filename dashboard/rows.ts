@@ -3,9 +3,11 @@ import type { HeartEvent, HistoryEntry } from '../events/contract/events.ts'
 import type { Heartbeat, Run } from '../events/contract/records.ts'
 import { recurrenceInWords } from '../stethoscope/recurrence-in-words.ts'
 
-const TEXT_LENGTH = 500
+const MAX_TEXT_LENGTH = 500
 
+/** A heartbeat as the page lists it: without its input, and with its recurrence in plain English as `words`. */
 export type HeartbeatRow = Omit<Heartbeat, 'input'> & { words: string }
+/** A run as the page lists it: without its input, and with only the start of its error message. */
 export type RunRow = Omit<Run, 'input' | 'error'> & { error: string | undefined }
 
 /** An event as the page lists it: small, whatever the size of its input or error. */
@@ -16,10 +18,11 @@ export interface EventRow {
   userId: string
   heartbeatId: string | undefined
   runId: string | undefined
-  /** Something did not run, or did not run through. */
+  /** True for a skip, a refusal, a retry, a failure, or a pause that nobody requested. */
   problem: boolean
 }
 
+/** An entry in a heartbeat's timeline. For a fire, `run` says what became of the run. */
 export interface HistoryRow extends EventRow {
   seq: number
   scheduledFor: Date | undefined
@@ -31,7 +34,7 @@ export function heartbeatRow({ input: _input, ...heartbeat }: Heartbeat): Heartb
 }
 
 export function runRow({ input: _input, error, ...run }: Run): RunRow {
-  return { ...run, error: error && shorten(error.message, TEXT_LENGTH) }
+  return { ...run, error: error && shorten(error.message, MAX_TEXT_LENGTH) }
 }
 
 function isProblem(event: HeartEvent): boolean {
@@ -43,7 +46,7 @@ export function eventRow(event: HeartEvent): EventRow {
   return {
     type: event.type,
     at: event.at,
-    message: shorten(event.message, TEXT_LENGTH),
+    message: shorten(event.message, MAX_TEXT_LENGTH),
     userId: event.snapshot ? event.snapshot.userId : event.userId,
     heartbeatId: event.snapshot ? undefined : event.heartbeatId,
     runId: 'jobId' in event ? event.jobId : event.snapshot?.jobId,
@@ -54,17 +57,17 @@ export function eventRow(event: HeartEvent): EventRow {
 export function historyRow(entry: HistoryEntry): HistoryRow {
   const run = 'run' in entry ? entry.run : undefined
   const row = eventRow(entry)
-  // Its page already says which heartbeat this is.
+  // The page already names the heartbeat, so drop the leading `Heartbeat "id" was` from the message.
   const message = entry.message.replace(`Heartbeat ${quote(row.heartbeatId ?? '')} `, '').replace(/^(was|is|has) /, '')
   return {
     ...row,
-    message: shorten(message, TEXT_LENGTH),
+    message: shorten(message, MAX_TEXT_LENGTH),
     seq: entry.seq,
     scheduledFor: 'scheduledFor' in entry ? entry.scheduledFor : undefined,
     run: run && {
       state: run.state,
       attempts: run.attempts,
-      error: run.error && shorten(run.error.message, TEXT_LENGTH),
+      error: run.error && shorten(run.error.message, MAX_TEXT_LENGTH),
     },
   }
 }

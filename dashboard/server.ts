@@ -25,8 +25,8 @@ export interface HttpOptions {
 
 export interface HttpServer {
   url: string
-  /** Resolves once the metrics hear events, or never will. */
-  counting: Promise<void>
+  /** Resolves once the metrics have subscribed to events, or have given up trying. */
+  metricsSubscribed: Promise<void>
   stop(): Promise<void>
 }
 
@@ -47,10 +47,10 @@ export async function serveHttp(options: HttpOptions): Promise<HttpServer> {
     throw new HeartError('VALIDATION_FAILED', message, { cause })
   })
   const stopping = new AbortController()
-  const counting = keepStarting(metrics.feed, options, stopping.signal)
-  await within(client.clock, SECOND, counting)
+  const metricsSubscribed = startWithRetries(metrics.feed, options, stopping.signal)
+  await within(client.clock, SECOND, metricsSubscribed)
   return {
-    counting,
+    metricsSubscribed,
     url: `http://${host}:${(server.address() as AddressInfo).port}`,
     async stop() {
       stopping.abort()
@@ -61,11 +61,11 @@ export async function serveHttp(options: HttpOptions): Promise<HttpServer> {
   }
 }
 
-/** Reads an address, and refuses one that others could reach without a token. */
+/** Parses `HOST:PORT` or `PORT`. An address that other machines could reach is refused unless there is a token. */
 export function listenAddress(address: string, token: string | undefined): { host: string; port: number } {
   const [, host = '127.0.0.1', port] = /^(?:([\w.-]+|\[[\da-f:]+\]):)?(\d{1,5})$/.exec(address.toLowerCase()) ?? []
   if (!(Number(port) <= 65_535)) {
-    const message = `${quote(address)} is no address. Give HOST:PORT or PORT, such as 127.0.0.1:8080 or [::1]:8080.`
+    const message = `${quote(address)} is not an address. Give HOST:PORT or PORT, such as 127.0.0.1:8080 or [::1]:8080.`
     throw new HeartError('VALIDATION_FAILED', message)
   }
   if (token !== undefined || isLoopback(host)) return { host, port: Number(port) }
@@ -73,7 +73,8 @@ export function listenAddress(address: string, token: string | undefined): { hos
   throw new HeartError('FORBIDDEN', message)
 }
 
-async function keepStarting(feed: Feed, { client, logger }: HttpOptions, signal: AbortSignal): Promise<void> {
+/** Starts the metrics' feed, and retries for as long as the Heart or its store is unavailable. It never rejects. */
+async function startWithRetries(feed: Feed, { client, logger }: HttpOptions, signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
     try {
       return await feed.start(client, logger)

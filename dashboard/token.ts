@@ -5,29 +5,32 @@ import type { DashboardSettings } from './options.ts'
 
 const COOKIE = 'heart_session'
 
-/** Digests have one length, so comparing them tells nothing of the token's. */
+/** Hashes a secret. All digests have the same length, so comparing them does not leak the token's length. */
 function digest(secret: string): string {
   return createHmac('sha256', secret).update(COOKIE).digest('base64url')
 }
 
-function same(given: string, expected: string): boolean {
+function constantTimeEqual(given: string, expected: string): boolean {
   return timingSafeEqual(Buffer.from(digest(given)), Buffer.from(digest(expected)))
 }
 
-/** Browsers share cookies between the ports of a host, so two dashboards there need two names. */
+/** The name includes the port: browsers share cookies across a host's ports, so two dashboards would clash. */
 function cookieName(context: Context): string {
   return `${COOKIE}${new URL(context.req.url).port}`
 }
 
-/** Whether a request shows the token, as a bearer or by the cookie of a sign-in. It is never read from a URL. */
+/**
+ * Whether a request carries the token, as a bearer header or as the cookie from `signIn`. Always true if no token is
+ * set. The token is never read from a URL.
+ */
 export function hasToken(context: Context, { token }: DashboardSettings): boolean {
   if (token === undefined) return true
   const bearer = /^bearer +(.*)$/i.exec(context.req.header('authorization') ?? '')?.[1]
-  if (bearer !== undefined) return same(bearer, token)
-  return same(getCookie(context, cookieName(context)) ?? '', digest(token))
+  if (bearer !== undefined) return constantTimeEqual(bearer, token)
+  return constantTimeEqual(getCookie(context, cookieName(context)) ?? '', digest(token))
 }
 
-/** Gives a browser a cookie that stands for the token until the browser closes, or the token changes. */
+/** Sets a session cookie that is accepted in place of the token, until the browser closes or the token changes. */
 export function signIn(context: Context, { token, basePath }: DashboardSettings): void {
   if (token === undefined) return
   const secure = context.req.header('origin')?.startsWith('https:') ?? false

@@ -1,7 +1,7 @@
 import type { Client } from '../../events/client/client.ts'
 import { hasCode, quote } from '../../events/contract/errors.ts'
 import type { ClearResult, Reply } from '../../events/contract/protocol.ts'
-import { fail, present, reportOf } from '../output/terminal.ts'
+import { fail, formatError, printResult } from '../output/terminal.ts'
 import { relative } from '../output/times.ts'
 import { counted } from '../output/wording.ts'
 import { type SessionFlags, withHeart } from '../runtime/session.ts'
@@ -13,10 +13,10 @@ interface ActionFlags extends SessionFlags {
   by?: string
 }
 
-const cleared = ({ heartbeats, runs }: ClearResult, whose: string): string =>
-  `Removed ${counted(heartbeats, 'heartbeat')} and cancelled ${counted(runs, 'pending run')} of ${whose}.`
+const describeCleared = ({ heartbeats, runs }: ClearResult, owner: string): string =>
+  `Removed ${counted(heartbeats, 'heartbeat')} and cancelled ${counted(runs, 'pending run')} of ${owner}.`
 
-const sentences: { [V in IdVerb]: (reply: Reply<V>, id: string) => string } = {
+const resultMessages: { [V in IdVerb]: (reply: Reply<V>, id: string) => string } = {
   'admin.cancel': (_reply, id) => `Cancelled ${id}.`,
   'admin.pause': ({ outcome, heartbeat }, id) =>
     outcome === 'paused' ? `Paused ${id}.` : `Nothing to pause: ${id} is already ${heartbeat.state}.`,
@@ -26,25 +26,28 @@ const sentences: { [V in IdVerb]: (reply: Reply<V>, id: string) => string } = {
       : `Nothing to resume: ${id} is ${state}.`,
   'admin.trigger': ({ jobId }, id) => `Triggered ${id} as run ${jobId}.`,
   'admin.retry': (_reply, id) => `Run ${id} is pending again.`,
-  'admin.cancelWorkflow': (reply, id) => cleared(reply, `the workflow ${id}`),
-  'admin.removeUser': (reply, id) => cleared(reply, `the user ${id}`),
+  'admin.cancelWorkflow': (reply, id) => describeCleared(reply, `the workflow ${id}`),
+  'admin.removeUser': (reply, id) => describeCleared(reply, `the user ${id}`),
 }
 
-/** A refusal for one id does not keep the others from their turn. An outage does. */
-export function act(verb: IdVerb, ids: string[], flags: ActionFlags): Promise<void> {
+/**
+ * Sends the request for each id in order. If one id is refused, the rest are still tried; an outage ends the command.
+ */
+export function runAction(verb: IdVerb, ids: string[], flags: ActionFlags): Promise<void> {
   return withHeart(flags, async (client) => {
     for (const id of ids) {
-      await actOn(client, verb, id, flags).catch((error: unknown) => {
+      await runActionOn(client, verb, id, flags).catch((error: unknown) => {
         if (hasCode(error, 'HEART_UNAVAILABLE', 'STORE_FAILED')) throw error
-        fail(reportOf(error))
+        fail(formatError(error))
       })
     }
   })
 }
 
-async function actOn<V extends IdVerb>(client: Client, verb: V, id: string, flags: ActionFlags): Promise<void> {
+async function runActionOn<V extends IdVerb>(client: Client, verb: V, id: string, flags: ActionFlags): Promise<void> {
   const reply = (await client.call<IdVerb>(verb, { id, userId: flags.by })) as Reply<V> & { outcome?: string }
-  // To a program an absent id is an outcome. Typed by hand it is most likely a mistake, and the real one still fires.
+  // The API treats cancelling an unknown id as a success. On the command line it is probably a typo, and the heartbeat
+  // that was meant would keep firing, so report a failure.
   if (reply.outcome === 'absent') fail(`NOT_FOUND: There is no heartbeat ${quote(id)}, so nothing was cancelled.`)
-  else await present(flags, [{ id, ...reply }], () => [sentences[verb](reply, quote(id))])
+  else await printResult(flags, [{ id, ...reply }], () => [resultMessages[verb](reply, quote(id))])
 }

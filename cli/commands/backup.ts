@@ -4,22 +4,24 @@ import type { HeartOptions } from '../../heart/records/settings.ts'
 import type { SqliteStore } from '../../store/sqlite/store.ts'
 import type { TargetFlags } from '../input/flags.ts'
 import { loadConfig } from '../input/modules.ts'
-import { present } from '../output/terminal.ts'
+import { printResult } from '../output/terminal.ts'
 import { storeAt } from '../runtime/stores.ts'
 
 export async function backup(file: string, flags: TargetFlags & { json?: boolean }): Promise<void> {
   const store =
     flags.store === undefined ? (await loadConfig<HeartOptions>(flags.config)).store : await storeAt(flags.store)
-  // A config's store may come from another copy of this package, so it is known by what it can do.
+  // Test for a `backup` method instead of using `instanceof`: a store from `--config` may have been built by another
+  // copy of this package.
   if (flags.nats !== undefined || !store || !('backup' in store)) {
     throw new HeartError(
       'VALIDATION_FAILED',
-      'A backup copies a SQLite file: give --store and its path, on the machine that has it. For PostgreSQL use pg_dump, and through NATS `heart export`.',
+      'A backup copies a SQLite file: give --store and its path, on the machine that has it. ' +
+        'For PostgreSQL, use pg_dump. Over NATS, use `heart export`.',
     )
   }
   await (store as SqliteStore).backup(file)
   const { size } = await stat(file)
-  await present(flags, [{ file, bytes: size }], () => [
+  await printResult(flags, [{ file, bytes: size }], () => [
     `Copied the store to ${quote(file)} (${size.toLocaleString('en')} bytes).`,
   ])
 }

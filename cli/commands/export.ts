@@ -1,5 +1,5 @@
 import { pagesOf } from '../../events/client/paging.ts'
-import { printJson, remark } from '../output/terminal.ts'
+import { printJson, printStderr } from '../output/terminal.ts'
 import { warnings } from '../output/warnings.ts'
 import { counted } from '../output/wording.ts'
 import { type SessionFlags, withHeart } from '../runtime/session.ts'
@@ -13,7 +13,10 @@ export function exportAll(flags: SessionFlags): Promise<void> {
       count += lines.length
     }
     if (hearts.length)
-      warnings.warn('A Heart is running, so this is no snapshot. To move a deployment, stop its Hearts and use --store')
-    remark(`Exported ${counted(count, 'line')}.`)
+      warnings.warn(
+        'A Heart is running and an export takes no snapshot, so the output may be inconsistent. ' +
+          'To move a deployment, stop its Hearts and use --store',
+      )
+    printStderr(`Exported ${counted(count, 'line')}.`)
   })
 }

@@ -2,19 +2,19 @@ import { stat } from 'node:fs/promises'
 import type { Client } from '../../events/client/client.ts'
 import { HeartError, hasCode, messageOf, quote } from '../../events/contract/errors.ts'
 import { chunksOf, linesOf } from '../input/files.ts'
-import { parseJson, textOf } from '../input/json-text.ts'
+import { decodeUtf8, parseJson } from '../input/json-text.ts'
 import { Progress } from '../output/progress.ts'
-import { fail, present, reportOf } from '../output/terminal.ts'
+import { fail, formatError, printResult } from '../output/terminal.ts'
 import { warnings } from '../output/warnings.ts'
 import { counted } from '../output/wording.ts'
 import { type SessionFlags, withHeart } from '../runtime/session.ts'
 
 const MIB = 1024 * 1024
-/** Twice what an export's largest line takes, which is a run with its heartbeat's input and its own. */
+/** About twice the largest line that an export can write: a run that holds both its own input and its heartbeat's. */
 const MAX_LINE_BYTES = 2 * MIB
-/** Enough unanswered lines that the Heart always has a full batch. */
-const WINDOW = { lines: 1500, bytes: 4 * MIB }
-const ONE_A_LINE = 'Write one record a line, ended by LF or CRLF, with no array around them.'
+/** How much may be sent before waiting for a reply. It is enough that the Heart always has a full batch to commit. */
+const MAX_IN_FLIGHT = { lines: 1500, bytes: 4 * MIB }
+const FORMAT_HINT = 'Write one record per line, ended by LF or CRLF, with no array around them.'
 
 type Outcome = 'imported' | 'present' | 'blank' | { error: unknown }
 type Totals = Record<'imported' | 'present' | 'refused', number>
@@ -27,17 +27,18 @@ export async function importFile(path: string, flags: SessionFlags): Promise<voi
       const totals = await importLines(client, linesOf(chunksOf(path), MAX_LINE_BYTES), progress).finally(() =>
         progress.clear(),
       )
-      if (!Object.values(totals).some(Boolean)) warnings.warn('The file holds no records, as a failed export leaves it')
-      const [there, refused] = [totals.present, totals.refused].map((count) => count.toLocaleString('en'))
-      await present(flags, [totals], () => [
-        `Imported ${counted(totals.imported, 'line')}; ${there} already there, ${refused} refused.`,
+      if (!Object.values(totals).some(Boolean))
+        warnings.warn('The file holds no records. If it comes from `heart export`, check that the export succeeded')
+      const [alreadyThere, refused] = [totals.present, totals.refused].map((count) => count.toLocaleString('en'))
+      await printResult(flags, [totals], () => [
+        `Imported ${counted(totals.imported, 'line')}; ${alreadyThere} already there, ${refused} refused.`,
       ])
     },
-    { creates: true },
+    { createStore: true },
   )
 }
 
-/** Asked before the store is opened, so that a mistyped file does not leave a new store behind. */
+/** The file's size in bytes. Called before the store is opened, so that a mistyped path does not create a new store. */
 async function sizeOf(path: string): Promise<number> {
   const refuse = (why: string): never => {
     throw new HeartError('VALIDATION_FAILED', `The file ${quote(path)} cannot be read: ${why}.`)
@@ -46,25 +47,28 @@ async function sizeOf(path: string): Promise<number> {
   return file.isDirectory() ? refuse('it is a directory') : file.size
 }
 
-/** Requests with no key share one lane, so the Heart applies the lines in the order of the file. */
+/**
+ * Sends the lines without waiting for each reply. The requests have no key, so the client puts them all in one lane (an
+ * ordered queue), and the Heart applies them in the order of the file.
+ */
 async function importLines(
   client: Client,
   lines: AsyncIterable<Buffer | undefined>,
   progress: Progress,
 ): Promise<Totals> {
   const totals: Totals = { imported: 0, present: 0, refused: 0 }
-  const unanswered: { size: number; outcome: Promise<Outcome> }[] = []
-  let bytes = 0
-  let number = 0
-  const settle = async (isEnough: () => boolean): Promise<void> => {
-    for (let line = unanswered[0]; line && !isEnough(); line = unanswered[0]) {
+  const inFlight: { size: number; outcome: Promise<Outcome> }[] = []
+  let bytesInFlight = 0
+  let lineNumber = 0
+  const awaitRepliesUntil = async (isEnough: () => boolean): Promise<void> => {
+    for (let line = inFlight[0]; line && !isEnough(); line = inFlight[0]) {
       const outcome = await line.outcome
-      unanswered.shift()
-      bytes -= line.size
-      number++
+      inFlight.shift()
+      bytesInFlight -= line.size
+      lineNumber++
       if (typeof outcome === 'object') {
         progress.clear()
-        reportLine(number, outcome.error)
+        reportLineError(lineNumber, outcome.error)
         totals.refused++
       } else if (outcome !== 'blank') totals[outcome]++
       progress.advance(line.size + 1)
@@ -72,27 +76,31 @@ async function importLines(
   }
   for await (const line of lines) {
     const size = line?.length ?? 0
-    unanswered.push({ size, outcome: send(client, line).catch((error: unknown) => ({ error })) })
-    bytes += size
-    await settle(() => unanswered.length < WINDOW.lines && bytes < WINDOW.bytes)
+    inFlight.push({ size, outcome: importLine(client, line).catch((error: unknown) => ({ error })) })
+    bytesInFlight += size
+    await awaitRepliesUntil(() => inFlight.length < MAX_IN_FLIGHT.lines && bytesInFlight < MAX_IN_FLIGHT.bytes)
   }
-  await settle(() => false)
+  await awaitRepliesUntil(() => false)
   return totals
 }
 
-async function send(client: Client, bytes: Buffer | undefined): Promise<Outcome> {
-  if (!bytes) throw new HeartError('LIMIT_EXCEEDED', `It is longer than ${MAX_LINE_BYTES / MIB} MiB. ${ONE_A_LINE}`)
-  const text = textOf(bytes, 'It').trim()
+async function importLine(client: Client, bytes: Buffer | undefined): Promise<Outcome> {
+  if (!bytes)
+    throw new HeartError('LIMIT_EXCEEDED', `The line is longer than ${MAX_LINE_BYTES / MIB} MiB. ${FORMAT_HINT}`)
+  const text = decodeUtf8(bytes, 'The line').trim()
   if (!text) return 'blank'
-  const line = parseJson(text, 'It', ONE_A_LINE)
+  const line = parseJson(text, 'The line', FORMAT_HINT)
   if (typeof line !== 'object' || line === null || Array.isArray(line))
-    throw new HeartError('VALIDATION_FAILED', `It is not a JSON object. ${ONE_A_LINE}`)
+    throw new HeartError('VALIDATION_FAILED', `The line is not a JSON object. ${FORMAT_HINT}`)
   return (await client.call('admin.import', { line: line as Record<string, unknown> })).outcome
 }
 
-/** What is no fault of the line would befall every later one too. */
-function reportLine(number: number, error: unknown): void {
+/** Reports a bad line. An outage or a missing permission would fail every later line too, so it ends the import. */
+function reportLineError(lineNumber: number, error: unknown): void {
   if (hasCode(error, 'HEART_UNAVAILABLE', 'STORE_FAILED', 'FORBIDDEN'))
-    throw new HeartError(error.code, `The import stopped at line ${number}, and is safe to repeat. ${error.message}`)
-  fail(`Line ${number}: ${reportOf(error)}`)
+    throw new HeartError(
+      error.code,
+      `The import stopped at line ${lineNumber}, and is safe to repeat. ${error.message}`,
+    )
+  fail(`Line ${lineNumber}: ${formatError(error)}`)
 }

@@ -2,14 +2,14 @@ import { allHeartbeats, allRuns } from '../../events/client/paging.ts'
 import type { Heartbeat, Run } from '../../events/contract/records.ts'
 import type { RunFilter } from '../../events/contract/requests.ts'
 import { recurrenceInWords } from '../../stethoscope/recurrence-in-words.ts'
-import { changedAt } from '../output/details.ts'
-import { type Columns, tableOf } from '../output/tables.ts'
-import { present, remark } from '../output/terminal.ts'
+import { displayTimeOf } from '../output/details.ts'
+import { type Columns, formatTable } from '../output/tables.ts'
+import { printResult, printStderr } from '../output/terminal.ts'
 import { relative } from '../output/times.ts'
 import { briefError } from '../output/wording.ts'
 import { type SessionFlags, withHeart } from '../runtime/session.ts'
 
-/** A table is laid out whole, so a long listing is printed as several. */
+/** Aligning a table needs all its rows in memory, so a long listing is printed as several tables of this size. */
 const ROWS_PER_TABLE = 200
 
 export interface LimitFlags extends SessionFlags {
@@ -24,12 +24,12 @@ interface FilterFlags<State> extends LimitFlags {
   workflow?: string
 }
 
-/** People get a screenful, and programs everything. */
+/** The most rows to print: `--limit` if given, otherwise 50, or every row with `--json`. */
 export function limitOf({ limit, json }: LimitFlags): number {
   return limit ?? (json ? Number.POSITIVE_INFINITY : 50)
 }
 
-function ownersOf({ user, job, heartbeat, workflow }: FilterFlags<unknown>): Omit<RunFilter, 'state'> {
+function commonFilterOf({ user, job, heartbeat, workflow }: FilterFlags<unknown>): Omit<RunFilter, 'state'> {
   return { userId: user, job, heartbeatId: heartbeat, workflowId: workflow }
 }
 
@@ -48,27 +48,28 @@ const runColumns: Columns<Run> = {
   USER: ({ userId }) => userId,
   HEARTBEAT: ({ heartbeatId }) => heartbeatId,
   STATE: ({ state }) => state,
-  WHEN: (run) => `${run.state === 'pending' ? 'due ' : ''}${relative(changedAt(run))}`,
+  WHEN: (run) => `${run.state === 'pending' ? 'due ' : ''}${relative(displayTimeOf(run))}`,
   ATTEMPTS: ({ attempts }) => String(attempts),
   ERROR: ({ error }) => briefError(error),
 }
 
 export function listHeartbeats(flags: FilterFlags<Heartbeat['state']> & { prefix?: string }): Promise<void> {
-  const filter = { ...ownersOf(flags), state: flags.state, idPrefix: flags.prefix }
+  const filter = { ...commonFilterOf(flags), state: flags.state, idPrefix: flags.prefix }
   return withHeart(flags, (client) =>
     printListing('heartbeats', allHeartbeats(client, filter), heartbeatColumns, flags),
   )
 }
 
 export function listRuns(flags: FilterFlags<Run['state']> & { oldestFirst?: boolean }): Promise<void> {
-  const filter = { ...ownersOf(flags), state: flags.state, newestFirst: !flags.oldestFirst }
+  const filter = { ...commonFilterOf(flags), state: flags.state, newestFirst: !flags.oldestFirst }
   return withHeart(flags, (client) => printListing('runs', allRuns(client, filter), runColumns, flags))
 }
 
+/** Prints rows as JSON lines with `--json`, and otherwise as tables of at most `ROWS_PER_TABLE` rows. */
 export function printTables<Row>(columns: Columns<Row>, rows: Row[], flags: SessionFlags): Promise<void> {
   const starts = Array.from({ length: Math.ceil(rows.length / ROWS_PER_TABLE) }, (_, index) => index * ROWS_PER_TABLE)
-  return present(flags, rows, () =>
-    starts.flatMap((start) => tableOf(columns, rows.slice(start, start + ROWS_PER_TABLE))),
+  return printResult(flags, rows, () =>
+    starts.flatMap((start) => formatTable(columns, rows.slice(start, start + ROWS_PER_TABLE))),
   )
 }
 
@@ -87,6 +88,6 @@ async function printListing<Row>(
   }
   await printTables(columns, page, flags)
   if (flags.json) return
-  if (count === 0) remark(`No ${noun} found.`)
-  if (count > limit) remark(`There are more than these ${limit}. Filter them, or raise --limit.`)
+  if (count === 0) printStderr(`No ${noun} found.`)
+  if (count > limit) printStderr(`There are more than these ${limit}. Filter them, or raise --limit.`)
 }

@@ -1,7 +1,7 @@
 import { Recurrence } from '../../events/contract/plan.ts'
 import { nextOccurrences } from '../../heart/timing/next-occurrences.ts'
 import { recurrenceInWords } from '../../stethoscope/recurrence-in-words.ts'
-import { present } from '../output/terminal.ts'
+import { printResult } from '../output/terminal.ts'
 import { timesIn } from '../output/times.ts'
 
 export function next(
@@ -11,5 +11,5 @@ export function next(
   const recurrence = Recurrence.Cron(pattern, flags.tz)
   const times = nextOccurrences(recurrence, flags.after ?? new Date(), flags.count)
   const records = times.map((at) => ({ at }))
-  return present(flags, records, () => [recurrenceInWords(recurrence), ...timesIn(flags.tz, times)])
+  return printResult(flags, records, () => [recurrenceInWords(recurrence), ...timesIn(flags.tz, times)])
 }

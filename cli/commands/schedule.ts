@@ -5,7 +5,7 @@ import type { Duration } from '../../events/contract/time.ts'
 import type { Scope } from '../../events/contract/values.ts'
 import { checkJob, readInput } from '../input/job-input.ts'
 import { heartbeatFields } from '../output/details.ts'
-import { fieldsOf } from '../output/tables.ts'
+import { formatFields } from '../output/tables.ts'
 import { print, printJson } from '../output/terminal.ts'
 import { type SessionFlags, withHeart } from '../runtime/session.ts'
 
@@ -34,15 +34,16 @@ export async function schedule(id: string, flags: ScheduleFlags): Promise<void> 
       const result = await client.call('admin.schedule', request)
       if (flags.json) return printJson([result])
       const { heartbeat, outcome } = result
-      // One that is already due may have fired, and be gone.
+      // A one-shot that was already due may have fired and been removed by now. Then fall back on the due time in the
+      // reply to `admin.schedule`.
       const { coming = heartbeat.nextRunAt ? [heartbeat.nextRunAt] : [] } = await client.call('admin.getHeartbeat', {
         id,
       })
       const done = outcome === 'rebound' ? `Replaced the earlier ${quote(id)}.` : `Scheduled ${quote(id)}.`
-      await print([done, '', ...fieldsOf({ ...heartbeatFields(heartbeat, coming), Heartbeat: undefined })])
+      await print([done, '', ...formatFields({ ...heartbeatFields(heartbeat, coming), Heartbeat: undefined })])
     },
-    // A new store has no jobs declared, so without --force it would only be created to refuse.
-    { creates: flags.force },
+    // Create a missing store only with --force. A new store has no declared jobs, so `checkJob` would always refuse.
+    { createStore: flags.force },
   )
 }
 

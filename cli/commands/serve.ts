@@ -4,8 +4,8 @@ import { Heart, wiringOn } from '../../heart/heart.ts'
 import type { HeartOptions } from '../../heart/records/settings.ts'
 import type { TargetFlags } from '../input/flags.ts'
 import { loadConfig } from '../input/modules.ts'
-import type { HttpFlags, Served } from '../runtime/http.ts'
-import { missing, type Runnable, runUntilStopped, serviceLogger } from '../runtime/running.ts'
+import type { HttpFlags, ServiceWithHttp } from '../runtime/http.ts'
+import { missingFlag, type Runnable, runUntilStopped, serviceLogger } from '../runtime/running.ts'
 import { storeAt } from '../runtime/stores.ts'
 
 export interface ServeFlags extends TargetFlags, Partial<HttpFlags> {
@@ -15,23 +15,24 @@ export interface ServeFlags extends TargetFlags, Partial<HttpFlags> {
 export async function serve(flags: ServeFlags): Promise<void> {
   const config = await loadConfig<HeartOptions>(flags.config)
   const logger = config.logger ?? serviceLogger(flags.logLevel)
-  const nats = flags.nats ?? config.nats ?? missing('nats', 'a URL such as nats://127.0.0.1:4222')
+  const nats = flags.nats ?? config.nats ?? missingFlag('nats', 'a URL such as nats://127.0.0.1:4222')
   const store =
     flags.store !== undefined
       ? await storeAt(flags.store)
-      : (config.store ?? missing('store', 'a SQLite file, a postgres:// URL, or memory'))
-  let served: Served | undefined
-  // What came due during an outage is decided in the first turn, and the metrics must not miss it.
-  const wiring = { ...wiringOn(systemClock), beforeFiring: () => served?.counting() }
+      : (config.store ?? missingFlag('store', 'a SQLite file, a postgres:// URL, or memory'))
+  let serviceWithHttp: ServiceWithHttp | undefined
+  // Hold back firing until the metrics are subscribed to events. The Heart's first turn fires or skips everything that
+  // came due while it was down, and the metrics would otherwise miss those events.
+  const wiring = { ...wiringOn(systemClock), beforeFiring: () => serviceWithHttp?.waitForMetrics() }
   const heart = new Heart({ ...config, nats, store, logger }, wiring)
   if (!store.durable) logger.warn('The store is in memory, so a restart forgets everything')
   const service: Runnable = { name: 'Heart', start: () => heart.start(), stop: () => heart.stop() }
   const { http } = flags
   if (http === undefined) return runUntilStopped(service, logger)
   const { withHttp } = await import('../runtime/http.ts')
-  served = withHttp(service, { ...flags, http }, logger, () => ({
+  serviceWithHttp = withHttp(service, { ...flags, http }, logger, () => ({
     client: new Client(heart.service.localBus(), systemClock),
     checkReady: () => heart.service.checkReady(),
   }))
-  await runUntilStopped(served, logger)
+  await runUntilStopped(serviceWithHttp, logger)
 }

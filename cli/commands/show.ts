@@ -1,8 +1,8 @@
 import type { Client } from '../../events/client/client.ts'
 import { HeartError, quote } from '../../events/contract/errors.ts'
 import { type Fields, heartbeatFields, lastRunInWords, runFields, spendingFields } from '../output/details.ts'
-import { fieldsOf } from '../output/tables.ts'
-import { present } from '../output/terminal.ts'
+import { formatFields } from '../output/tables.ts'
+import { printResult } from '../output/terminal.ts'
 import { type SessionFlags, withHeart } from '../runtime/session.ts'
 
 type Found = { record: object; fields: Fields } | undefined
@@ -10,10 +10,12 @@ type Found = { record: object; fields: Fields } | undefined
 export function show(id: string, flags: SessionFlags): Promise<void> {
   return withHeart(flags, async (client) => {
     const found = (await findHeartbeat(client, id)) ?? (await findRun(client, id)) ?? (await findWorkflow(client, id))
-    if (found) return present(flags, [found.record], () => fieldsOf(found.fields))
+    if (found) return printResult(flags, [found.record], () => formatFields(found.fields))
     throw new HeartError(
       'NOT_FOUND',
-      `There is no heartbeat, run or workflow with spending called ${quote(id)}. A one-shot is gone once it has fired: \`heart explain\` tells its history.`,
+      `There is no heartbeat, run or workflow with the id ${quote(id)}. ` +
+        'A workflow is found only if it has a budget or has spent something. ' +
+        'A one-shot heartbeat is removed once it has fired: `heart explain` shows its history.',
     )
   })
 }

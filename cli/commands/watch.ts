@@ -1,7 +1,7 @@
 import { HeartError } from '../../events/contract/errors.ts'
 import type { Family, HeartEvent } from '../../events/contract/events.ts'
 import { LiveFeed } from '../../events/feeds/live-feed.ts'
-import { present, remark } from '../output/terminal.ts'
+import { printResult, printStderr } from '../output/terminal.ts'
 import { utc } from '../output/times.ts'
 import { warnings } from '../output/warnings.ts'
 import { stopSignal } from '../runtime/running.ts'
@@ -17,22 +17,24 @@ const TYPE_WIDTH = 'HeartbeatFireFailed'.length
 
 export function watch(flags: WatchFlags): Promise<void> {
   const { family = ['HeartbeatEvent', 'JobEvent'], job: jobType, workflow: workflowId } = flags
-  const byRun = (jobType ?? workflowId) !== undefined
+  const filtersByRun = (jobType ?? workflowId) !== undefined
   const refuse = (why: string): HeartError => new HeartError('VALIDATION_FAILED', why)
-  if (byRun && family.every((name) => name === 'HeartbeatEvent'))
+  if (filtersByRun && family.every((name) => name === 'HeartbeatEvent'))
     throw refuse('Heartbeat events belong to no job or workflow. Leave out --family, or --job and --workflow.')
   const feed = new LiveFeed(
     { families: [...new Set(family)], jobType, workflowId },
-    { onEvent: (event) => present(flags, [event], () => [lineOf(event)]) },
+    { onEvent: (event) => printResult(flags, [event], () => [lineOf(event)]) },
   )
   return withHeart(
     flags,
     async (client, { isDirect }) => {
-      if (isDirect && (byRun || !family.includes('HeartbeatEvent')))
+      if (isDirect && (filtersByRun || !family.includes('HeartbeatEvent')))
         throw refuse('The events of runs are not stored. Watch them with --nats.')
       await feed.start(client, warnings)
       const stopping = stopSignal()
-      remark(`Watching${isDirect ? ' heartbeat events; those of runs need --nats' : ''}. Times are UTC. Ctrl-C stops.`)
+      printStderr(
+        `Watching${isDirect ? ' heartbeat events; those of runs need --nats' : ''}. Times are UTC. Ctrl-C stops.`,
+      )
       await stopping
       await feed.stop()
     },

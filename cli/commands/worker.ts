@@ -4,7 +4,7 @@ import { type AnyJob, isJob } from '../../jobs/definition/job.ts'
 import { JobDispatcher } from '../../jobs/dispatcher.ts'
 import type { DispatcherOptions } from '../../jobs/options.ts'
 import { loadConfig, loadModule } from '../input/modules.ts'
-import { missing, runUntilStopped, serviceLogger } from '../runtime/running.ts'
+import { missingFlag, runUntilStopped, serviceLogger } from '../runtime/running.ts'
 
 export interface WorkerFlags {
   nats?: string
@@ -17,14 +17,14 @@ export interface WorkerFlags {
   logLevel: string
 }
 
-export async function work(module: string, flags: WorkerFlags): Promise<void> {
+export async function runWorker(module: string, flags: WorkerFlags): Promise<void> {
   const config = await loadConfig<DispatcherOptions>(flags.config)
   const logger = config.logger ?? serviceLogger(flags.logLevel)
   const options = {
     ...config,
     logger,
-    nats: flags.nats ?? config.nats ?? missing('nats', 'a URL such as nats://127.0.0.1:4222'),
-    app: flags.app ?? config.app ?? missing('app', 'a name for this application'),
+    nats: flags.nats ?? config.nats ?? missingFlag('nats', 'a URL such as nats://127.0.0.1:4222'),
+    app: flags.app ?? config.app ?? missingFlag('app', 'a name for this application'),
     version: flags.appVersion ?? config.version,
     concurrency: flags.concurrency ?? config.concurrency,
     lease: flags.lease ?? config.lease,
@@ -34,7 +34,8 @@ export async function work(module: string, flags: WorkerFlags): Promise<void> {
   const start = async (): Promise<void> => {
     logger.info({ app: options.app, jobs: options.jobs.map(({ name }) => name) }, 'Worker is starting')
     await dispatcher.start()
-    // The start gives up waiting for a Heart, but a worker is not ready without one.
+    // `start` resolves after a timeout even if no Heart has answered. The worker is ready only once a Heart has
+    // accepted its jobs, so wait for that too.
     await dispatcher.service.connected
   }
   await runUntilStopped({ name: 'Worker', start, stop: () => dispatcher.stop({ timeout: flags.stopTimeout }) }, logger)
@@ -42,7 +43,7 @@ export async function work(module: string, flags: WorkerFlags): Promise<void> {
 
 async function loadJobs(module: string): Promise<AnyJob[]> {
   const exported = await loadModule(module)
-  // A CommonJS module's exports are the fields of its default.
+  // Search the fields of the default export too, since that is where `import()` puts a CommonJS module's exports.
   const jobs = [...Object.values(exported), ...Object.values(exported.default ?? {})].flat().filter(isJob)
   if (jobs.length) return [...new Set(jobs)]
   throw new HeartError(

@@ -12,16 +12,18 @@ export async function* chunksOf(path: string): AsyncGenerator<Buffer> {
   }
 }
 
-/** Each line's bytes. One that is longer than `most` is never held, and is `undefined`. */
-export async function* linesOf(chunks: AsyncIterable<Buffer>, most: number): AsyncGenerator<Buffer | undefined> {
+/**
+ * Yields the bytes of each line. A line longer than `maxBytes` is not kept in memory, and is yielded as `undefined`.
+ */
+export async function* linesOf(chunks: AsyncIterable<Buffer>, maxBytes: number): AsyncGenerator<Buffer | undefined> {
   let parts: Buffer[] = []
   let length = 0
   const add = (part: Buffer): void => {
     length += part.length
-    if (length <= most) parts.push(part)
+    if (length <= maxBytes) parts.push(part)
   }
-  const take = (): Buffer | undefined => {
-    const line = length <= most ? Buffer.concat(parts) : undefined
+  const takeLine = (): Buffer | undefined => {
+    const line = length <= maxBytes ? Buffer.concat(parts) : undefined
     parts = []
     length = 0
     return line
@@ -30,10 +32,10 @@ export async function* linesOf(chunks: AsyncIterable<Buffer>, most: number): Asy
     let start = 0
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
       add(chunk.subarray(start, end))
-      yield take()
+      yield takeLine()
       start = end + 1
     }
     add(chunk.subarray(start))
   }
-  if (length) yield take()
+  if (length) yield takeLine()
 }

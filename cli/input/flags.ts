@@ -2,12 +2,13 @@ import { type Command, InvalidArgumentError, Option } from 'commander'
 import { type Duration, duration, instant, millis } from '../../events/contract/time.ts'
 import type { Scope } from '../../events/contract/values.ts'
 
-/** A flag that a variable can also set: `HEART_LOG_LEVEL` for `--log-level`. */
-export function setting(flags: string, description: string): Option {
+/** A flag that an environment variable can also set, such as `HEART_LOG_LEVEL` for `--log-level`. */
+export function envOption(flags: string, description: string): Option {
   const option = new Option(flags, description)
   return option.env(`HEART_${option.name().toUpperCase().replaceAll('-', '_')}`)
 }
 
+/** Adds a subcommand whose help ends with the given examples. */
 export function addCommand(program: Command, usage: string, summary: string, ...examples: string[]): Command {
   const lines = examples.map((example) => `  $ ${example}`).join('\n')
   return program
@@ -16,62 +17,68 @@ export function addCommand(program: Command, usage: string, summary: string, ...
     .addHelpText('after', `\n${examples.length > 1 ? 'Examples' : 'Example'}:\n${lines}`)
 }
 
+/** The flags that say which Heart a command works on. */
 export interface TargetFlags {
   nats?: string
   store?: string
   config?: string
 }
 
-/** Adds the flags that say which Heart to work on. One that is typed wins over the other's variable. */
+/**
+ * Adds the flags that say which Heart to work on. `--nats` on the command line overrides `HEART_STORE`, and `--store`
+ * overrides `HEART_NATS`.
+ */
 export function withTarget(command: Command): Command {
-  const isTyped = (name: string): boolean => command.getOptionValueSource(name) === 'cli'
+  const isOnCommandLine = (name: string): boolean => command.getOptionValueSource(name) === 'cli'
   return command
     .optionsGroup('Which Heart:')
-    .addOption(setting('--nats <url>', 'a running Heart, through its NATS server'))
-    .addOption(setting('--store <file|url>', 'its SQLite file or postgres:// URL, directly'))
-    .addOption(setting('--config <module>', "a module that exports the Heart's options"))
+    .addOption(envOption('--nats <url>', 'a running Heart, through its NATS server'))
+    .addOption(
+      envOption('--store <file|url>', "the Heart's store, opened directly: a SQLite file or a postgres:// URL"),
+    )
+    .addOption(envOption('--config <module>', "a module that exports the Heart's options"))
     .hook('preAction', () => {
-      if (isTyped('nats') && isTyped('store')) command.error('error: Give --nats or --store, not both.')
-      if (isTyped('nats')) command.setOptionValue('store', undefined)
-      if (isTyped('store')) command.setOptionValue('nats', undefined)
+      if (isOnCommandLine('nats') && isOnCommandLine('store')) command.error('error: Give --nats or --store, not both.')
+      if (isOnCommandLine('nats')) command.setOptionValue('store', undefined)
+      if (isOnCommandLine('store')) command.setOptionValue('nats', undefined)
     })
 }
 
-export function numberOf(text: string): number {
+export function parseNumber(text: string): number {
   if (/^\d+(\.\d+)?$/.test(text)) return Number(text)
   throw new InvalidArgumentError('Give a number.')
 }
 
-export function countOf(text: string): number {
+export function parseCount(text: string): number {
   if (/^0*[1-9]\d{0,14}$/.test(text)) return Number(text)
   throw new InvalidArgumentError('Give a whole number above zero.')
 }
 
-export function booleanOf(text: string): boolean {
+export function parseBoolean(text: string): boolean {
   if (/^(true|yes|1|false|no|0)$/i.test(text)) return /^[ty1]/i.test(text)
   throw new InvalidArgumentError('Give true or false.')
 }
 
 /** A bare number is refused: the API reads it as milliseconds, which someone who types `--in 30` rarely means. */
-export function durationOf(text: string): Duration {
+export function parseDuration(text: string): Duration {
   if (duration.safeParse(text).success) return text as Duration
   throw new InvalidArgumentError('Give a number and one unit, such as 90s, 10m, 2h or 7d, up to 100 years.')
 }
 
-export function instantOf(text: string): string {
+export function parseInstant(text: string): string {
   if (instant.safeParse(text).success) return text
   throw new InvalidArgumentError('Give an ISO 8601 time with an offset, such as 2027-01-04T08:00+01:00.')
 }
 
-/** An instant, or how long ago it was. */
-export function pastInstantOf(text: string): Date {
+/** Parses an ISO 8601 time, or a duration such as `2h`, which means that long ago. */
+export function parsePastInstant(text: string): Date {
   if (instant.safeParse(text).success) return new Date(text)
   if (duration.safeParse(text).success) return new Date(Math.max(0, Date.now() - millis(text as Duration)))
   throw new InvalidArgumentError('Give how long ago, such as 2h, or a time such as 2027-01-04T08:00+01:00.')
 }
 
-/** Adds one `key=value` to those before it. */
-export function scopeOf(text: string, scope: Scope = {}): Scope {
+/** Parses one `--scope key=value`, and adds it to the scope built from the earlier `--scope` flags. */
+export function parseScopeEntry(text: string, scope: Scope = {}): Scope {
   const [, key, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? []
   if (key === undefined) throw new InvalidArgumentError('Write it as key=value.')
   if (Object.hasOwn(scope, key)) throw new InvalidArgumentError('This key was already given.')

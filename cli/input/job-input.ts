@@ -6,58 +6,64 @@ import { MAX_INPUT_BYTES } from '../../events/contract/limits.ts'
 import { json } from '../../events/contract/values.ts'
 import { warnings } from '../output/warnings.ts'
 import { chunksOf } from './files.ts'
-import { parseJson, textOf } from './json-text.ts'
+import { decodeUtf8, parseJson } from './json-text.ts'
 
-/** Leaves room for any indentation of the largest input. */
+/** Far above the limit on an input, because that limit counts compact JSON and the file may be indented. */
 const MAX_FILE_BYTES = 32 * MAX_INPUT_BYTES
-const OVERRIDE = 'or give --force to schedule it anyway'
+const FORCE_HINT = 'or give --force to schedule it anyway'
 
-/** The value of `--input`: JSON, or `@` and the path of a file of it. */
+/** Parses the value of `--input`, which is either JSON text or `@` followed by the path of a JSON file. */
 export async function readInput(given: string): Promise<unknown> {
   if (!given.startsWith('@')) return validate(json, parseJson(given, '--input'), '--input')
-  const what = `The input file ${quote(given.slice(1))}`
+  const subject = `The input file ${quote(given.slice(1))}`
   const chunks: Buffer[] = []
   let size = 0
   for await (const chunk of chunksOf(given.slice(1))) {
     chunks.push(chunk)
     size += chunk.length
     if (size > MAX_FILE_BYTES)
-      throw new HeartError('LIMIT_EXCEEDED', `${what} is too large: an input is at most ${MAX_INPUT_BYTES / 1024} KiB.`)
+      throw new HeartError(
+        'LIMIT_EXCEEDED',
+        `${subject} is too large: an input is at most ${MAX_INPUT_BYTES / 1024} KiB.`,
+      )
   }
-  return validate(json, parseJson(textOf(Buffer.concat(chunks), what), what), '--input')
+  return validate(json, parseJson(decodeUtf8(Buffer.concat(chunks), subject), subject), '--input')
 }
 
-/** The Heart takes a heartbeat for any job, and finds out when it fires. Someone who types one would rather know now. */
+/**
+ * Throws if the job is not declared, or if the input fails the job's schema. The Heart itself accepts such a heartbeat
+ * and the mistake shows only when it fires, but someone at the command line would rather know now.
+ */
 export async function checkJob(client: Client, name: string, input: unknown): Promise<void> {
   const { job } = await client.call('admin.getJob', { id: name })
   if (!job) {
     const names = (await client.call('admin.status', {})).jobs.map((declared) => declared.name)
     const hint = names.length ? `Did you mean ${quote(closest(name, names))}? Correct it` : 'Start its worker first'
-    throw new HeartError('UNKNOWN_JOB', `Nobody has declared the job ${quote(name)}. ${hint}, ${OVERRIDE}.`)
+    throw new HeartError('UNKNOWN_JOB', `Nobody has declared the job ${quote(name)}. ${hint}, ${FORCE_HINT}.`)
   }
-  const flaw = job.schema ? flawIn(input, job.schema) : undefined
-  if (flaw)
+  const problem = job.schema ? describeSchemaErrors(input, job.schema) : undefined
+  if (problem)
     throw new HeartError(
       'VALIDATION_FAILED',
-      `The input does not fit the job ${quote(name)}. ${flaw} Correct --input, ${OVERRIDE}.`,
+      `The input does not fit the job ${quote(name)}. ${problem} Correct --input, ${FORCE_HINT}.`,
     )
 }
 
-function flawIn(input: unknown, schema: Schema): string | undefined {
+function describeSchemaErrors(input: unknown, schema: Schema): string | undefined {
   if (input === undefined) {
     const keys = schema.required?.length ? `, with ${schema.required.map(quote).join(', ')}` : ''
     return schema['x-optional'] ? undefined : `It needs one${keys}.`
   }
   try {
     const { errors } = new Validator(schema, '2020-12').validate(input)
-    // An error that only leads to deeper ones says nothing that they do not.
+    // Drop the errors that only say that a nested value failed, since the nested value has a more precise error.
     const leaves = errors.filter(
       ({ keyword }) => !['properties', 'items', 'prefixItems', '$ref', 'false'].includes(keyword),
     )
-    const told = (leaves.length ? leaves : errors).map(
+    const messages = (leaves.length ? leaves : errors).map(
       ({ instanceLocation, error }) => `input${decodeURI(instanceLocation.slice(1)).replaceAll('/', '.')}: ${error}`,
     )
-    return told.length ? shorten(told.join(' '), 1000) : undefined
+    return messages.length ? shorten(messages.join(' '), 1000) : undefined
   } catch (error) {
     warnings.warn(
       { cause: messageOf(error) },

@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url'
 import { HeartError, messageOf, quote } from '../../events/contract/errors.ts'
 import { codeOf } from '../../store/failures.ts'
 
-/** The exports of a module of the user's, by its path from the working directory. */
+/** Imports one of the user's modules, by a path relative to the working directory. */
 export async function loadModule(path: string): Promise<Record<string, unknown>> {
   const refuse = (why: string): HeartError => new HeartError('VALIDATION_FAILED', `The module ${quote(path)} ${why}`)
   if (!existsSync(path)) throw refuse(`does not exist. Give its path from ${process.cwd()}.`)
@@ -16,10 +16,14 @@ export async function loadModule(path: string): Promise<Record<string, unknown>>
   }
 }
 
-/** The options that a `--config` module exports, as its default or by name. Whoever takes them checks them. */
+/**
+ * The options that a `--config` module exports, as its default or by name. They are not validated here: the Heart or
+ * dispatcher that receives them does that.
+ */
 export async function loadConfig<Options extends object>(path: string | undefined): Promise<Partial<Options>> {
   if (!path) return {}
-  const { default: whole = {}, 'module.exports': _commonJs, ...named } = await loadModule(path)
-  if (Object.prototype.toString.call(whole) === '[object Object]') return { ...named, ...(whole as Partial<Options>) }
+  const { default: defaults = {}, 'module.exports': _commonJs, ...named } = await loadModule(path)
+  if (Object.prototype.toString.call(defaults) === '[object Object]')
+    return { ...named, ...(defaults as Partial<Options>) }
   throw new HeartError('VALIDATION_FAILED', `The default export of ${quote(path)} must be an object of options.`)
 }

@@ -1,18 +1,21 @@
-import { remark } from './terminal.ts'
+import { printStderr } from './terminal.ts'
 import { counted } from './wording.ts'
 
-/** How far through a file a command is, on standard error: one line that changes on a terminal, and few in a log. */
+/**
+ * Reports progress through a file on standard error. On a terminal it rewrites one line; elsewhere, such as in a log,
+ * it prints a new line now and then.
+ */
 export class Progress {
   readonly #size: number
   #lines = 0
   #bytes = 0
 
-  /** `size` is the file's in bytes, or 0 if that is not known. */
+  /** `size` is the file's size in bytes, or 0 if that is not known. */
   constructor(size: number) {
     this.#size = size
   }
 
-  /** Counts one more line. */
+  /** Records that one more line, of `bytes` bytes, is done. */
   advance(bytes: number): void {
     const { isTTY } = process.stderr
     this.#bytes += bytes
@@ -21,7 +24,7 @@ export class Progress {
     const text = `${counted(this.#lines, 'line')} done${share}`
     this.clear()
     if (isTTY) process.stderr.write(text)
-    else remark(text)
+    else printStderr(text)
   }
 
   clear(): void {

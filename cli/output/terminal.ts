@@ -1,9 +1,12 @@
 import { HeartError, messageOf } from '../../events/contract/errors.ts'
 
-/** What a terminal obeys, or what reorders or breaks a line: C0, DEL, C1, bidi controls and Unicode's separators. */
+/**
+ * Characters that can control a terminal, or reorder or break a line: the C0 and C1 controls, DEL, bidirectional
+ * controls, and Unicode's line and paragraph separators.
+ */
 const UNSAFE = /[\p{Control}\p{Bidi_Control}\u2028\u2029]/gu
 
-/** Spells out each unsafe character as JSON would, so that JSON text still parses to the same value. */
+/** Replaces each unsafe character with its JSON escape, so that JSON text still parses to the same value. */
 export function printable(text: string): string {
   return text.replace(UNSAFE, (character) =>
     character < ' '
@@ -12,13 +15,13 @@ export function printable(text: string): string {
   )
 }
 
-/** Resolves once the lines have been taken, so that a slow reader holds up a long listing. */
+/** Resolves once the stream has flushed the lines, so that a long listing waits for a slow reader (backpressure). */
 function write(stream: NodeJS.WriteStream, lines: string[]): Promise<void> {
   const text = lines.map((line) => `${printable(line)}\n`).join('')
   return new Promise((resolve) => stream.write(text, () => resolve()))
 }
 
-/** Writes lines to standard output. Nothing in them can act on the terminal. */
+/** Writes lines to standard output, with control characters escaped so that they cannot affect the terminal. */
 export function print(lines: string[]): Promise<void> {
   return write(process.stdout, lines)
 }
@@ -27,41 +30,45 @@ export function printJson(records: unknown[]): Promise<void> {
   return print(records.map((record) => JSON.stringify(record)))
 }
 
-/** A command's result: its records with `--json`, and otherwise its lines for people. */
-export function present({ json }: { json?: boolean }, records: unknown[], lines: () => string[]): Promise<void> {
+/** Prints a command's result: `records` as JSON lines with `--json`, and otherwise the text from `lines`. */
+export function printResult({ json }: { json?: boolean }, records: unknown[], lines: () => string[]): Promise<void> {
   return json ? printJson(records) : print(lines())
 }
 
-/** Writes lines to standard error, where they stay out of a pipe. */
-export function remark(...lines: string[]): void {
+/** Writes lines to standard error, so that they do not mix with results that are piped to another program. */
+export function printStderr(...lines: string[]): void {
   void write(process.stderr, lines)
 }
 
-/** Reports a failure, and has the command end with status 1 whatever else it does. */
+/** Prints a failure and sets the exit status to 1. It does not stop the command. */
 export function fail(report: string): void {
   process.exitCode = 1
-  remark(report)
+  printStderr(report)
 }
 
-/** A mistyped flag makes a URL part of an error. */
+/** Masks passwords and tokens. An error can quote a URL that holds one, for example after a mistyped flag. */
 export function withoutPasswords(text: string): string {
   return text.replace(/(?<!file)(:\/+)\S*@/g, '$1***@').replace(/(password=|--tok\w*=)[^\s&'"]+/gi, '$1***')
 }
 
-export function reportOf(error: unknown): string {
+/** Formats an error as `CODE: message`, with passwords masked. */
+export function formatError(error: unknown): string {
   return withoutPasswords(`${error instanceof HeartError ? error.code : 'error'}: ${messageOf(error)}`)
 }
 
-/** A reader such as `head` may leave early, which is no failure. */
+/**
+ * Exits quietly when a reader such as `head` closes the pipe early. Any other error on standard output is a failure.
+ */
 export function exitWhenPipeCloses(): void {
   process.stderr.on('error', () => {})
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code === 'EPIPE') process.exit()
-    remark(`error: Cannot write the output: ${error.message}`)
+    printStderr(`error: Cannot write the output: ${error.message}`)
     process.exit(1)
   })
 }
 
+/** Ends the process once standard output and standard error are flushed. */
 export async function exit(): Promise<never> {
   await Promise.all([write(process.stdout, []), write(process.stderr, [])])
   process.exit()

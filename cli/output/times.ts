@@ -10,34 +10,35 @@ const UNITS = [
 
 const relativeFormat = new Intl.RelativeTimeFormat('en')
 
-/** A unit is used from two of it on, so that 90 minutes do not read as 2 hours. */
-function rounded(length: number): [number, Intl.RelativeTimeFormatUnit] {
-  const [unit, size] = UNITS.find(([, size]) => Math.abs(length) >= 2 * size) ?? ['second', SECOND]
-  return [Math.round(length / size), unit]
+/** Rounds milliseconds to the largest unit that fits at least twice, so that 90 minutes do not read as 2 hours. */
+function rounded(ms: number): [number, Intl.RelativeTimeFormatUnit] {
+  const [unit, size] = UNITS.find(([, size]) => Math.abs(ms) >= 2 * size) ?? ['second', SECOND]
+  return [Math.round(ms / size), unit]
 }
 
 function amount(value: number, unit: string): string {
   return value.toLocaleString('en', { style: 'unit', unit, unitDisplay: 'long' })
 }
 
-/** "in 5 minutes", "3 days ago". */
+/** Formats a time relative to now, such as "in 5 minutes" or "3 days ago". */
 export function relative(time: Date, now: Date = new Date()): string {
   const [value, unit] = rounded(time.getTime() - now.getTime())
   return value === 0 ? 'now' : relativeFormat.format(value, unit)
 }
 
-export function roughly(length: number): string {
-  return length < SECOND ? `${Math.round(length)} ms` : amount(...rounded(length))
+/** Formats milliseconds as a rounded duration, such as "250 ms" or "3 hours". */
+export function roughDuration(ms: number): string {
+  return ms < SECOND ? `${Math.round(ms)} ms` : amount(...rounded(ms))
 }
 
-/** "2027-01-04 08:00:00", in UTC. */
+/** Formats a time in UTC, as "2027-01-04 08:00:00". */
 export function utc(time: Date): string {
   return time.toISOString().replace('T', ' ').slice(0, -'.000Z'.length)
 }
 
-/** "Mon 2027-01-04 08:00:00 +01:00 (in 9 days)", on the clocks of a zone. */
+/** Formats each time in the given zone, as "Mon 2027-01-04 08:00:00 +01:00 (in 9 days)". */
 export function timesIn(timeZone: string, times: Date[]): string[] {
-  // Swedish writes dates as ISO 8601 does.
+  // The Swedish locale is used because it formats dates as ISO 8601 does.
   const clock = new Intl.DateTimeFormat('sv', { timeZone, dateStyle: 'short', timeStyle: 'medium' })
   const names = new Intl.DateTimeFormat('en', { timeZone, weekday: 'short', timeZoneName: 'longOffset' })
   return times.map((time) => {
@@ -49,6 +50,7 @@ export function timesIn(timeZone: string, times: Date[]): string[] {
   })
 }
 
-export function moment(time: Date | undefined): string | undefined {
+/** Formats a time in UTC, as "Mon 2027-01-04 07:00:00 UTC (in 9 days)". */
+export function fullTime(time: Date | undefined): string | undefined {
   return time && timesIn('UTC', [time])[0]
 }

@@ -12,31 +12,40 @@ import type { TargetFlags } from '../input/flags.ts'
 import { loadConfig } from '../input/modules.ts'
 import { storeAt, storeKind } from './stores.ts'
 
-/** Clearing a large workflow is one request. */
+/** Long, because cancelling a large workflow is a single request. */
 const REQUEST_TIMEOUT = 30 * SECOND
 
-/** A way to a Heart, not yet open. */
+/** A connection to a Heart, over NATS or directly on its store. Call `open` before using `client`. */
 export interface Connection {
   client: Client
-  /** Whether the Heart is one in this process, on the store. It answers requests, and fires nothing. */
+  /** True if the store is opened directly. A Heart in this process then answers the requests, but fires nothing. */
   isDirect: boolean
-  /** Waits for NATS, however long that takes. */
+  /** Opens the store, or connects to NATS. It waits for NATS with no timeout. */
   open(): Promise<void>
   close(): Promise<void>
 }
 
-export interface Access {
-  /** A SQLite file that does not exist is created, and not taken for a mistake. */
-  creates?: boolean | undefined
+export interface ConnectOptions {
+  /**
+   * Create the SQLite file if it does not exist. By default a missing file is an error, since it is probably a typo.
+   */
+  createStore?: boolean | undefined
 }
 
-/** Beside `heart serve`, the variables or the config name both. The store wins, since a Heart's NATS user may not ask. */
-export async function connectionTo(flags: TargetFlags, logger: Logger, { creates }: Access = {}): Promise<Connection> {
-  if (flags.store === undefined && flags.nats !== undefined) return overNats(flags.nats, logger)
+/**
+ * Builds the connection that the flags ask for, without opening it. Where `heart serve` runs, the environment or the
+ * config names both NATS and a store. The store is then used, because the NATS user of a Heart may not send requests.
+ */
+export async function connectionTo(
+  flags: TargetFlags,
+  logger: Logger,
+  { createStore }: ConnectOptions = {},
+): Promise<Connection> {
+  if (flags.store === undefined && flags.nats !== undefined) return natsConnection(flags.nats, logger)
   const config = await loadConfig<HeartOptions>(flags.config)
-  if (flags.store !== undefined && !creates) requireFile(flags.store)
+  if (flags.store !== undefined && !createStore) requireFile(flags.store)
   const store = flags.store === undefined ? config.store : await storeAt(flags.store)
-  if (!store && config.nats) return overNats(config.nats, logger)
+  if (!store && config.nats) return natsConnection(config.nats, logger)
   if (!store) {
     throw new HeartError(
       'VALIDATION_FAILED',
@@ -44,9 +53,12 @@ export async function connectionTo(flags: TargetFlags, logger: Logger, { creates
     )
   }
   if (!store.durable) {
-    throw new HeartError('VALIDATION_FAILED', 'A store in memory lives inside its Heart. Reach that Heart with --nats.')
+    throw new HeartError(
+      'VALIDATION_FAILED',
+      'A memory store exists only inside the process of its Heart. Reach that Heart with --nats.',
+    )
   }
-  return onStore({ ...config, store, logger })
+  return storeConnection({ ...config, store, logger })
 }
 
 function requireFile(location: string): void {
@@ -54,7 +66,7 @@ function requireFile(location: string): void {
   throw new HeartError('NOT_FOUND', `The store ${quote(location)} does not exist. Give its path from ${process.cwd()}.`)
 }
 
-async function overNats(nats: NatsOptions, logger: Logger): Promise<Connection> {
+async function natsConnection(nats: NatsOptions, logger: Logger): Promise<Connection> {
   const { NatsBus } = await import('../../events/bus/nats-bus.ts')
   const bus = new NatsBus(nats, logger)
   return connectionOn(
@@ -65,7 +77,7 @@ async function overNats(nats: NatsOptions, logger: Logger): Promise<Connection> 
   )
 }
 
-async function onStore(options: HeartOptions): Promise<Connection> {
+async function storeConnection(options: HeartOptions): Promise<Connection> {
   const [{ HeartService }, { settingsOf }] = await Promise.all([
     import('../../heart/heart-service.ts'),
     import('../../heart/records/settings.ts'),
@@ -93,9 +105,9 @@ function connectionOn(bus: Bus, isDirect: boolean, open: () => Promise<void>, cl
   }
 }
 
-/** Rejects unless a Heart answers in time. It only reads, as one who has the rights of `role`. */
+/** Rejects unless a Heart answers within `timeout`. It sends a read-only request that `role` may send on NATS. */
 export async function probe({ bus, clock }: Client, timeout: number, role: 'admin' | 'log' = 'admin'): Promise<void> {
   const client = new Client(bus, clock, timeout)
-  const asked = role === 'log' ? client.call('log.read', {}) : client.call('admin.getRun', { id: 'probe' })
-  await asked.finally(() => client.close())
+  const reply = role === 'log' ? client.call('log.read', {}) : client.call('admin.getRun', { id: 'probe' })
+  await reply.finally(() => client.close())
 }

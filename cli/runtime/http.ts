@@ -10,32 +10,35 @@ export interface HttpFlags {
   readOnly?: boolean
 }
 
-export interface Served extends Runnable {
-  /** Waits a moment for the metrics to hear events. */
-  counting(): Promise<unknown>
+export interface ServiceWithHttp extends Runnable {
+  /** Waits until the metrics are subscribed to events, giving up a second after the server has started. */
+  waitForMetrics(): Promise<unknown>
 }
 
-/** The service with the dashboard's server beside it, which is up while the service still waits, and can say so. */
+/**
+ * Wraps a service so that the dashboard's HTTP server starts and stops with it. The two start in parallel, so `/readyz`
+ * can report that the service is still waiting, for example for NATS.
+ */
 export function withHttp(
   service: Runnable,
   { http: address, token, readOnly }: HttpFlags,
   logger: Logger,
-  reach: () => Pick<HttpOptions, 'client' | 'checkReady'>,
-): Served {
-  // A refused address is found before anything has started.
+  getBackend: () => Pick<HttpOptions, 'client' | 'checkReady'>,
+): ServiceWithHttp {
+  // Validate the address now, so that a bad one fails before anything has started.
   listenAddress(address, token)
   let listening: ReturnType<typeof serveHttp> | undefined
   const listen = async (): Promise<void> => {
-    listening = serveHttp({ ...reach(), address, token, readOnly, logger })
+    listening = serveHttp({ ...getBackend(), address, token, readOnly, logger })
     const { url } = await listening
     logger.info({ url }, `The dashboard is at ${url}`)
   }
   return {
     name: service.name,
     start: () => Promise.all([service.start(), listen()]),
-    async counting() {
+    async waitForMetrics() {
       const server = await listening?.catch(() => undefined)
-      if (server) await within(systemClock, SECOND, server.counting)
+      if (server) await within(systemClock, SECOND, server.metricsSubscribed)
     },
     async stop() {
       const server = await listening?.catch(() => undefined)

@@ -3,24 +3,28 @@ import { HeartError } from '../../events/contract/errors.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
 import { printable } from '../output/terminal.ts'
 
-/** JSON lines on standard output. */
+/** The logger of the long-running commands, which writes JSON lines on standard output. */
 export function serviceLogger(level: string): Logger {
   return pino({ level, hooks: { streamWrite: (line) => `${printable(line.trimEnd())}\n` } })
 }
 
-/** Resolves at the first SIGTERM or SIGINT. Later ones are ignored, since npm passes on one that its child also got. */
+/**
+ * Resolves at the first SIGTERM or SIGINT. Later signals are ignored, because under npm one signal can arrive twice:
+ * once directly, and once forwarded by npm.
+ */
 export function stopSignal(): Promise<NodeJS.Signals> {
   return new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve))
 }
 
+/** A long-running service: a Heart, a worker or the dashboard. */
 export interface Runnable {
   name: string
-  /** Resolves once it is ready, however long that takes. */
+  /** Resolves once the service is ready, however long that takes. */
   start(): Promise<unknown>
   stop(): Promise<unknown>
 }
 
-/** Runs a service until a signal comes, which may be before it is ready. */
+/** Starts a service, and stops it at SIGTERM or SIGINT, even if it is not ready yet. */
 export async function runUntilStopped({ name, start, stop }: Runnable, logger: Logger): Promise<void> {
   const stopping = stopSignal()
   try {
@@ -33,6 +37,7 @@ export async function runUntilStopped({ name, start, stop }: Runnable, logger: L
   logger.info(`${name} has stopped`)
 }
 
-export function missing(flag: string, meaning: string): never {
+/** Throws the error for a required flag that was not given. `meaning` describes the value to give. */
+export function missingFlag(flag: string, meaning: string): never {
   throw new HeartError('VALIDATION_FAILED', `Give --${flag}, or set HEART_${flag.toUpperCase()}: ${meaning}.`)
 }

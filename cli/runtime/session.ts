@@ -4,44 +4,47 @@ import { type Duration, millis } from '../../events/contract/time.ts'
 import { within } from '../../events/runtime/clock.ts'
 import type { TargetFlags } from '../input/flags.ts'
 import { warnings } from '../output/warnings.ts'
-import { type Access, type Connection, connectionTo, probe } from './connection.ts'
+import { type Connection, type ConnectOptions, connectionTo, probe } from './connection.ts'
 
 export interface SessionFlags extends TargetFlags {
   wait?: Duration
   json?: boolean
 }
 
-interface Needs extends Access {
-  /** The rights that it needs on NATS. */
+interface SessionOptions extends ConnectOptions {
+  /** Which requests the command sends on NATS: `admin` (the default), or `log` if it only reads events. */
   role?: 'admin' | 'log'
 }
 
-/** Does a command's work on the Heart that its flags name. */
+/** Connects to the Heart that the flags name, calls `work`, and closes the connection. */
 export async function withHeart(
   flags: SessionFlags,
   work: (client: Client, connection: Connection) => Promise<void>,
-  needs: Needs = {},
+  options: SessionOptions = {},
 ): Promise<void> {
-  const connection = await connectionTo(flags, warnings, needs)
+  const connection = await connectionTo(flags, warnings, options)
   try {
     if (connection.isDirect) await connection.open()
-    else await findHeart(connection, flags.wait ?? '4s', needs)
+    else await connectAndProbe(connection, flags.wait ?? '4s', options)
     await work(connection.client, connection)
   } finally {
     await connection.close()
   }
 }
 
-/** Asking first makes a missing Heart a quick failure with a known outcome, while the work itself may take long. */
-async function findHeart({ client, open }: Connection, wait: Duration, { role }: Needs): Promise<void> {
-  const absent = (what: string, fix: string): HeartError =>
+/**
+ * Connects to NATS and checks that a Heart answers, allowing `wait` for each step. Without this check, a missing Heart
+ * would show only after the long timeout of the real request, with that request's outcome unknown.
+ */
+async function connectAndProbe({ client, open }: Connection, wait: Duration, { role }: SessionOptions): Promise<void> {
+  const unavailable = (what: string, fix: string): HeartError =>
     new HeartError('HEART_UNAVAILABLE', `${what} within ${wait}, so nothing was done. ${fix}, or use --store.`)
   if (!(await within(client.clock, millis(wait), open()))) {
-    throw absent('NATS could not be reached', 'Check its URL and that it is running')
+    throw unavailable('NATS could not be reached', 'Check its URL and that it is running')
   }
   await probe(client, millis(wait), role).catch((error: unknown) => {
     throw hasCode(error, 'HEART_UNAVAILABLE')
-      ? absent('NATS is up, but no Heart answered', 'Start `heart serve`')
+      ? unavailable('NATS is up, but no Heart answered', 'Start `heart serve`')
       : error
   })
 }

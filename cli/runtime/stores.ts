@@ -8,7 +8,7 @@ export function storeKind(location: string): 'memory' | 'postgres' | 'sqlite' {
   throw new HeartError('VALIDATION_FAILED', '--store takes the path of a SQLite file, a postgres:// URL, or memory.')
 }
 
-/** The store that `--store` names, not yet open. */
+/** Builds the store that `--store` names, without opening it. */
 export async function storeAt(location: string): Promise<HeartbeatStore> {
   switch (storeKind(location)) {
     case 'memory':

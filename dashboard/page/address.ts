@@ -2,19 +2,22 @@ import { useLocation } from 'wouter-preact'
 import { useSearch } from 'wouter-preact/use-browser-location'
 import { type Params, withQuery } from './data.ts'
 
+/** The current page's query parameters, and ways to change them. */
 export interface Address {
   params: Params
-  /** This page with some parameters changed. Any change but the page's own starts from the first page. */
+  /** This page's URL with some parameters urlWith. It drops `cursor`, unless given, so the list restarts at page 1. */
   with(changes: Params): string
+  /** Navigates to `with(changes)`, replacing the current entry in the browser's history. */
   go(changes: Params): void
 }
 
-/** All that a page shows is chosen by its address, so any link can be shared. */
+/** Reads the named query parameters. Pages keep their filters and position in the URL, so any link can be shared. */
 export function useAddress(...names: string[]): Address {
   const [path, navigate] = useLocation()
-  // The router's own `useSearch` decodes the query once more, which spoils an id that holds a "%".
+  // This `useSearch` returns the raw query. The router's main one decodes it, and decoding twice would corrupt an id
+  // that contains "%".
   const query = new URLSearchParams(useSearch())
   const params = Object.fromEntries(names.map((name) => [name, query.get(name) || undefined]))
-  const changed = (changes: Params): string => withQuery(path, { ...params, cursor: undefined, ...changes })
-  return { params, with: changed, go: (changes) => navigate(changed(changes), { replace: true }) }
+  const urlWith = (changes: Params): string => withQuery(path, { ...params, cursor: undefined, ...changes })
+  return { params, with: urlWith, go: (changes) => navigate(urlWith(changes), { replace: true }) }
 }

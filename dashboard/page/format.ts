@@ -5,7 +5,7 @@ const UNITS: [name: string, length: number][] = [
   ['s', 1000],
 ]
 
-/** A length of time in its two largest units, such as "2h 5m". */
+/** Formats milliseconds in their two largest units, such as "2h 5m". */
 export function span(length: number): string {
   if (length < 1000) return `${Math.round(length)} ms`
   const index = UNITS.findIndex(([, unit]) => length >= unit)
@@ -37,7 +37,7 @@ export const dateAndTime = new Intl.DateTimeFormat(undefined, {
 export const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' })
 export const minuteOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: 'short', hourCycle: 'h23' })
 
-/** The Heart stops counting at `cap`. */
+/** Formats a count. The Heart stops counting at `cap`, so a count that reached the cap gets a "+". */
 export function count(value: number, cap = Number.POSITIVE_INFINITY): string {
   return `${value.toLocaleString('en')}${value >= cap ? '+' : ''}`
 }

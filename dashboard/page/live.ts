@@ -1,13 +1,16 @@
 import { useEffect, useRef, useState } from 'preact/hooks'
 import type { EventBatch } from '../event-streams.ts'
-import { BASE, type Json, type Params, queries, withQuery } from './data.ts'
+import { BASE, type Json, type Params, queryClient, withQuery } from './data.ts'
 
-const RECONNECT_AFTER = 2000
-const REFRESH_EVERY = 1000
-/** These are only polled: the status counts rows, which a busy Heart should not be asked to do every second. */
+const RECONNECT_DELAY = 2000
+const REFRESH_DELAY = 1000
+/**
+ * Queries that events do not refresh. `status` counts rows, which is too costly to ask of a busy Heart every second,
+ * and `session` does not depend on events.
+ */
 const POLLED_ONLY: unknown[] = ['status', 'session']
 
-/** Listens to the server's events while `filter` is given, and says whether it is connected. */
+/** Subscribes to the server's events unless `filter` is undefined. Returns whether the stream is connected. */
 export function useEvents(filter: Params | undefined, onBatch: (batch: Json<EventBatch>) => void): boolean {
   const [connected, setConnected] = useState(false)
   const listener = useRef(onBatch)
@@ -23,11 +26,11 @@ export function useEvents(filter: Params | undefined, onBatch: (batch: Json<Even
         setConnected(true)
         listener.current(JSON.parse(data))
       }
-      // The browser itself gives up for good after a refusal.
+      // Reconnect here, because `EventSource` never retries after an HTTP error response.
       source.onerror = () => {
         source.close()
         setConnected(false)
-        timer = window.setTimeout(connect, RECONNECT_AFTER)
+        timer = window.setTimeout(connect, RECONNECT_DELAY)
       }
     }
     connect()
@@ -40,7 +43,10 @@ export function useEvents(filter: Params | undefined, onBatch: (batch: Json<Even
   return connected
 }
 
-/** Reloads what is on show when something happens. A hidden tab lets go, as a browser has six connections to a host. */
+/**
+ * Reloads the visible data shortly after each batch of events, and returns whether the stream is connected. A hidden
+ * tab closes its stream, because a browser allows only six connections to a host.
+ */
 export function useLiveData(): boolean {
   const [hidden, setHidden] = useState(document.hidden)
   const timer = useRef<number>()
@@ -52,10 +58,10 @@ export function useLiveData(): boolean {
   return useEvents(hidden ? undefined : {}, () => {
     timer.current ??= window.setTimeout(() => {
       timer.current = undefined
-      void queries.invalidateQueries(
+      void queryClient.invalidateQueries(
         { predicate: ({ queryKey: [name] }) => !POLLED_ONLY.includes(name) },
         { cancelRefetch: false },
       )
-    }, REFRESH_EVERY)
+    }, REFRESH_DELAY)
   })
 }

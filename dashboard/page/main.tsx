@@ -8,11 +8,11 @@ import './styles/chart.css'
 import { QueryClientProvider } from '@tanstack/preact-query'
 import { render } from 'preact'
 import { Router } from 'wouter-preact'
-import { BASE, queries } from './data.ts'
+import { BASE, queryClient } from './data.ts'
 import { Shell } from './shell.tsx'
 
 render(
-  <QueryClientProvider client={queries}>
+  <QueryClientProvider client={queryClient}>
     <Router base={BASE}>
       <Shell />
     </Router>

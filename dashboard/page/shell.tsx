@@ -11,7 +11,7 @@ import { Overview } from './pages/overview.tsx'
 import { Run } from './pages/run.tsx'
 import { SignIn } from './pages/sign-in.tsx'
 import { Workflow } from './pages/workflow.tsx'
-import { Acting, type Notice } from './parts/action.tsx'
+import { type Notice, NotifyContext } from './parts/action.tsx'
 import { Badge } from './parts/labels.tsx'
 import { ThemeSwitch } from './parts/theme-switch.tsx'
 
@@ -21,8 +21,9 @@ const SECTIONS: Record<string, string[]> = {
   Runs: ['/runs', '/run', '/workflow'],
   Events: ['/events'],
 }
-const NOTICE_LASTS = 6000
+const NOTICE_DURATION = 6000
 
+/** The root component: the sign-in form if the server asks for a token, and otherwise the dashboard. */
 export function Shell(): VNode | null {
   const { data, error } = useRead('session')
   if (error?.status === 401) return <SignIn />
@@ -34,14 +35,14 @@ function Dashboard({ readOnly }: { readOnly: boolean | undefined }): VNode {
   const [notice, setNotice] = useState<Notice>()
   const { error } = useRead('status')
   const main = useRef<HTMLElement>(null)
-  // A new page starts at its top, for the eye and for the keyboard.
+  // After navigation, move both the scroll position and the keyboard focus to the top of the new page.
   useEffect(() => {
     if (!path) return
     scrollTo(0, 0)
     main.current?.focus({ preventScroll: true })
   }, [path])
   return (
-    <Acting.Provider value={readOnly === false ? setNotice : undefined}>
+    <NotifyContext.Provider value={readOnly === false ? setNotice : undefined}>
       <TopBar path={path} readOnly={readOnly} isDown={error !== undefined} />
       <main ref={main} tabIndex={-1}>
         {error && (
@@ -60,13 +61,13 @@ function Dashboard({ readOnly }: { readOnly: boolean | undefined }): VNode {
         </Switch>
       </main>
       <Toast notice={notice} dismiss={setNotice} />
-    </Acting.Provider>
+    </NotifyContext.Provider>
   )
 }
 
 function TopBar({ path, readOnly, isDown }: { path: string; readOnly: boolean | undefined; isDown: boolean }): VNode {
   const isLive = useLiveData()
-  const [label, tone] = isDown ? ['Disconnected', 'bad'] : isLive ? ['Live', 'good'] : ['Connecting', 'calm']
+  const [label, tone] = isDown ? ['Disconnected', 'bad'] : isLive ? ['Live', 'good'] : ['Connecting', 'neutral']
   return (
     <header class="top">
       <Link href="/" class="brand">
@@ -89,11 +90,11 @@ function TopBar({ path, readOnly, isDown }: { path: string; readOnly: boolean | 
   )
 }
 
-/** Tells the outcome of an action. A refusal stays until it is dismissed. */
+/** Shows the outcome of an action. A success disappears by itself; a failure stays until it is dismissed. */
 function Toast({ notice, dismiss }: { notice: Notice | undefined; dismiss(notice: undefined): void }): VNode {
   useEffect(() => {
     if (notice?.failed) return
-    const timer = setTimeout(() => dismiss(undefined), NOTICE_LASTS)
+    const timer = setTimeout(() => dismiss(undefined), NOTICE_DURATION)
     return () => clearTimeout(timer)
   }, [notice, dismiss])
   return (

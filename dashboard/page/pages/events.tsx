@@ -11,7 +11,7 @@ import { Badge, IdLink } from '../parts/labels.tsx'
 
 type Line = Json<EventRow> & { key: number }
 
-const MOST_LINES = 200
+const MAX_LINES = 200
 
 export function Events(): VNode {
   const address = useAddress('search', 'only')
@@ -43,7 +43,7 @@ function Feed({ filter, frozen }: { filter: Params; frozen: boolean }): VNode {
     setFeed(({ lines, seen, omitted: before }) => ({
       lines: [...events.map((event, index) => ({ ...event, key: seen + index })).reverse(), ...lines].slice(
         0,
-        MOST_LINES,
+        MAX_LINES,
       ),
       seen: seen + events.length,
       omitted: before + omitted,

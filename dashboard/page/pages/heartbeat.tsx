@@ -5,12 +5,12 @@ import { type Reply, useRead, withQuery } from '../data.ts'
 import { span } from '../format.ts'
 import { ActionButton } from '../parts/action.tsx'
 import { Pager } from '../parts/filters.tsx'
-import { Await, Card, Empty, Facts, Heading, InputCard } from '../parts/frames.tsx'
-import { Badge, ownership } from '../parts/labels.tsx'
+import { Await, Card, DetailList, Empty, Heading, InputCard } from '../parts/frames.tsx'
+import { Badge, commonDetails } from '../parts/labels.tsx'
 import { Time } from '../parts/time.tsx'
 import { Timeline } from '../parts/timeline.tsx'
 
-type Stored = { heartbeat: NonNullable<Reply<'heartbeat'>['heartbeat']> }
+type HeartbeatProps = { heartbeat: NonNullable<Reply<'heartbeat'>['heartbeat']> }
 
 export function Heartbeat(): VNode {
   const address = useAddress('id', 'before')
@@ -55,7 +55,7 @@ export function Heartbeat(): VNode {
   )
 }
 
-function Schedule({ heartbeat: { words, recurrence, coming, state, spread } }: Stored): VNode {
+function Schedule({ heartbeat: { words, recurrence, coming, state, spread } }: HeartbeatProps): VNode {
   return (
     <Card title="Schedule" aside={recurrence && 'cron' in recurrence && <code>{recurrence.cron}</code>}>
       <p class="words">{words}</p>
@@ -77,12 +77,12 @@ function duration(value: string | number | undefined): string | undefined {
   return typeof value === 'number' ? span(value) : value
 }
 
-function Details({ heartbeat }: Stored): VNode {
+function Details({ heartbeat }: HeartbeatProps): VNode {
   return (
     <Card title="Details">
-      <Facts
+      <DetailList
         of={{
-          ...ownership('/heartbeats', heartbeat),
+          ...commonDetails('/heartbeats', heartbeat),
           'If missed': heartbeat.missed,
           'On overlap': heartbeat.overlap,
           'Max lateness': duration(heartbeat.maxLateness),

@@ -31,7 +31,7 @@ export function Heartbeats(): VNode {
         name="heartbeats"
         address={address}
         columns={Object.values(heartbeatColumns)}
-        none={
+        whenEmpty={
           <Empty title="No heartbeats yet">
             Add one with <code>heart schedule ID --job NAME --user USER --every 1h</code>.
           </Empty>
@@ -65,7 +65,7 @@ export function Runs(): VNode {
         name="runs"
         address={address}
         columns={Object.values(runColumns)}
-        none={<Empty title="No runs yet">A run appears when a heartbeat fires or a job is enqueued.</Empty>}
+        whenEmpty={<Empty title="No runs yet">A run appears when a heartbeat fires or a job is enqueued.</Empty>}
       />
     </>
   )

@@ -12,7 +12,7 @@ import { Badge } from '../parts/labels.tsx'
 import { Table } from '../parts/table.tsx'
 import { Time } from '../parts/time.tsx'
 
-type Status = { status: Reply<'status'> }
+type StatusProps = { status: Reply<'status'> }
 
 const RANGES = [
   { label: '15 min', value: '15' },
@@ -37,7 +37,7 @@ export function Overview(): VNode {
             <Await loaded={overview}>
               {(overview) => (
                 <>
-                  <Activity overview={overview} length={Number(address.params.minutes ?? 60)} />
+                  <Activity overview={overview} periodMinutes={Number(address.params.minutes ?? 60)} />
                   <div class="grid halves">
                     <div class="stack">
                       <Attention status={status} />
@@ -59,7 +59,7 @@ export function Overview(): VNode {
   )
 }
 
-function Totals({ status: { heartbeats, runs, countCap } }: Status): VNode {
+function Totals({ status: { heartbeats, runs, countCap } }: StatusProps): VNode {
   const totals: [label: string, value: number, href: string][] = [
     ['Active heartbeats', heartbeats.active, '/heartbeats?state=active'],
     ['Paused', heartbeats.paused, '/heartbeats?state=paused'],
@@ -111,7 +111,7 @@ function LatestFailures({ runs }: { runs: Reply<'overview'>['failed'] }): VNode 
   )
 }
 
-function Jobs({ status: { jobs, countCap } }: Status): VNode {
+function Jobs({ status: { jobs, countCap } }: StatusProps): VNode {
   return (
     <Card title="Jobs">
       {jobs.length ? (
@@ -135,7 +135,7 @@ function Jobs({ status: { jobs, countCap } }: Status): VNode {
   )
 }
 
-function Processes({ status: { hearts, workers } }: Status): VNode {
+function Processes({ status: { hearts, workers } }: StatusProps): VNode {
   const rows = [
     ...hearts.map((heart) => ({ ...heart, role: 'Heart', concurrency: undefined })),
     ...workers.map((worker) => ({ ...worker, role: `Worker of ${worker.app}` })),

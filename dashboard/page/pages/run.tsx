@@ -3,8 +3,8 @@ import { useAddress } from '../address.ts'
 import { type Reply, useRead } from '../data.ts'
 import { span } from '../format.ts'
 import { ActionButton } from '../parts/action.tsx'
-import { Await, Card, Facts, Heading, InputCard } from '../parts/frames.tsx'
-import { Badge, IdLink, ownership } from '../parts/labels.tsx'
+import { Await, Card, DetailList, Heading, InputCard } from '../parts/frames.tsx'
+import { Badge, commonDetails, IdLink } from '../parts/labels.tsx'
 import { Time } from '../parts/time.tsx'
 
 export function Run(): VNode {
@@ -18,10 +18,10 @@ export function Run(): VNode {
       </Heading>
       <Await loaded={loaded}>
         {({ run }) => (
-          <div class="grid detail evidence-first">
+          <div class="grid detail error-first">
             <Details run={run} />
             <div class="stack">
-              <Cause run={run} />
+              <ErrorCard run={run} />
               <InputCard input={run.input} />
             </div>
           </div>
@@ -31,7 +31,7 @@ export function Run(): VNode {
   )
 }
 
-function Cause({ run: { state, error } }: Reply<'run'>): VNode | null {
+function ErrorCard({ run: { state, error } }: Reply<'run'>): VNode | null {
   if (!error) return null
   const isFinal = state === 'failed' || state === 'cancelled'
   return (
@@ -49,9 +49,9 @@ function Details({ run }: Reply<'run'>): VNode {
   const { startedAt, endedAt, heartbeatId } = run
   return (
     <Card title="Details">
-      <Facts
+      <DetailList
         of={{
-          ...ownership('/runs', run),
+          ...commonDetails('/runs', run),
           Heartbeat: heartbeatId && <IdLink to="heartbeat" id={heartbeatId} />,
           Attempts: run.attempts,
           Scheduled: <Time at={run.scheduledFor} full />,

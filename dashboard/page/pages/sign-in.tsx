@@ -1,19 +1,22 @@
 import { useMutation } from '@tanstack/preact-query'
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { queries, request } from '../data.ts'
+import { queryClient, request } from '../data.ts'
 import icon from '../icon.svg'
 
-/** Trades the token for a cookie, and leaves the address alone: so a shared link leads to its page. */
+/**
+ * The sign-in form, which exchanges the token for a cookie. It keeps the URL, so a shared link still opens its page.
+ */
 export function SignIn(): VNode {
   const [token, setToken] = useState('')
   const { mutate, error } = useMutation({
     mutationFn() {
-      // A header cannot carry other characters, and no token has any.
+      // `fetch` throws on some characters in a header. A valid token is all visible ASCII, so replace anything else
+      // with a space, and let the server reject it as a wrong token.
       const authorization = `Bearer ${token.trim().replace(/[^!-~]/g, ' ')}`
       return request('session', {}, { method: 'POST', headers: { authorization } })
     },
-    onSuccess: () => queries.resetQueries(),
+    onSuccess: () => queryClient.resetQueries(),
   })
   const submit = (event: Event): void => {
     event.preventDefault()

@@ -19,13 +19,13 @@ export function Workflow(): VNode {
         {({ workflow }) => (
           <>
             <Spending workflow={workflow} />
-            <Members<HeartbeatRow>
+            <WorkflowRecords<HeartbeatRow>
               title="Heartbeats"
               name="heartbeats"
               id={id}
               columns={Object.values(heartbeatColumns)}
             />
-            <Members<RunRow> title="Runs" name="runs" id={id} columns={Object.values(runColumns)} />
+            <WorkflowRecords<RunRow> title="Runs" name="runs" id={id} columns={Object.values(runColumns)} />
           </>
         )}
       </Await>
@@ -62,14 +62,14 @@ function Meter({ label, spent, budget }: { label: string; spent: number; budget:
   )
 }
 
-interface MembersProps<Row> {
+interface WorkflowRecordsProps<Row> {
   title: string
   name: 'heartbeats' | 'runs'
   id: string
   columns: Column<Row>[]
 }
 
-function Members<Row extends { id: string }>({ title, name, id, columns }: MembersProps<Row>): VNode {
+function WorkflowRecords<Row extends { id: string }>({ title, name, id, columns }: WorkflowRecordsProps<Row>): VNode {
   const loaded = useListing<Row>(name, { workflowId: id })
   const all = <Link href={withQuery(`/${name}`, { workflowId: id })}>See all</Link>
   return (

@@ -2,7 +2,7 @@ import { useMutation } from '@tanstack/preact-query'
 import { createContext, type VNode } from 'preact'
 import { useContext, useId, useRef } from 'preact/hooks'
 import type { Action } from '../../api.ts'
-import { queries, request } from '../data.ts'
+import { queryClient, request } from '../data.ts'
 import { counted } from '../format.ts'
 
 export interface Notice {
@@ -11,8 +11,11 @@ export interface Notice {
   runId?: string | undefined
 }
 
-/** How actions report their outcome. A read-only dashboard provides nothing, and so has no buttons. */
-export const Acting = createContext<((notice: Notice) => void) | undefined>(undefined)
+/**
+ * Provides the function that shows an action's outcome. A read-only dashboard provides `undefined`, which hides every
+ * `ActionButton`.
+ */
+export const NotifyContext = createContext<((notice: Notice) => void) | undefined>(undefined)
 
 interface Outcome {
   outcome?: string
@@ -23,35 +26,36 @@ interface Outcome {
 
 interface Wording {
   label: string
-  done(outcome: Outcome): string
-  /** What cannot be undone. An action that has this asks first. */
+  successMessage(outcome: Outcome): string
+  /** Describes an effect that cannot be undone. An action with a warning asks for confirmation first. */
   warning?: string
 }
 
-const changed =
+const unlessUnchanged =
   (text: string) =>
   ({ outcome }: Outcome): string =>
     outcome === 'unchanged' || outcome === 'absent' ? 'Nothing changed: it was so already.' : text
 
 const WORDING: Record<Action, Wording> = {
-  pause: { label: 'Pause', done: changed('Paused. It will not fire until it is resumed.') },
-  resume: { label: 'Resume', done: changed('Resumed.') },
-  trigger: { label: 'Trigger now', done: () => 'One extra run was submitted.' },
-  retry: { label: 'Retry', done: () => 'The run was given fresh attempts.' },
+  pause: { label: 'Pause', successMessage: unlessUnchanged('Paused. It will not fire until it is resumed.') },
+  resume: { label: 'Resume', successMessage: unlessUnchanged('Resumed.') },
+  trigger: { label: 'Trigger now', successMessage: () => 'One extra run was submitted.' },
+  retry: { label: 'Retry', successMessage: () => 'The run was given fresh attempts.' },
   cancel: {
     label: 'Cancel heartbeat',
-    done: changed('Cancelled.'),
+    successMessage: unlessUnchanged('Cancelled.'),
     warning: 'It is removed for good, and never fires again. A run that has already fired is left to finish.',
   },
   cancelWorkflow: {
     label: 'Cancel workflow',
-    done: ({ heartbeats = 0, runs = 0 }) =>
+    successMessage: ({ heartbeats = 0, runs = 0 }) =>
       `Removed ${counted(heartbeats, 'heartbeat')} and cancelled ${counted(runs, 'run')}.`,
     warning:
       'All its heartbeats are removed and its pending runs cancelled, for good. Running ones are left to finish.',
   },
 }
 
+/** A button that performs an action on a heartbeat, run or workflow, and reports the outcome in a toast. */
 export function ActionButton({
   action,
   id,
@@ -61,15 +65,15 @@ export function ActionButton({
   id: string
   look?: 'primary' | 'small'
 }): VNode | null {
-  const notify = useContext(Acting)
+  const notify = useContext(NotifyContext)
   const dialog = useRef<HTMLDialogElement>(null)
-  const question = useId()
-  const { label, done, warning } = WORDING[action]
+  const titleId = useId()
+  const { label, successMessage, warning } = WORDING[action]
   const { mutate, isPending } = useMutation({
     mutationFn: () => request<Outcome>(action, { id }, { method: 'POST' }),
-    onSuccess: (outcome) => notify?.({ text: done(outcome), runId: outcome.jobId }),
+    onSuccess: (outcome) => notify?.({ text: successMessage(outcome), runId: outcome.jobId }),
     onError: ({ message }) => notify?.({ text: message, failed: true }),
-    onSettled: () => void queries.invalidateQueries(),
+    onSettled: () => void queryClient.invalidateQueries(),
   })
   if (!notify) return null
   const act = (): void => {
@@ -78,7 +82,7 @@ export function ActionButton({
   }
   return (
     <>
-      {/* `disabled` would take the keyboard's focus away. */}
+      {/* `aria-disabled` instead of `disabled`, which would make the button lose the keyboard focus. */}
       <button
         type="button"
         class={warning ? 'danger' : look}
@@ -88,8 +92,8 @@ export function ActionButton({
         {label}
       </button>
       {warning && (
-        <dialog ref={dialog} aria-labelledby={question}>
-          <h2 id={question}>{label}?</h2>
+        <dialog ref={dialog} aria-labelledby={titleId}>
+          <h2 id={titleId}>{label}?</h2>
           <p class="id">{id}</p>
           <p>{warning}</p>
           <div class="actions">

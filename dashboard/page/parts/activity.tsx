@@ -8,25 +8,28 @@ type Minute = Reply<'overview'>['minutes'][number]
 type Measure = Exclude<keyof Minute, 'minute'>
 
 const MINUTE = 60_000
-const MOST_POINTS = 120
+const MAX_POINTS = 120
 const [BLUE, GREEN, AMBER, RED, VIOLET] = ['#3b82f6', '#22a06b', '#d99a06', '#e5484d', '#8b6cf0']
 
 const total = (minutes: Minute[], measure: Measure): number => minutes.reduce((sum, each) => sum + each[measure], 0)
 const worst = (minutes: Minute[]): number => Math.max(0, ...minutes.map(({ latenessMax }) => latenessMax))
 const mean = (minutes: Minute[]): number => total(minutes, 'latenessSum') / (total(minutes, 'started') || 1)
 
-/** Fires, failures and lateness over the last `length` minutes. The Heart leaves out minutes in which nothing happened. */
-export function Activity({ overview, length }: { overview: Reply<'overview'>; length: number }): VNode {
-  const width = Math.ceil(length / MOST_POINTS)
-  const step = width * MINUTE
+/**
+ * Charts of fires, failures and lateness over the last `periodMinutes`. The Heart leaves out minutes in which nothing
+ * happened, so the buckets are built from the clock and not from the data.
+ */
+export function Activity({ overview, periodMinutes }: { overview: Reply<'overview'>; periodMinutes: number }): VNode {
+  const bucketMinutes = Math.ceil(periodMinutes / MAX_POINTS)
+  const step = bucketMinutes * MINUTE
   const last = Math.floor(Date.parse(overview.now) / step)
-  const first = last - Math.ceil(length / width)
+  const first = last - Math.ceil(periodMinutes / bucketMinutes)
   const buckets = Array.from({ length: last - first + 1 }, (): Minute[] => [])
   for (const minute of overview.minutes) buckets[Math.floor(Date.parse(minute.minute) / step) - first]?.push(minute)
   const times = buckets.map((_, index) => (first + index) * step)
   const all = buckets.flat()
   const sums = (measure: Measure): number[] => buckets.map((bucket) => total(bucket, measure))
-  const per = width === 1 ? 'per minute' : `per ${width} minutes`
+  const per = bucketMinutes === 1 ? 'per minute' : `per ${bucketMinutes} minutes`
 
   const charts = [
     {

@@ -6,15 +6,15 @@ import { counted, span } from '../format.ts'
 import { Card } from './frames.tsx'
 import type { Tone } from './labels.tsx'
 
-interface Words {
+interface ConcernText {
   text: string
   advice: string
   href?: string
 }
 
-const MOST_SHOWN = 8
+const MAX_SHOWN = 8
 
-function wordsFor(concern: Concern, countCap: number): Words {
+function describeConcern(concern: Concern, countCap: number): ConcernText {
   switch (concern.kind) {
     case 'no-heart':
       return { text: 'No Heart is running', advice: 'Nothing fires until heart serve starts.' }
@@ -54,17 +54,17 @@ function wordsFor(concern: Concern, countCap: number): Words {
 }
 
 export function Attention({ status }: { status: Reply<'status'> }): VNode {
-  const concerns = concernsOf(status).map((concern): Words & { tone: Tone } => ({
+  const concerns = concernsOf(status).map((concern): ConcernText & { tone: Tone } => ({
     tone: concern.urgent ? 'bad' : 'warn',
-    ...wordsFor(concern, status.countCap),
+    ...describeConcern(concern, status.countCap),
   }))
-  const hidden = concerns.length - MOST_SHOWN
+  const hidden = concerns.length - MAX_SHOWN
   if (!concerns.length)
     concerns.push({ tone: 'good', text: 'All is well', advice: 'Nothing is failed, refused, late or paused.' })
   return (
     <Card title="Needs attention" aside={hidden > 0 && <span class="muted">and {hidden} more</span>}>
       <ul class="concerns">
-        {concerns.slice(0, MOST_SHOWN).map(({ tone, text, advice, href }) => (
+        {concerns.slice(0, MAX_SHOWN).map(({ tone, text, advice, href }) => (
           <li key={text}>
             <span class={`dot ${tone}`} />
             <strong>{href ? <Link href={href}>{text}</Link> : text}</strong>

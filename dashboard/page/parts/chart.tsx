@@ -5,7 +5,7 @@ import { minuteOfDay } from '../format.ts'
 
 export interface Series {
   label: string
-  /** One that shows on a light ground and on a dark one. */
+  /** A six-digit hex colour that is visible on both the light and the dark background. */
   color: string
   values: number[]
 }
@@ -28,7 +28,7 @@ function optionsFor({ series, format }: Props): uPlot.Options {
     ms: 1,
     padding: [10, 16, 0, 0],
     cursor: { y: false, drag: { x: false } },
-    scales: { y: { range: (_plot, _least, most) => [0, Math.max(2, most * 1.1)] } },
+    scales: { y: { range: (_plot, _min, max) => [0, Math.max(2, max * 1.1)] } },
     axes: [
       { ...AXIS, grid: { show: false }, size: 26, space: 60, values: (_plot, times) => times.map(minuteOfDay.format) },
       {
@@ -56,14 +56,14 @@ function optionsFor({ series, format }: Props): uPlot.Options {
   }
 }
 
-/** Values over time. Its series are fixed when it is first drawn, and only their values change. */
+/** A line chart over time. The series' labels and colours are fixed at the first render; only the data can change. */
 export function Chart(props: Props): VNode {
   const frame = useRef<HTMLDivElement>(null)
   const plot = useRef<uPlot>()
-  const first = useRef(props)
+  const initialProps = useRef(props)
   useEffect(() => {
     const element = frame.current as HTMLDivElement
-    plot.current = new uPlot(optionsFor(first.current), [[]], element)
+    plot.current = new uPlot(optionsFor(initialProps.current), [[]], element)
     const resizing = new ResizeObserver(() => plot.current?.setSize({ width: element.clientWidth, height: HEIGHT }))
     resizing.observe(element)
     return () => {

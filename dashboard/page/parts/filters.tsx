@@ -3,9 +3,9 @@ import { useEffect, useRef } from 'preact/hooks'
 import { Link } from 'wouter-preact'
 import type { Address } from '../address.ts'
 
-const TYPING_PAUSE = 250
+const DEBOUNCE_DELAY = 250
 
-/** A text field that keeps one parameter of the address. */
+/** A text field bound to one query parameter. It updates the URL once the user pauses typing. */
 export function Field({ address, name, label }: { address: Address; name: string; label: string }): VNode {
   const input = useRef<HTMLInputElement>(null)
   const timer = useRef<number>()
@@ -16,12 +16,12 @@ export function Field({ address, name, label }: { address: Address; name: string
     if (input.current && timer.current === undefined) input.current.value = value
   }, [value])
   useEffect(() => () => clearTimeout(timer.current), [])
-  const typed = (): void => {
+  const onInput = (): void => {
     clearTimeout(timer.current)
     timer.current = window.setTimeout(() => {
       timer.current = undefined
       latest.current.go({ [name]: input.current?.value })
-    }, TYPING_PAUSE)
+    }, DEBOUNCE_DELAY)
   }
   return (
     <input
@@ -32,7 +32,7 @@ export function Field({ address, name, label }: { address: Address; name: string
       maxLength={256}
       autocapitalize="off"
       spellcheck={false}
-      onInput={typed}
+      onInput={onInput}
     />
   )
 }
@@ -57,7 +57,10 @@ export function Tabs(props: { address: Address; name: string; label: string; tab
   )
 }
 
-/** A tab for each state, with its count where the Heart keeps one and no other filter makes it untrue. */
+/**
+ * A tab for each state, with its count if the Heart reports one. The counts are overall totals, so they are hidden
+ * while another filter is set.
+ */
 export function StateTabs(props: {
   address: Address
   states: string[]
@@ -73,7 +76,7 @@ export function StateTabs(props: {
   return <Tabs address={props.address} name="state" label="State" tabs={[{ label: 'all' }, ...tabs]} />
 }
 
-/** Links between the pages of a list. `name` is the parameter that holds the place. */
+/** Links to the first and next pages of a list. `name` is the query parameter that holds the cursor. */
 export function Pager({
   address,
   name,

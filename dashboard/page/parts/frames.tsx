@@ -4,7 +4,7 @@ import type { Loaded } from '../data.ts'
 
 type Children = { children?: ComponentChildren }
 
-/** A page's heading, which also names the tab. Its children are the page's actions. */
+/** A page's heading, which also sets the title of the browser tab. Its children are the page's actions. */
 export function Heading(props: Children & { title: string; kind?: string; badge?: ComponentChildren }): VNode {
   useEffect(() => {
     document.title = `${props.title} · Heart`
@@ -46,7 +46,7 @@ export function Empty({ title, children }: Children & { title: string }): VNode 
   )
 }
 
-/** Shows data once it is there, and keeps showing it through an outage. */
+/** Renders `children` once the data has loaded, or else a placeholder. During an outage the last data stays. */
 export function Await<Data>({ loaded, children }: { loaded: Loaded<Data>; children(data: Data): VNode }): VNode {
   const { data, error } = loaded
   if (data && (!error || error.isOutage)) return children(data)
@@ -56,11 +56,11 @@ export function Await<Data>({ loaded, children }: { loaded: Loaded<Data>; childr
   return <Empty title={error.status === 404 ? 'Not found' : 'This cannot be shown'}>{error.message}</Empty>
 }
 
-/** Named values. Those that are absent are left out. */
-export function Facts({ of }: { of: Record<string, ComponentChildren> }): VNode {
+/** A list of labels and values. A value that is `undefined`, `false` or empty is left out. */
+export function DetailList({ of }: { of: Record<string, ComponentChildren> }): VNode {
   const present = Object.entries(of).filter(([, value]) => value !== undefined && value !== false && value !== '')
   return (
-    <dl class="facts">
+    <dl class="detail-list">
       {present.map(([name, value]) => (
         <div key={name}>
           <dt>{name}</dt>

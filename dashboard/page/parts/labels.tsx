@@ -2,7 +2,8 @@ import type { VNode } from 'preact'
 import { Link } from 'wouter-preact'
 import { withQuery } from '../data.ts'
 
-export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'calm'
+/** The colour of a badge or a dot. Each tone is a CSS class in `theme.css`. */
+export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'neutral'
 
 const TONES: Record<string, Tone> = {
   active: 'good',
@@ -20,7 +21,7 @@ const TONES: Record<string, Tone> = {
 }
 
 export function toneOf(label: string): Tone {
-  return TONES[label] ?? 'calm'
+  return TONES[label] ?? 'neutral'
 }
 
 export function Badge({ label, tone = toneOf(label) }: { label: string; tone?: Tone }): VNode {
@@ -36,7 +37,7 @@ export function IdLink({ to, id }: { to: 'heartbeat' | 'run' | 'workflow'; id: s
   )
 }
 
-interface Owned {
+interface HeartbeatOrRun {
   job: string
   userId: string
   workflowId: string
@@ -44,8 +45,11 @@ interface Owned {
   scope: Record<string, string>
 }
 
-/** The facts that heartbeats and runs share, each leading to others of its kind. */
-export function ownership(list: '/heartbeats' | '/runs', record: Owned): Record<string, VNode | string | undefined> {
+/** The details that heartbeats and runs have in common. The job and the user link to `list`, filtered by that value. */
+export function commonDetails(
+  list: '/heartbeats' | '/runs',
+  record: HeartbeatOrRun,
+): Record<string, VNode | string | undefined> {
   const { job, userId, workflowId, conversationId, scope } = record
   return {
     Job: <Link href={withQuery(list, { job })}>{job}</Link>,

@@ -10,16 +10,16 @@ interface Props<Row> {
   name: 'heartbeats' | 'runs'
   address: Address
   columns: Column<Row>[]
-  /** What to say when there are none at all. */
-  none: VNode
+  /** Shown when the list is empty and no filter is set. */
+  whenEmpty: VNode
 }
 
-/** The page of heartbeats or runs that the address asks for. */
-export function Listing<Row extends { id: string }>({ name, address, columns, none }: Props<Row>): VNode {
+/** One page of heartbeats or runs, for the filters and the cursor in the URL. */
+export function Listing<Row extends { id: string }>({ name, address, columns, whenEmpty }: Props<Row>): VNode {
   const [path] = useLocation()
-  const nothing = (hasMore: boolean): VNode => {
+  const emptyState = (hasMore: boolean): VNode => {
     if (hasMore) return <Empty title="No match so far">There are more {name} to search on the next page.</Empty>
-    if (!Object.values(address.params).some(Boolean)) return none
+    if (!Object.values(address.params).some(Boolean)) return whenEmpty
     return (
       <Empty title={`No ${name} match`}>
         Filters match exactly, and mind case. <Link href={path}>Clear the filters</Link>
@@ -31,7 +31,7 @@ export function Listing<Row extends { id: string }>({ name, address, columns, no
       <Await loaded={useListing<Row>(name, address.params)}>
         {({ rows, cursor }) => (
           <>
-            {rows.length ? <Table rows={rows} columns={columns} /> : nothing(cursor !== undefined)}
+            {rows.length ? <Table rows={rows} columns={columns} /> : emptyState(cursor !== undefined)}
             <Pager address={address} name="cursor" next={cursor} />
           </>
         )}

@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from 'preact'
 export interface Column<Row> {
   name: string
   cell(row: Row): ComponentChildren
-  /** `lead` and `wide` take a whole line on a phone, `tight` never wraps, and `number` is set to the right. */
+  /** A CSS class. `lead` and `wide` take a whole line on a phone, `tight` never wraps, and `number` aligns right. */
   look?: 'lead' | 'wide' | 'tight' | 'number'
 }
 

@@ -3,7 +3,7 @@ import { useLayoutEffect, useState } from 'preact/hooks'
 
 const KEY = 'heart-theme'
 
-/** The page follows the system's theme until this is pressed. */
+/** A button that switches between light and dark. Until it is first pressed, the page follows the system's theme. */
 export function ThemeSwitch(): VNode {
   const [theme, setTheme] = useState(localStorage.getItem(KEY))
   useLayoutEffect(() => {

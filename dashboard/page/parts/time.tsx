@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { dateAndTime, relative } from '../format.ts'
 
-/** An instant as a distance from now, which keeps up with the clock. `full` puts the date before it. */
+/** Shows a time relative to now, such as "5m ago", updated every second. `full` puts the date and time before it. */
 export function Time({ at, full }: { at: string | undefined; full?: boolean }): VNode {
   const [, tick] = useState(0)
   useEffect(() => {

@@ -6,12 +6,15 @@ import { Time } from './time.tsx'
 
 type Entry = Reply<'heartbeat'>['history'][number]
 
-/** A fire is told by what became of its run. */
+/** An entry's label: for a fire, the state of its run; otherwise the event's name. */
 function outcomeOf({ run, type }: Entry): string {
   return run?.state ?? eventName(type)
 }
 
-/** Only the instant that the Heart wrote is changed: users' text comes after a quote or a colon. */
+/**
+ * Rewrites the ISO time in a message into the browser's zone. Only a time before the first quote or colon is rewritten,
+ * because the text after those may come from a user.
+ */
 function inLocalTime(message: string): string {
   return message.replace(/(?<=^[^":]*)\d{4}-\d\d-\d\dT[\d:.]+Z/, (instant) => dateAndTime.format(Date.parse(instant)))
 }
