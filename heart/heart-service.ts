@@ -10,7 +10,10 @@ import { nextDue } from './queries/next-due.ts'
 import type { Settings } from './records/settings.ts'
 import { Endpoint } from './requests/endpoint.ts'
 
-/** A Heart on a bus, for one start and one stop. The bus is its owner's to open and close. */
+/**
+ * A running Heart, from one start to its stop: the engine and the endpoint on a bus.
+ * The caller opens and closes the bus.
+ */
 export class HeartService implements Service {
   readonly engine: Engine
   readonly #settings: Settings
@@ -42,7 +45,7 @@ export class HeartService implements Service {
     this.#serveOn(this.#bus)
   }
 
-  /** A way to this Heart from inside its process, which needs no rights on NATS and works while NATS is down. */
+  /** Returns an in-process bus to this Heart. It needs no NATS permissions, and works while NATS is down. */
   localBus(): Bus {
     const bus = new LocalBus(this.#clock)
     this.#serveOn(bus)

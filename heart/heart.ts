@@ -8,12 +8,12 @@ import type { Logger } from '../events/runtime/logger.ts'
 import { HeartService } from './heart-service.ts'
 import { type HeartOptions, settingsOf } from './records/settings.ts'
 
-/** The world that a Heart or a dispatcher lives in. Tests and the simulation hand in their own. */
+/** The clock and bus that a Heart or a dispatcher uses. Tests and the simulation pass their own. */
 export interface Wiring {
   clock: Clock
   /** Makes the bus for one start. */
   bus(nats: NatsOptions | undefined, logger: Logger): Bus
-  /** A Heart answers requests, and waits for this before it fires anything. */
+  /** If given, a starting Heart fires nothing until this has resolved. */
   beforeFiring?(): Promise<unknown> | undefined
 }
 
@@ -52,12 +52,12 @@ export class Heart implements AsyncDisposable {
     })
   }
 
-  /** Opens the store, and resolves once it serves on NATS, however long that takes. Safe to repeat. */
+  /** Opens the store, and resolves once the Heart is serving on NATS, however long connecting takes. Safe to repeat. */
   start(): Promise<void> {
     return this.#lifecycle.start()
   }
 
-  /** Answers what it has been asked, then closes the store. Safe to repeat. */
+  /** Answers the requests that have already arrived, then closes the store. Safe to repeat. */
   stop(): Promise<void> {
     return this.#lifecycle.stop()
   }

@@ -21,11 +21,14 @@ import { Worker } from './worker/worker.ts'
 const STOP_TIMEOUT = 30 * SECOND
 
 export interface DispatcherWiring extends Wiring {
-  /** Nothing runs by itself: no heartbeat fires, no run is taken and no row relayed, until its owner says so. */
+  /**
+   * Starts no background loops.
+   * The test kit then fires heartbeats, takes runs and relays outbox rows by direct calls.
+   */
   manual?: boolean
 }
 
-/** A dispatcher's parts, for one start and one stop. */
+/** The parts of a running dispatcher. `JobDispatcher` creates a new instance for each start. */
 export class DispatchService implements Service<number> {
   readonly bus: Bus
   readonly client: Client
@@ -33,7 +36,10 @@ export class DispatchService implements Service<number> {
   readonly heart: HeartService | undefined
   readonly worker: Worker | undefined
   readonly relay: Relay | undefined
-  /** Resolves once a Heart has taken its jobs, which may be long after `start` has given up waiting. */
+  /**
+   * Resolves once the jobs are declared to a Heart.
+   * That may be long after `start` has stopped waiting and resolved.
+   */
   connected: Promise<void> | undefined
   readonly #settings: DispatcherSettings
   readonly #manual: boolean
@@ -99,14 +105,16 @@ export class DispatchService implements Service<number> {
     await this.bus.close()
   }
 
-  /** Resolves once the feed listens, however long a Heart takes to answer. */
+  /** Starts a feed, retrying for as long as no Heart answers. */
   listen(feed: Feed): Promise<void> {
     return this.#retryThroughOutages(async () => {
       if (this.#feeds.has(feed)) await feed.start(this.client, this.#settings.logger)
     })
   }
 
-  /** Observers listen, and jobs are declared, before anything fires: so they hear of what was due at the start. */
+  /**
+   * Subscribes observers and declares jobs before anything fires, so that work already due at the start misses neither.
+   */
   async #connect(feeds: Feed[]): Promise<void> {
     await this.bus.open()
     await Promise.all(feeds.map((feed) => this.listen(feed)))
@@ -122,7 +130,10 @@ export class DispatchService implements Service<number> {
     return this.#declaring
   }
 
-  /** A worker's polls tell it when a Heart has forgotten it. Without one, the jobs are described again now and then. */
+  /**
+   * Declares the jobs again periodically, in case the Heart has restarted with an empty store.
+   * This is for dispatchers without a worker: a worker learns of such a restart from its polls.
+   */
   async #keepDescribing(): Promise<void> {
     while (true) {
       await sleep(this.client.clock, this.#settings.lease / 3, this.#signal)

@@ -29,7 +29,10 @@ import { type EventFilter, type EventObserver, feedFor, type Subscription } from
 
 const stopOptions = z.strictObject({ timeout: duration.transform(millis).optional() })
 
-/** The application's side of Heart: it sends requests and executes runs. Inside a run, its methods act as that run. */
+/**
+ * The application's side of Heart: it sends requests and executes runs.
+ * A method that is called from inside a run has that run's user, scope and permissions.
+ */
 export class JobDispatcher implements AsyncDisposable {
   readonly #feeds = new Set<Feed>()
   readonly #lifecycle: Lifecycle<DispatchService, number>
@@ -42,12 +45,15 @@ export class JobDispatcher implements AsyncDisposable {
     this.#lifecycle = new Lifecycle('dispatcher', () => new DispatchService(settings, wiring, this.#feeds))
   }
 
-  /** Resolves once a Heart has taken its jobs. If none answers within `requestTimeout`, it warns, resolves and keeps trying. */
+  /**
+   * Resolves once the jobs are declared to a Heart.
+   * If no Heart answers within `requestTimeout`, it logs a warning, resolves, and keeps trying in the background.
+   */
   start(): Promise<void> {
     return outsideRuns(() => this.#lifecycle.start())
   }
 
-  /** Takes no new runs and waits for those that it started. Past `timeout` (30 s) it aborts them and hands them back. */
+  /** Stops taking runs, and waits for the running ones. After `timeout` (30 s) they are aborted and requeued. */
   async stop(options: { timeout?: Duration } = {}): Promise<void> {
     const { timeout } = validate(stopOptions, options, 'stop options')
     await outsideRuns(() => this.#lifecycle.stop(timeout))
@@ -68,7 +74,7 @@ export class JobDispatcher implements AsyncDisposable {
     )
   }
 
-  /** Removes a heartbeat. A run that has already fired is left to finish, and cannot bring it back. */
+  /** Removes a heartbeat. A run that has already fired is left to finish, but cannot schedule the heartbeat again. */
   cancelHeartbeat<Via extends Tx | undefined = undefined>(
     id: string,
     options?: TxOption<Via>,
@@ -89,7 +95,7 @@ export class JobDispatcher implements AsyncDisposable {
     return this.#send('admin.pause', id, id)
   }
 
-  /** A recurrence goes on from its next occurrence, with no catching up. An overdue one-shot fires. */
+  /** Resumes a paused heartbeat. A recurrence skips what it missed meanwhile. An overdue one-shot fires at once. */
   resumeHeartbeat(id: string): Promise<PauseResult> {
     return this.#send('admin.resume', id, id)
   }
@@ -105,7 +111,10 @@ export class JobDispatcher implements AsyncDisposable {
     await this.#send('admin.retry', id)
   }
 
-  /** Removes a workflow's heartbeats and cancels its pending runs, in one step. What its running ones ask for is dropped. */
+  /**
+   * Removes a workflow's heartbeats and cancels its pending runs, in one transaction.
+   * Runs that are executing may finish, but any work that they request is dropped.
+   */
   cancelWorkflow(id: string): Promise<ClearResult> {
     return this.#send('admin.cancelWorkflow', id)
   }
@@ -133,12 +142,15 @@ export class JobDispatcher implements AsyncDisposable {
     yield* allRuns(this.service.client, filter)
   }
 
-  /** Who scheduled and changed a heartbeat, and what became of each occurrence. It works after the heartbeat is gone. */
+  /** Tells who scheduled and changed a heartbeat, and what became of each occurrence, even after it is gone. */
   async explain(id: string, options?: ExplainOptions): Promise<Explanation> {
     return explain(this.service.client, id, options)
   }
 
-  /** Hands events to an observer, in order. Resolves once it listens; before `start`, it listens from the start on. */
+  /**
+   * Delivers events to an observer, in order. Resolves once the subscription is active.
+   * If it is called before `start`, it resolves at once, and the subscription begins with the start.
+   */
   async subscribe<const Filter extends EventFilter>(
     filter: Filter,
     observer: EventObserver<Filter>,

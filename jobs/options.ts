@@ -12,24 +12,24 @@ import { type AnyJob, isJob } from './definition/job.ts'
 import { type Database, isPool, isSqlite } from './definition/transactions.ts'
 
 export interface DispatcherOptions {
-  /** The jobs that it knows and runs. With none it is a client only. */
+  /** The jobs that this dispatcher declares and runs. With none, it only sends requests. */
   jobs?: readonly AnyJob[]
-  /** Options for a Heart in this process. Without `heart` and `nats` there is one, in memory. */
+  /** Options for a Heart embedded in this process. With neither `heart` nor `nats`, an in-memory Heart is embedded. */
   heart?: HeartOptions
   /** The NATS server on which a Heart serves. */
   nats?: NatsOptions
   /** Names the application. Required to run jobs over NATS, and `'default'` when embedded. */
   app?: string
-  /** Rises with each deploy, so that an older server that starts late does not undo a newer one's jobs. */
+  /** A number to raise with each deploy. An older version that starts late then cannot overwrite a newer one's jobs. */
   version?: number
   /** The most runs at once in this process. 20 by default. */
   concurrency?: number
-  /** How long a run stays with a worker that has gone silent. 30 s by default. */
+  /** How long the Heart waits for a silent worker before it gives that worker's runs to others. 30 s by default. */
   lease?: Duration
-  /** How long a request is repeated before it gives up. 10 s by default. */
+  /** How long a request is retried before it fails. 10 s by default. */
   requestTimeout?: Duration
   logger?: Logger
-  /** With `false` it knows and declares its jobs, but runs none and leaves recurring jobs alone. */
+  /** With `false`, the dispatcher can submit its jobs but does not run them, and does not change recurring jobs. */
   worker?: boolean
   /** The application's own `pg` pool or better-sqlite3 database, for requests made with `tx`. */
   database?: Database
@@ -52,7 +52,7 @@ const dispatcherOptions = z.strictObject({
 })
 
 export interface DispatcherSettings extends Omit<z.output<typeof dispatcherOptions>, 'heart' | 'app' | 'logger'> {
-  /** Set when it is embedded. */
+  /** The embedded Heart's settings, if there is one. */
   heart: Settings | undefined
   app: string
   logger: Logger
@@ -67,7 +67,7 @@ export function dispatcherSettings(options: DispatcherOptions): DispatcherSettin
   if (twice) throw refuse(`Two jobs are named ${quote(twice.name)}: rename one`)
   if (heart !== undefined && nats !== undefined)
     throw refuse('Give `heart` for a Heart in this process, or `nats` for one elsewhere, but not both')
-  // An app that names itself and lists no jobs is saying that its recurring jobs are gone.
+  // A named app with an explicit empty `jobs` still starts a worker, so that its former recurring jobs are removed.
   const worker = checked.worker && (jobs.length > 0 || (app !== undefined && options.jobs !== undefined))
   if (worker && nats !== undefined && app === undefined)
     throw refuse('Running jobs over NATS needs `app`, a name for this application')

@@ -20,13 +20,13 @@ type FamiliesOf<Filter> = Filter extends { family: infer Named }
     : Named
   : 'HeartbeatEvent' | 'JobEvent'
 
-/** Is given each event in turn. If it returns a promise, the next event waits for that. */
+/** Is called with each event in order. If it returns a promise, the next event waits for that promise. */
 export type EventObserver<Filter extends EventFilter = EventFilter> = (
   event: EventFamilies[FamiliesOf<Filter> & Family],
 ) => unknown
 
 export interface Subscription extends AsyncDisposable {
-  /** Resolves once the observer has been given all that was waiting for it. */
+  /** Resolves once the events already queued for the observer have been delivered. */
   unsubscribe(): Promise<void>
 }
 

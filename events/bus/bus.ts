@@ -1,15 +1,18 @@
 export type Unsubscribe = () => void
 
-/** Answers a request. It never rejects. */
+/** Turns a request into its reply. A refusal is a reply too, so the promise never rejects. */
 export type Responder = (subject: string, body: string) => Promise<string>
 
-/** A message whose body is only written if someone may hear it. */
+/** A message to publish. `body` is a function, so that the text is only built if there may be a subscriber. */
 export interface Broadcast {
   subject: string
   body(): string
 }
 
-/** Carries text between dispatchers, Hearts and listeners. Any message may be lost: that costs time, never work. */
+/**
+ * Carries text between dispatchers, Hearts and observers. A bus may lose any message.
+ * That delays work but never loses it, because requests are retried and heartbeat events can be read from the log.
+ */
 export interface Bus {
   /** The largest message, in bytes. */
   readonly maxPayload: number
@@ -19,12 +22,12 @@ export interface Bus {
   close(): Promise<void>
   /** Resolves to one responder's reply, or rejects with a `HeartError`. */
   request(subject: string, body: string, timeout: number): Promise<string>
-  /** Answers the subjects that add one word to a prefix. Each request goes to one of those who serve it. */
+  /** Answers requests on the subjects `<prefix><word>`. If several serve a prefix, each request goes to just one. */
   serve(prefix: string, responder: Responder): Unsubscribe
-  /** Sends messages, in order, to all who subscribe. */
+  /** Sends messages, in order, to every subscriber. */
   publish(messages: Broadcast[]): void
   subscribe(subject: string, listener: (body: string) => void): Unsubscribe
 }
 
-/** What NATS allows by default. The in-process bus has the same limit, so that applications behave alike on both. */
+/** NATS's default `max_payload`. `LocalBus` has the same limit, so that applications behave alike on both buses. */
 export const DEFAULT_MAX_PAYLOAD = 1024 * 1024

@@ -2,7 +2,10 @@ import { HeartError } from '../contract/errors.ts'
 import type { Clock } from '../runtime/clock.ts'
 import { type Broadcast, type Bus, DEFAULT_MAX_PAYLOAD, type Responder, type Unsubscribe } from './bus.ts'
 
-/** The bus of an embedded Heart. It carries the same text as NATS would, so no object is ever shared. */
+/**
+ * The in-process bus of an embedded Heart.
+ * It carries the same text as NATS would, so the two sides share no objects.
+ */
 export class LocalBus implements Bus {
   readonly maxPayload = DEFAULT_MAX_PAYLOAD
   readonly connected = true

@@ -2,18 +2,18 @@ import { type NatsConnection, NoRespondersError } from '@nats-io/transport-node'
 import { SECOND } from '../contract/time.ts'
 import type { Broadcast } from './bus.ts'
 
-/** Below this many messages, asking whether anyone listens costs more than sending them all. */
+/** A smaller batch is published without probing for subscribers, since the probe would cost more than it saves. */
 const MIN_MESSAGES_TO_PROBE = 32
-/** How long a subject that had a listener is sent to without asking again. */
+/** Once a probe has found a subscriber, the subject is not probed again for this long. */
 const TRUST_PROBE_FOR = 5 * SECOND
-/** Past this many waiting messages, new ones are dropped. Listeners catch up from the log. */
+/** Past this many waiting messages, new ones are dropped. Observers then read missed heartbeat events from the log. */
 const MAX_WAITING = 20_000
 
 /**
- * Publishes in order, and spares the work of messages that nobody subscribes to.
+ * Publishes messages in order, and skips building the ones that nobody subscribes to.
  *
- * The first message of each subject in a large batch goes out as a request. If the server says "no responders",
- * nobody was subscribed after the batch's commit, and the rest of that subject in that batch is not written.
+ * In a large batch, the first message of each subject is sent as a request, which serves as a probe. If the server
+ * answers "no responders", nobody was subscribed after the batch's commit, so the subject's other messages are skipped.
  */
 export class NatsBroadcaster {
   readonly #connection: NatsConnection
@@ -31,7 +31,7 @@ export class NatsBroadcaster {
     this.#sending ??= Promise.resolve().then(() => this.#sendAll())
   }
 
-  /** Resolves once the server has all that was sent so far, or the connection is lost. */
+  /** Resolves once the server has received everything published so far, or the connection is lost. */
   async flush(): Promise<void> {
     await this.#sending
     await this.#connection.flush().catch(() => {})
@@ -57,7 +57,10 @@ export class NatsBroadcaster {
     }
   }
 
-  /** The server answers in order, so its "no responders" comes before the answer to a later flush. */
+  /**
+   * Sends a message as a request, and returns whether its subject has a subscriber. The server answers in order, so a
+   * "no responders" always arrives before the answer to the flush that follows the request.
+   */
   async #probe(subject: string, bytes: Uint8Array): Promise<boolean> {
     let hasSubscriber = true
     this.#connection.request(subject, bytes, { timeout: SECOND }).catch((error: Error) => {

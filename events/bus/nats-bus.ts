@@ -19,6 +19,7 @@ import { NatsBroadcaster } from './nats-broadcaster.ts'
 import { connectionOptions, type NatsOptions } from './nats-options.ts'
 import { NatsRequester, RESPONDER_HEADER } from './nats-requester.ts'
 
+/** A subject that this bus wants to receive. It is subscribed again on each new connection. */
 interface Interest {
   subject: string
   queue?: string
@@ -26,12 +27,15 @@ interface Interest {
   subscription?: Subscription
 }
 
-/** Bytes that are not UTF-8 read as no text at all, and so are refused as not JSON. */
+/** Returns '' for a body that is not valid UTF-8, so that the Heart refuses it as invalid JSON. */
 function textOf(message: Msg): string {
   return isUtf8(message.data) ? message.string() : ''
 }
 
-/** NATS does not check a reply subject against its sender's rights, so a reply there would act with the Heart's. */
+/**
+ * Refuses reply subjects under `heart.` and `$`. NATS does not check a reply subject against the sender's permissions,
+ * so a client could otherwise make the Heart publish there with the Heart's own permissions.
+ */
 function mayReplyTo(subject: string | undefined): boolean {
   return Boolean(subject) && !/^(heart\.|\$)/.test(subject ?? '')
 }
@@ -133,7 +137,10 @@ export class NatsBus implements Bus {
     throw new HeartError('HEART_UNAVAILABLE', 'Stopped before NATS could be reached.')
   }
 
-  /** The client reconnects by itself, but closes for good after some errors. Then a new one takes its place. */
+  /**
+   * Tracks the connection's state. The NATS client reconnects by itself, but closes for good after some errors; this
+   * method then opens a new connection.
+   */
   async #watch(connection: NatsConnection): Promise<void> {
     for await (const status of connection.status()) {
       if (status.type === 'disconnect') {

@@ -3,7 +3,7 @@ import { z } from 'zod'
 import { HeartError } from '../contract/errors.ts'
 import { SECOND } from '../contract/time.ts'
 
-/** A URL (or several, between commas) that may hold credentials, or the NATS client's own options. */
+/** A URL that may hold credentials, several URLs separated by commas, or the NATS client's own options. */
 export type NatsOptions = string | NodeConnectionOptions
 
 export const natsOption = z.custom<NatsOptions>(
@@ -28,7 +28,7 @@ function fromUrls(text: string): NodeConnectionOptions {
   }
 }
 
-/** The client's options, set to outlast any outage and to notice a connection that has gone silent. */
+/** The NATS client's options, with defaults that reconnect forever and detect a connection that has gone silent. */
 export function connectionOptions(nats: NatsOptions): NodeConnectionOptions {
   const given = typeof nats === 'string' ? fromUrls(nats) : nats
   return {

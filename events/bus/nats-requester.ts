@@ -8,16 +8,16 @@ import {
 import { HeartError, messageOf } from '../contract/errors.ts'
 import { MINUTE } from '../contract/time.ts'
 
-/** The header in which a Heart names itself. It also answers on each subject with that name added. */
+/** The reply header that holds a Heart's id. A request to `<subject>.<id>` reaches that Heart alone. */
 export const RESPONDER_HEADER = 'Heart-Id'
 
-/** Then any Heart is asked again, so that new ones get their share. */
+/** How long requests stick to one Heart. After that any Heart may answer, so that new Hearts get their share. */
 const KEEP_FOR = MINUTE
 const REFUSAL = Buffer.from('{"ok":false')
 
 /**
- * Sends requests to the Heart that last answered, and to any Heart when that one fails.
- * NATS keeps a frozen or cut-off Heart in its queue group for minutes, and would go on handing it a share of all requests.
+ * Sends requests to the Heart that last answered, and to any Heart when that one fails. Without this, a share of all
+ * requests would time out whenever a Heart is frozen or cut off, because NATS keeps it in the queue group for minutes.
  */
 export class NatsRequester {
   #chosen: { id: string; until: number } | undefined
@@ -36,7 +36,8 @@ export class NatsRequester {
       if (chosen === this.#chosen) this.#chosen = undefined
       if (chosen && cause instanceof NoRespondersError) return this.request(connection, subject, body, timeout)
       if (!chosen || !(cause instanceof PermissionViolationError)) throw explain(cause)
-      // Rights that are given subject by subject cover only the plain one.
+      // This client's NATS permissions list exact subjects, so they do not cover `<subject>.<id>`. Stop using that
+      // form.
       const reply = await this.request(connection, subject, body, timeout)
       this.#mayChoose = false
       this.#chosen = undefined

@@ -14,28 +14,40 @@ export const DEFAULT_REQUEST_TIMEOUT = 10 * SECOND
 /** Past this many unanswered requests, new ones are refused at once. */
 export const MAX_UNANSWERED = 50_000
 
-/** Fewer requests than this go out together, in one message. */
+/** The second lane is only used once this many requests wait in the first. Fewer are sent as one message. */
 const MIN_REQUESTS_TO_SPLIT = 32
 
-/** These keep leases and cursors alive. Each has one caller that awaits it, so they are bounded without the limit. */
+/**
+ * These requests keep leases and cursors alive, so `MAX_UNANSWERED` does not apply to them.
+ * They cannot pile up, because each is sent by one loop that waits for the answer.
+ */
 const KEEP_ALIVE_VERBS = new Set<Verb>(['work.declare', 'work.renew', 'work.retire', 'log.cursor', 'log.read'])
 
 export interface CallOptions {
-  /** The heartbeat that it concerns. Requests for one apply in the order of the calls. */
+  /**
+   * The id of the heartbeat that the request concerns.
+   * Requests with the same key are applied in the order of the calls.
+   */
   key?: string | undefined
-  /** It reports what has already happened, so it is repeated until it is answered or the client is closed. */
+  /**
+   * Retries without a timeout, until an answer comes or the client closes.
+   * For reports of what has already happened.
+   */
   untilAnswered?: boolean
-  /** It is checked now, and sent once this has settled. */
+  /** The request is validated at once, but not sent until this promise has settled. */
   after?: Promise<unknown> | undefined
 }
 
-/** The latest unanswered request for a heartbeat, and the lane that is sure to apply it before its followers. */
+/**
+ * The latest unanswered request for one key. `lane` is set if the next request can simply queue behind it in that lane.
+ * Without a `lane`, the next request must wait for this one's reply.
+ */
 interface Latest {
   call: PendingRequest
   lane: Lane | undefined
 }
 
-/** Speaks the protocol to whichever Heart answers: it checks, batches, orders and repeats requests. */
+/** Sends requests to whichever Heart answers. It validates, batches, orders and retries them. */
 export class Client {
   readonly bus: Bus
   readonly clock: Clock
@@ -68,13 +80,13 @@ export class Client {
     }
   }
 
-  /** One attempt and no repeat, for a long poll. */
+  /** Sends a worker's long poll for runs. It is not retried: the worker sends a new poll instead. */
   async poll(request: Request<'work.lease'>, timeout: number): Promise<Reply<'work.lease'>> {
     const reply = await this.#sender.sendOnce('work.lease', JSON.stringify(request), timeout)
     return compiled(protocol['work.lease'][1]).parse(reply)
   }
 
-  /** Resolves once every change that was asked for so far has its answer, or has given up. */
+  /** Resolves once every command sent so far has been answered or has timed out. */
   async drained(): Promise<void> {
     await Promise.allSettled([...this.#unanswered].filter(({ verb }) => isCommand(verb)).map(({ reply }) => reply))
   }
@@ -109,7 +121,11 @@ export class Client {
     return call
   }
 
-  /** A lane keeps its own order. A request waits behind one in another lane, or one that may leave its lane for `admit`. */
+  /**
+   * Queues a command so that it is applied after the previous one with its key. Within one lane that order is
+   * automatic. The command waits for the previous one's reply if that is in another lane, or is a trigger, which leaves
+   * its lane when it has to wait for `admit`.
+   */
   #sendInOrder(call: PendingRequest, { key, after }: CallOptions): void {
     const previous = key === undefined ? undefined : this.#latest.get(key)
     const laneNow = (): Lane => this.#laneFor(call.verb.slice(0, call.verb.indexOf('.')) as Role, key, previous?.lane)
@@ -122,8 +138,9 @@ export class Client {
   }
 
   /**
-   * Two lanes to a role, so that the Heart works on one batch while this process reads and fills the other.
-   * Requests without a key keep to the first, and so to their order. Others take the one that leaves sooner.
+   * Picks one of a role's two lanes. There are two so that the Heart can work on one batch while this process fills the
+   * other. Requests without a key always use the first lane, which keeps them in order. A request with a key follows
+   * earlier ones with that key, or else takes the lane that will send sooner.
    */
   #laneFor(role: Role, key: string | undefined, ofPrevious: Lane | undefined): Lane {
     this.#lanes[role] ??= [new Lane(this.#sender, role), new Lane(this.#sender, role)]

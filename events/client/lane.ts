@@ -5,14 +5,14 @@ import type { RetryingSender } from './retrying-sender.ts'
 
 const BATCH_SIZE = 500
 const CONNECTION_POLL = 20
-/** Room for what a batch holds besides its requests. */
+/** The bytes of a batch that are reserved for everything but its requests. */
 const ENVELOPE_BYTES = 512
 
 /**
- * Sends requests in order, one batch at a time, so that all that gathers while one is away shares the next.
+ * Sends requests in order, one batch at a time. Requests made while a batch awaits its reply go into the next batch.
  *
- * Each batch has the lane's id and a higher `sequence`. The Heart keeps the latest sequence with its answer:
- * it repeats that answer to a copy, and refuses an older batch, which so can never undo a newer one.
+ * Each batch carries the lane's id and a rising `sequence`. The Heart stores the latest sequence with its reply. It
+ * answers a duplicate with that reply, and refuses an older batch, so a delayed batch can never undo a newer one.
  */
 export class Lane {
   /** Whether a batch is waiting for its answer. */
@@ -21,7 +21,7 @@ export class Lane {
   readonly #role: Role
   readonly #id: string
   #queue: PendingRequest[] = []
-  /** The keys of the last batch with requests, until it or a later one is answered. */
+  /** The keys of the requests whose outcome is unknown: their batch was sent, and no batch has been answered since. */
   readonly #inDoubt = new Set<string>()
   #sequence = 0
   #sending = false
@@ -37,7 +37,10 @@ export class Lane {
     return this.#queue.length
   }
 
-  /** Whether a request for this heartbeat may yet reach a Heart. Only this lane can then put another after it. */
+  /**
+   * Whether a request with this key is still in flight.
+   * If so, the next one must use this lane to be applied after it.
+   */
   mayStillApply(key: string): boolean {
     return this.#inDoubt.has(key)
   }
@@ -54,13 +57,14 @@ export class Lane {
     if (!this.#sending) return
     // Until it is connected, the bus does not know how large a batch may be.
     if (!this.#sender.bus.connected) return void this.#sender.clock.after(CONNECTION_POLL, () => void this.#sendNext())
-    // After a batch that was given up on, an empty one settles the doubt, so that doubts never pile up in an outage.
+    // If the last batch timed out, send an empty one first. Once that is answered, the Heart would refuse the old
+    // batch, so its keys are no longer in doubt. This keeps `#inDoubt` from growing during an outage.
     const { batch, items } = this.#inDoubt.size ? { batch: [], items: [] } : this.#take()
     if (batch.length || this.#inDoubt.size) await this.#send(batch, items)
     this.#sender.clock.soon(() => void this.#sendNext())
   }
 
-  /** Forgets the leading requests whose callers have given up, and says whether any are left. */
+  /** Drops timed-out requests from the front of the queue. Returns whether any request is left to send. */
   #dropDone(): boolean {
     const first = this.#queue.findIndex(({ done }) => !done)
     this.#queue.splice(0, first < 0 ? this.#queue.length : first)
@@ -81,7 +85,7 @@ export class Lane {
         if (answer?.ok === false && answer.alone) this.#sender.sendAlone(call)
         else if (answer) call.answer(answer)
       }
-      // A Heart stops where its reply is full. The rest was not applied, and goes first in the next batch.
+      // The Heart stops applying a batch when its reply is full. The remaining requests go first in the next batch.
       if (replies.length < batch.length) this.#queue = batch.slice(replies.length).concat(this.#queue)
     } catch (error) {
       for (const request of batch) request.fail(error)
@@ -91,7 +95,10 @@ export class Lane {
     this.#inDoubt.clear()
   }
 
-  /** A batch fills a third of a message at most, since its reply repeats it and adds to it. */
+  /**
+   * Takes the next batch off the queue.
+   * It fills at most a third of a message, because replies are larger than requests.
+   */
   #take(): { batch: PendingRequest[]; items: string[] } {
     const most = this.#sender.bus.maxPayload - ENVELOPE_BYTES
     const batch: PendingRequest[] = []

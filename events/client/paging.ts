@@ -6,14 +6,14 @@ import type { Instant } from '../contract/time.ts'
 import type { Client } from './client.ts'
 
 export interface ExplainOptions {
-  /** Leaves out what happened before this. */
+  /** Leaves out what happened before this instant. */
   since?: Instant
-  /** Only so many of the latest entries. */
+  /** Returns only the latest entries, up to this many. */
   limit?: number
 }
 
 export interface Explanation {
-  /** Absent once it is gone. */
+  /** `undefined` once the heartbeat has been cancelled, or has fired as a one-shot. */
   heartbeat: Heartbeat | undefined
   /** Oldest first. */
   history: HistoryEntry[]

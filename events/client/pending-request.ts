@@ -1,15 +1,15 @@
 import type { z } from 'zod'
 import { type Failure, HeartError } from '../contract/errors.ts'
 
-/** Adds a field to a JSON object's text. The value needs no escaping. */
+/** Adds a field to the text of a JSON object. `value` is not escaped, so it must be safe inside a JSON string. */
 function withField(name: string, value: string, object: string): string {
   return `{"${name}":"${value}"${object.length > 2 ? ',' : ''}${object.slice(1)}`
 }
 
-/** One request, from the call until its caller has an answer or has given up. */
+/** One request, from the moment it is made until it is answered or times out. */
 export class PendingRequest<Result = unknown> {
   readonly verb: string
-  /** The heartbeat that it concerns. */
+  /** The id of the heartbeat that the request concerns, if any. */
   readonly key: string | undefined
   readonly reply: Promise<Result>
   done = false
@@ -31,12 +31,12 @@ export class PendingRequest<Result = unknown> {
     })
   }
 
-  /** Its JSON as an item of a batch. */
+  /** The request's JSON as an item of a batch. */
   asItem(): string {
     return withField('verb', this.verb.slice(this.verb.indexOf('.') + 1), this.#fields)
   }
 
-  /** Its JSON as a message of its own. */
+  /** The request's JSON as a message of its own. */
   asMessage(requestId: string): string {
     return withField('requestId', requestId, this.#fields)
   }
@@ -60,5 +60,8 @@ export class PendingRequest<Result = unknown> {
   }
 }
 
-/** `alone` asks that a request of a batch be sent by itself, since it has to wait for `admit`. */
+/**
+ * The outer form of every reply. `alone` tells the sender to resend one request of a batch as its own message, because
+ * that request has to wait for `admit`.
+ */
 export type ReplyEnvelope = { ok: true; replies?: ReplyEnvelope[] } | { ok: false; error: Failure; alone?: true }

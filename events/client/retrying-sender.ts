@@ -6,7 +6,7 @@ import { type Clock, sleep } from '../runtime/clock.ts'
 import { idMaker } from '../runtime/ids.ts'
 import type { PendingRequest, ReplyEnvelope } from './pending-request.ts'
 
-/** Sends one message to a Heart, and repeats it through outages. */
+/** Sends one message to a Heart, and retries it while no Heart answers or the store is failing. */
 export class RetryingSender {
   /** Why the latest attempt got no answer. */
   lastFailure: HeartError | undefined
@@ -38,7 +38,7 @@ export class RetryingSender {
     )
   }
 
-  /** Repeats the same bytes for as long as they are `wanted`. Resolves to `undefined` once they are not. */
+  /** Sends the same bytes until a Heart answers. Resolves to `undefined` if `wanted` returns false before that. */
   async sendWithRetries(
     verb: string,
     body: string,

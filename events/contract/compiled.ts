@@ -2,7 +2,10 @@ import { z } from 'zod'
 
 const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>()
 
-/** A schema that checks about three times as fast. Compiling takes a few ms, so it is done at the first use. */
+/**
+ * Returns a compiled copy of a zod schema, about three times as fast.
+ * It is made on first use, as that takes a few ms.
+ */
 export function compiled<Schema extends z.ZodType>(schema: Schema): Schema {
   let fast = compiledSchemas.get(schema)
   if (!fast) {

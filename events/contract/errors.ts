@@ -17,11 +17,11 @@ export const errorCode = z.enum([
 ])
 export type ErrorCode = z.output<typeof errorCode>
 
-/** A refusal as it travels and is logged. */
+/** A `HeartError` as plain data, for replies and events. */
 export const failure = z.object({ code: errorCode, message: z.string() })
 export type Failure = z.output<typeof failure>
 
-/** Every refusal: a `code` to branch on, and a message that names the cause and the fix. */
+/** The error that Heart throws for every refusal. `code` is for programs, and `message` names the cause and the fix. */
 export class HeartError extends Error {
   override readonly name: string = 'HeartError'
   readonly code: ErrorCode
@@ -56,12 +56,12 @@ export function shorten(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length)}…` : text
 }
 
-/** Users' text inside a message: quoted, escaped and of bounded length. */
+/** Prepares a user's text for an error or log message: quoted, escaped and shortened. */
 export function quote(text: string): string {
   return JSON.stringify(shorten(text, 300))
 }
 
-/** Checks a value against a schema, and refuses it with a message that names each field at fault. */
+/** Parses a value with a schema, or throws a `HeartError` that names each invalid field. */
 export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, what: string): z.output<Schema> {
   const result = schema.safeParse(value)
   if (result.success) return result.data
@@ -76,7 +76,7 @@ export function validate<Schema extends z.ZodType>(schema: Schema, value: unknow
   )
 }
 
-/** Of a union that matched nothing, the complaints of the branch that came closest. */
+/** When a value matches no branch of a union, reports the branch with the fewest issues: the one most likely meant. */
 function closestBranchIssues(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
   if (issue.code !== 'invalid_union') return [issue]
   const [closest] = issue.errors.toSorted((a, b) => a.length - b.length)

@@ -4,7 +4,7 @@ import { heartbeat, run, runError } from './records.ts'
 import { date } from './time.ts'
 import type { Scope } from './values.ts'
 
-/** Who asked: a user, and the run if one did. */
+/** Who made a request: the user, and the run if the request came from inside one. */
 const by = z.object({ userId: z.string(), runId: z.string().optional() })
 export type By = z.output<typeof by>
 
@@ -14,7 +14,7 @@ const logged = z.object({
   snapshot: z.null(),
   heartbeatId: z.string(),
   userId: z.string(),
-  /** Its place in the log: 1, 2, 3 and so on, in the order of commits. */
+  /** The event's position in the log: 1, 2, 3 and so on, in the order of commits. */
   seq: z.number(),
 })
 const about = logged.extend({ heartbeat })
@@ -23,9 +23,9 @@ const fired = about.extend({
   type: z.literal('HeartbeatFired'),
   jobId: z.string(),
   scheduledFor: date,
-  /** How many earlier occurrences it stands for. */
+  /** How many earlier occurrences were missed, and are covered by this one fire. */
   missed: z.number(),
-  /** Set when this is a manual trigger, and no occurrence. */
+  /** Set when the fire is a manual trigger rather than an occurrence of the schedule. */
   triggeredBy: by.optional(),
 })
 
@@ -40,12 +40,12 @@ const others = [
     missed: z.number(),
     failure,
     willRetry: z.boolean(),
-    /** The failed run that a refused one-shot is kept as. */
+    /** When a one-shot is refused, it is kept as a failed run so that it can be retried. This is that run's id. */
     jobId: z.string().optional(),
   }),
   about.extend({
     type: z.literal('HeartbeatSkipped'),
-    /** The latest of the `count` occurrences that it stands for. */
+    /** The latest of the `count` occurrences that were skipped. */
     scheduledFor: date,
     count: z.number(),
     reason: z.enum(['overlap', 'missed', 'late', 'superseded']),
@@ -71,7 +71,7 @@ const others = [
 
 export const heartbeatEvent = z.discriminatedUnion('type', [fired, ...others])
 
-/** A heartbeat event as `explain` tells it: a fire also says what became of its run. */
+/** A heartbeat event as `explain` returns it. A `HeartbeatFired` also says what became of its run. */
 export const historyEntry = z.discriminatedUnion('type', [
   fired.extend({
     run: run
@@ -114,11 +114,11 @@ export const operationalEvent = z.discriminatedUnion('type', [
   live.extend({ type: z.literal('JobProgress'), data: z.unknown().optional() }),
 ])
 
-/** Commits with the change that it reports, and is kept in the log. */
+/** An event about a heartbeat. It is committed together with the change that it reports, and kept in the log. */
 export type HeartbeatEvent = z.output<typeof heartbeatEvent>
-/** A step of a run. Live only. */
+/** An event about a run: started, completed, retrying or failed. It is published live, and not stored. */
 export type JobEvent = z.output<typeof jobEvent>
-/** Live only and high in volume, so it reaches only those who name this family. */
+/** A run's progress. It is published live and not stored, and only reaches observers that ask for this family. */
 export type OperationalEvent = z.output<typeof operationalEvent>
 export type HistoryEntry = z.output<typeof historyEntry>
 

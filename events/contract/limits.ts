@@ -11,7 +11,7 @@ export const MAX_JOBS = 2000
 /** The most requests in one message, and the most records in one page or lease. */
 export const MAX_BATCH = 1000
 
-/** Marks a failed check, so that it is reported as `LIMIT_EXCEEDED`. */
+/** The options for a zod check whose failure is reported as `LIMIT_EXCEEDED` instead of `VALIDATION_FAILED`. */
 export function pastLimit(message: string): { message: string; abort: true; params: { limit: true } } {
   return { message, abort: true, params: { limit: true } }
 }
@@ -24,7 +24,10 @@ export function listOf<Item extends z.ZodType>(item: Item, most: number): z.ZodT
     .pipe(z.array(item))
 }
 
-/** The leading items whose JSON fits in `bytes`. The first is always taken, so that a reader moves on. */
+/**
+ * The leading items whose JSON fits in `bytes`.
+ * The first is taken even if it is too large, so that paging advances.
+ */
 export function takeWhileFits<Item>(items: Item[], bytes: number): Item[] {
   let left = bytes
   const tooMany = items.findIndex((item) => {

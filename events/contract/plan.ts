@@ -18,9 +18,9 @@ export const recurrence = z.union([
 export type Recurrence = { every: Duration } | { cron: string; timeZone?: string }
 
 export const Recurrence = {
-  /** Repeats on a fixed grid that never drifts. */
+  /** Repeats at a fixed interval. A late run does not shift the later times. */
   FixedInterval: (every: Duration): { every: Duration } => ({ every }),
-  /** Repeats at the times of a five-field pattern, on the clocks of an IANA zone. */
+  /** Repeats at the times of a five-field cron pattern, in an IANA time zone. */
   Cron: (cron: string, timeZone = 'UTC'): { cron: string; timeZone: string } => ({ cron, timeZone }),
 }
 
@@ -28,7 +28,7 @@ export const budget = z
   .strictObject({ runs: z.int().nonnegative().optional(), cost: z.number().nonnegative().optional() })
   .refine(({ runs, cost }) => runs !== undefined || cost !== undefined, 'needs `runs`, `cost` or both')
 
-/** The most runs that a workflow may create, and the most that they may `spend`. */
+/** Limits a workflow: how many runs it may create, and the total `cost` that those runs may `spend`. */
 export type Budget = z.output<typeof budget>
 
 export const policies = z.object({
@@ -36,22 +36,22 @@ export const policies = z.object({
   missed: z.enum(['once', 'all', 'skip']).optional(),
   /** What happens while the previous run is unfinished. `'skip'` by default, and `'wait'` with `missed: 'all'`. */
   overlap: z.enum(['skip', 'wait', 'allow']).optional(),
-  /** An occurrence that has not started this long after its time never does. */
+  /** An occurrence is dropped if its run has not started this long after its due time. */
   maxLateness: positiveDuration.optional(),
   /** Delays each occurrence by a stable offset within this window, derived from the id. */
   spread: duration.optional(),
   /** No occurrence after this instant. */
   until: instant.optional(),
-  /** The heartbeat ends after so many fires. */
+  /** The heartbeat ends after this many fires. */
   maxFires: z.int().positive().optional(),
-  /** So many failed runs or refused fires in a row pause the heartbeat. */
+  /** Pauses the heartbeat after this many failed runs or refused fires in a row. */
   pauseAfterFailures: z.int().positive().optional(),
 })
 export type Policies = z.input<typeof policies>
 
 export const startTime = { runAt: instant.optional(), after: duration.optional() }
 
-/** All that a publisher says of a heartbeat besides its id and job. */
+/** A heartbeat's plan: every field of a schedule request that says when and how to run its job. */
 export const plan = z.object({
   ...startTime,
   input: json.optional(),
@@ -63,7 +63,7 @@ export const plan = z.object({
 export type Plan = z.output<typeof plan>
 
 export const retryPolicy = z.strictObject({
-  /** How often a run is tried, the first time included. 10 by default. */
+  /** How many times a run is tried, the first time included. 10 by default. */
   attempts: z.int().positive().optional(),
   /** The wait before the second attempt. Each later wait is twice as long. 10 s by default. */
   backoff: duration.optional(),

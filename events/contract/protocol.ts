@@ -10,7 +10,10 @@ const empty = z.object({})
 const scheduled = z.object({ outcome: z.enum(['scheduled', 'rebound', 'dropped']), heartbeat })
 const cancelled = z.object({ outcome: z.enum(['cancelled', 'absent']) })
 const submitted = z.object({ jobId: z.string() })
-/** A refusal is part of the answer, so that it cannot be taken for the bus's refusal of the relay itself. */
+/**
+ * A refused outbox row gets a successful reply with `refusal`. A `FORBIDDEN` error would be ambiguous: NATS gives the
+ * same error when this server may not relay at all, and then the row must be kept.
+ */
 const relayed = z.object({ refusal: failure.optional(), durable: z.boolean() })
 const switched = z.object({ outcome: z.enum(['paused', 'resumed', 'unchanged']), heartbeat })
 const cleared = z.object({ heartbeats: z.number(), runs: z.number() })
@@ -23,7 +26,10 @@ export type PauseResult = z.output<typeof switched>
 /** How many heartbeats were removed, and how many pending runs cancelled. */
 export type ClearResult = z.output<typeof cleared>
 
-/** Requests that change something. They may share a `batch` message, and a repeat gets the first answer. */
+/**
+ * Commands are the requests that change something. Several may share a `batch` message.
+ * A command that is sent twice with one `requestId` is applied once, and gets the same reply twice.
+ */
 export const commands = {
   'admin.schedule': [request.schedule, scheduled],
   'admin.cancel': [request.action, cancelled],
@@ -37,7 +43,7 @@ export const commands = {
   'admin.removeUser': [request.action, cleared],
   'admin.describe': [request.describeJobs, empty],
   'admin.import': [request.importLine, z.object({ outcome: z.enum(['imported', 'present']) })],
-  /** `outdatedBy` is the newer version of the app whose declarations stand. */
+  /** `outdatedBy` is set when a newer version of the app has started. That version's declarations stay in force. */
   'work.declare': [request.declare, z.object({ outdatedBy: z.number().optional() })],
   'work.retire': [request.retire, empty],
   /** `known` is false when the Heart has forgotten this worker, which then declares itself again. */
@@ -53,9 +59,9 @@ export const commands = {
   'log.cursor': [request.holdCursor, z.object({ held: z.boolean(), seq: z.number().optional(), log: z.string() })],
 } as const
 
-/** Requests that only read. */
+/** Queries are the requests that only read. */
 export const queries = {
-  /** `coming` are its next few due times. */
+  /** `coming` holds the heartbeat's next few due times. */
   'admin.getHeartbeat': [
     request.lookup,
     z.object({ heartbeat: heartbeat.optional(), coming: z.array(date).optional() }),
@@ -82,7 +88,7 @@ export const queries = {
   /** The minutes of the last day in which anything happened, oldest first. */
   'admin.activity': [request.activity, z.object({ minutes: z.array(activity) })],
   'admin.export': [request.exportPage, z.object({ lines: z.array(z.unknown()), ...more })],
-  /** `log` names the log: a Heart that forgot everything starts another, from `seq` 1. */
+  /** `log` is the log's id. A Heart with a new, empty store starts a log with another id, from `seq` 1. */
   'log.read': [
     request.readLog,
     z.object({ log: z.string(), head: z.number(), events: z.array(z.looseObject({ seq: z.number() })) }),
@@ -100,14 +106,16 @@ export const protocol = { ...commands, ...queries, ...polls }
 export type CommandVerb = keyof typeof commands
 export type QueryVerb = keyof typeof queries
 export type Verb = keyof typeof protocol
-/** The part of a subject that NATS permissions are given for. */
+/** The first word of a verb. NATS permissions are granted by role. */
 export type Role = 'admin' | 'work' | 'log'
 
-/** A request as its sender writes it, and as the Heart has checked it. */
+/** A request as its sender writes it. */
 export type Request<V extends Verb> = z.input<(typeof protocol)[V][0]>
+/** A request after the Heart has validated it. */
 export type Checked<V extends Verb> = z.output<(typeof protocol)[V][0]>
-/** A reply as the Heart writes it, and as its receiver has read it. */
+/** A reply as the Heart writes it. */
 export type Answer<V extends Verb> = z.input<(typeof protocol)[V][1]>
+/** A reply after the client has parsed it. */
 export type Reply<V extends Verb> = z.output<(typeof protocol)[V][1]>
 
 export const ROLES: Role[] = ['admin', 'work', 'log']

@@ -12,7 +12,7 @@ export const runState = z.enum(['pending', 'running', 'completed', 'failed', 'ca
 
 const ownership = { userId: z.string(), scope: z.custom<Scope>(), workflowId: z.string() }
 
-/** Not checked again by its reader, so that one odd record never makes a whole page unreadable. */
+/** A field of the plan that the client does not validate again, so that one odd record cannot fail a whole page. */
 function asPublished<Field extends keyof Plan>(): z.ZodOptional<z.ZodType<Plan[Field], Plan[Field]>> {
   return (z.unknown() as z.ZodType<Plan[Field], Plan[Field]>).optional()
 }
@@ -33,7 +33,7 @@ export const heartbeat = z.object({
   pauseAfterFailures: asPublished<'pauseAfterFailures'>(),
   until: date.optional(),
   budget: asPublished<'budget'>(),
-  /** When it fires next, `spread` included. An ended heartbeat has none. */
+  /** When the heartbeat fires next, `spread` included. An ended heartbeat has no next time. */
   nextRunAt: date.optional(),
   ...ownership,
   state: heartbeatState,
@@ -51,18 +51,18 @@ export const run = z.object({
   ...ownership,
   conversationId: z.string().optional(),
   heartbeatId: z.string().optional(),
-  /** The occurrence that it stands for, or the time that its enqueue named. */
+  /** The occurrence that the run was fired for, or the start time given to `enqueue`. */
   scheduledFor: date,
-  /** When its latest attempt was, or is, due. */
+  /** When the run's latest attempt was, or is, due. */
   dueAt: date,
   startedAt: date.optional(),
   endedAt: date.optional(),
   attempts: z.number(),
-  /** The last error, or why it was cancelled. */
+  /** The last error, or why the run was cancelled. */
   error: runError.optional(),
   state: runState,
 })
-/** One submission of a job. */
+/** One submission of a job, with all of its attempts. */
 export type Run = z.output<typeof run>
 
 /** What is left of a workflow's budget. */
@@ -79,7 +79,10 @@ export const leasedRun = z.object({
   scheduledFor: date,
   attempt: z.number(),
   budget: budgetLeft.optional(),
-  /** It has lost a lease before: the worker confirms this one before it starts, and `alone` starts it by itself. */
+  /**
+   * Set on a run that has lost a lease before, and so may be what crashes workers. With `confirm`, the worker tells the
+   * Heart before it starts the run. With `alone`, it also waits until it is running nothing else.
+   */
   caution: z.enum(['confirm', 'alone']).optional(),
 })
 export type LeasedRun = z.output<typeof leasedRun>
@@ -88,11 +91,11 @@ export const workflow = z.object({
   id: z.string(),
   userId: z.string(),
   budget: budgetLeft.optional(),
-  /** `runs` is counted only under a budget. */
+  /** `runs` is only counted while the workflow has a budget. */
   spent: z.object({ runs: z.number(), cost: z.number() }),
 })
 
-/** What the door and the leases need to know of a job. */
+/** The parts of a job's definition that the Heart needs in order to admit, lease and retry its runs. */
 export const jobTraits = z.object({
   orchestrator: z.boolean().optional(),
   conversational: z.boolean().optional(),

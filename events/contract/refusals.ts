@@ -1,5 +1,7 @@
 import { type Failure, HeartError, quote } from './errors.ts'
 
+// The Heart refuses these requests, and the dispatcher refuses them too, before it writes one to the outbox or sends
+// it. Both use the errors here, so that the message is the same.
 export function actingForAnother(userId: string, claimedUser: string): HeartError {
   return new HeartError(
     'FORBIDDEN',
@@ -17,7 +19,7 @@ export function notOrchestrator(job: string, action: string): HeartError {
 export function budgetFromRun(): HeartError {
   return new HeartError(
     'FORBIDDEN',
-    "A run may not set a budget: its workflow's holds for all that it asks for. Leave `budget` out.",
+    "A run may not set a budget: its workflow's budget already covers all the work that it requests. Leave `budget` out.",
   )
 }
 

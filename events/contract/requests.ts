@@ -5,11 +5,11 @@ import { heartbeatState, jobTraits, runError, runState } from './records.ts'
 import { duration, instant, millis, SECOND } from './time.ts'
 import { json, name, scope, searchText } from './values.ts'
 
-/** A run's proof that it is still the one to act. */
+/** A run's id and lease token. They prove that the sender is the worker that currently holds the run. */
 const credentials = z.strictObject({ id: name, lease: name })
 export type Credentials = z.output<typeof credentials>
 
-/** Who asks. From a run, identity comes from the stored run, and `userId` may only repeat it. */
+/** Who makes the request. With `run`, the user is read from the stored run, and `userId`, if given, must match it. */
 const asker = { userId: name.optional(), run: credentials.optional() }
 
 type Start = { runAt?: unknown; after?: unknown; recurrence?: unknown }
@@ -24,7 +24,7 @@ const someStart = z.refine<Start>(
 
 const heartbeatFields = { id: name, job: name, ...plan.shape, scope: scope.optional() }
 const runFields = {
-  /** The id to give the run. Repeating one gets the run that has it. */
+  /** The id to give the run. If a run with this id exists, that run is returned and nothing is created. */
   id: name.optional(),
   job: name,
   input: json.optional(),
@@ -45,11 +45,11 @@ export const enqueue = z.strictObject({ ...runFields, userId: name.optional() })
 export const enqueueFromRun = z.strictObject({ ...runFields, ...fromRun }).check(oneStart)
 export const cancelFromRun = z.strictObject({ id: name, ...fromRun })
 
-/** Something done to one heartbeat, run, workflow or user. */
+/** A command on one heartbeat, run, workflow or user, named by `id`. */
 export const action = z.strictObject({ id: name, ...asker })
 export const lookup = z.strictObject({ id: name })
 
-/** What an outbox row asks for. `runId` stands in for credentials, since the run has often ended. */
+/** The request in an outbox row. It has no credentials, because the run that wrote the row has often ended by now. */
 const outboxRequest = z.discriminatedUnion('verb', [
   z
     .strictObject({ verb: z.literal('schedule'), ...heartbeatFields, userId: name.optional() })
@@ -67,7 +67,7 @@ const pageSize = z
 const cursor = z
   .string()
   .max(1000)
-  .refine((text) => !/[\0\p{Surrogate}]/u.test(text), 'is no cursor')
+  .refine((text) => !/[\0\p{Surrogate}]/u.test(text), 'is not a valid cursor')
 const paging = { cursor: cursor.optional(), limit: pageSize.optional(), newestFirst: z.boolean().optional() }
 const owners = {
   userId: name.optional(),
@@ -103,7 +103,7 @@ export const nothing = z.strictObject({})
 export const jobDeclaration = z.strictObject({
   name,
   ...jobTraits.shape,
-  /** The JSON Schema of its input. */
+  /** The JSON Schema of the job's input. */
   schema: json.optional(),
   recurring: z.strictObject({ recurrence, ...policies.shape }).optional(),
 })
@@ -128,10 +128,13 @@ export const lease = z.strictObject({
     .nonnegative()
     .max(5 * SECOND)
     .default(0),
-  /** The last poll whose reply arrived. What later ones leased is put back, and not counted as lost. */
+  /**
+   * The last poll whose reply the worker received.
+   * Runs leased to later polls never reached the worker, so the Heart requeues them without counting a lost lease.
+   */
   heard: z.int().nonnegative().optional(),
 })
-/** `runs` have started, or are about to. `waiting` are held by the worker, and have not. */
+/** Renews leases. `runs` have started or are about to. `waiting` are leased to the worker but have not started. */
 export const renew = z.strictObject({
   worker: name,
   runs: listOf(credentials, MAX_BATCH),
@@ -149,19 +152,20 @@ export const settle = z.strictObject({
 export const progress = z.strictObject({ run: credentials, data: json.optional() })
 export const spend = z.strictObject({ runId: name, amount: z.number().nonnegative().max(Number.MAX_SAFE_INTEGER) })
 
-/** Without `after`, only the head is read. */
+/** Without `after`, the reply has no events: only the log's id and its latest `seq`. */
 export const readLog = z.strictObject({ after: z.int().nonnegative().optional(), limit: pageSize.optional() })
+/** Claims or renews a durable sink's name for one holder, and saves how far the sink has read. */
 export const holdCursor = z.strictObject({
   name,
   holder: name,
   lease: leaseLength,
-  /** The last event that is safely handled. */
+  /** The last event that the sink has handled and flushed. */
   seq: z.int().nonnegative().optional(),
   /** The log that `seq` belongs to. */
   log: name.optional(),
   release: z.boolean().optional(),
 })
 
-/** What any request may carry, so that a repeat is applied once. */
+/** Fields that any request may carry, so that the Heart recognises a retry and applies the request once. */
 export const envelope = z.looseObject({ requestId: name.optional(), sequence: z.int().nonnegative().optional() })
 export const batch = z.strictObject({ requests: listOf(z.unknown(), MAX_BATCH) })

@@ -10,7 +10,7 @@ export const status = z.object({
   workers: z.array(
     z.object({ id: z.string(), app: z.string(), host: z.string().optional(), concurrency: z.number(), seenAt: date }),
   ),
-  /** `backlog` counts the runs that are due and wait for a worker, and `lateness` is how long the oldest has, in ms. */
+  /** `backlog` counts the due runs that wait for a worker. `lateness` is how long the oldest has waited, in ms. */
   jobs: z.array(
     z.object({
       name: z.string(),
@@ -26,7 +26,7 @@ export const status = z.object({
     ended: z.number(),
     /** How long the oldest due heartbeat has waited for a Heart to fire it, in ms. */
     lateness: z.number(),
-    /** How many fires were refused in the last hour. A recurrence's leave no failed run. */
+    /** How many fires were refused in the last hour. A refused fire of a recurrence leaves no failed run to count. */
     refused: z.number(),
   }),
   runs: z.object({ pending: z.number(), running: z.number(), failed: z.number() }),

@@ -24,7 +24,7 @@ export function millis(duration: Duration): number {
   return Math.ceil(typeof duration === 'number' ? duration : ms(duration))
 }
 
-/** Heartbeats come in bursts that share their times, and writing one costs more than checking for it. */
+/** The last result of `iso`. Formatting a date is slow, and the heartbeats of a burst often share one time. */
 let written = { time: 0, text: new Date(0).toISOString() }
 
 export function iso(time: number): string {
@@ -36,7 +36,7 @@ export function optionalIso(time: number | undefined): string | undefined {
   return time === undefined ? undefined : iso(time)
 }
 
-/** A unit in lower case is required: "5" could be seconds, and "1M" a month. */
+/** Text must have a unit, in lower case, because "5" could be meant as seconds and "1M" as a month. */
 function isDuration(value: unknown): value is Duration {
   const spelled = typeof value === 'number' || (typeof value === 'string' && /^[\d.]+ ?[a-z]+$/.test(value))
   return spelled && millis(value as Duration) >= 0
@@ -59,7 +59,7 @@ function isInstant(value: unknown): value is Instant {
   return offsetText.safeParse(value).success || offsetTextToTheMinute.safeParse(value).success
 }
 
-/** An instant in a request. It comes out as text. */
+/** An instant in a request. It accepts a `Date` or text, and parses to text. */
 export const instant = z
   .custom<Instant>(
     isInstant,

@@ -9,19 +9,19 @@ import {
   pastLimit,
 } from './limits.ts'
 
-/** The user of whatever names none. */
+/** The user of work for which no user was given. */
 export const SYSTEM_USER = 'system'
 
-/** Text that is searched for. No SQL database keeps a NUL or a lone surrogate as it was given. */
+/** Text that is stored in an indexed column. SQL databases refuse or alter a NUL or a lone surrogate. */
 export const searchText = z
   .string()
   .refine((text) => text.length <= MAX_NAME_LENGTH, pastLimit(`must be at most ${MAX_NAME_LENGTH} characters`))
   .refine((text) => !/[\0\p{Surrogate}]/u.test(text), 'must not hold a NUL character or a lone surrogate')
 
-/** An id, a job's name or a user. */
+/** The schema of an id, a job's name or a user id. */
 export const name = searchText.min(1, 'must not be empty')
 
-/** What a run is about, such as `{ tenant: 'acme' }`. Work that it asks for may add keys, and never change one. */
+/** What a run is about, such as `{ tenant: 'acme' }`. Work that the run requests may add keys, but not change them. */
 export type Scope = Record<string, string>
 
 function isStringMap(value: unknown): value is Scope {
@@ -42,7 +42,7 @@ export const scope = z
     ),
   )
 
-/** Adds a claim's keys to a scope. */
+/** Adds the keys of `claim` to a scope. Throws if that would change the value of a key that the scope already has. */
 export function narrowScope(held: Scope, claim: Scope | undefined): Scope {
   if (!claim) return held
   for (const [key, value] of Object.entries(claim)) {
@@ -62,15 +62,18 @@ const TOO_LARGE = pastLimit(
   `must be at most ${MAX_INPUT_BYTES / 1024} KiB as JSON: store the data elsewhere and pass its key`,
 )
 
-/** The longest that JSON writes one character, and one number. */
+/** The most bytes that JSON needs for one character, and for one number. */
 const ESCAPE_BYTES = 6
 const NUMBER_BYTES = 25
 
-/** Why JSON cannot carry this value whole, or within the limits. The walk is bounded in depth and in steps. */
+/** Why a value would not survive JSON, or is past the limits. The search stops at those limits, so it is quick. */
 function jsonProblemIn(root: unknown): Problem | undefined {
   const path: object[] = []
   let size = 0
-  /** The most bytes that its JSON can have, so that a small value need not be written to be measured. */
+  /**
+   * An upper bound on the JSON's size.
+   * While it is under the limit, the value need not be serialised to be measured.
+   */
   let most = 0
   const visit = (value: unknown): Problem | undefined => {
     size += typeof value === 'string' ? value.length : 1
@@ -89,7 +92,7 @@ function jsonProblemIn(root: unknown): Problem | undefined {
     if (value instanceof Map || value instanceof Set) return { message: 'holds a Map or a Set, which JSON would empty' }
     if (path.includes(value)) return { message: 'holds itself, which JSON cannot' }
     if (path.push(value) > MAX_INPUT_DEPTH) return pastLimit(`must be at most ${MAX_INPUT_DEPTH} levels deep`)
-    // An array's holes are written too.
+    // JSON writes `null` for each hole of a sparse array.
     if (Array.isArray(value)) most += 'null,'.length * value.length
     else for (const key in value) most += ESCAPE_BYTES * key.length + 3
     for (const item of Object.values(value)) {
@@ -104,7 +107,7 @@ function jsonProblemIn(root: unknown): Problem | undefined {
   return Buffer.byteLength(JSON.stringify(root) ?? '') > MAX_INPUT_BYTES ? TOO_LARGE : undefined
 }
 
-/** A job's input, or its progress. */
+/** The schema of a job's input or progress data: any value that survives JSON, within the size and depth limits. */
 export const json = z.unknown().check(({ value, issues }) => {
   const problem = jsonProblemIn(value)
   if (problem) issues.push({ code: 'custom', input: value, ...problem })

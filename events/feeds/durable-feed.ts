@@ -10,16 +10,19 @@ import { deliver, isObserverOf } from './feed.ts'
 import { type Cursor, readPage } from './log-reader.ts'
 
 export interface Sink extends Observer {
-  /** Makes all that was handed over so far safe. The cursor moves only after it. */
+  /** Makes the events delivered so far durable. The sink's cursor only advances after this has succeeded. */
   flush(): unknown
 }
 
-/** How long a sink's name stays its own after it last renewed it. */
+/** How long a reader keeps a sink's name after it last renewed it. Then another process can take over. */
 const NAME_LEASE = 5 * SECOND
 const RENEW_EVERY = SECOND
 const LONGEST_BACKOFF = 30 * SECOND
 
-/** Hands a sink every heartbeat event in order, at least once, from a cursor that the store keeps under a name. */
+/**
+ * Delivers every heartbeat event to a sink, in order and at least once.
+ * The Heart stores the sink's position in the log under the sink's name, so delivery resumes there after a restart.
+ */
 export class DurableFeed implements Feed {
   readonly #name: string
   readonly #sink: Sink
@@ -40,12 +43,13 @@ export class DurableFeed implements Feed {
   }
 }
 
+/** A `DurableFeed` from one start to its stop. Of the readers that share a name, only the one holding it delivers. */
 class DurableReader {
   readonly #stopping = new AbortController()
   readonly #stopped = new AbortController()
   readonly #holder: string
   readonly #wakeSignal: WakeSignal
-  /** Where to read on from. Only the holder of the name has one. */
+  /** The last event that was handled. `undefined` while another reader holds the name. */
   #cursor: Cursor | undefined
   #running: Promise<unknown> | undefined
 
@@ -121,7 +125,10 @@ class DurableReader {
     }
   }
 
-  /** Calls the sink until it succeeds. Gives up when another has taken the name, or on a failure while stopping. */
+  /**
+   * Retries a call of the sink with backoff.
+   * Returns false if another reader takes the name, or the call fails during a stop.
+   */
   async #callUntilSuccess(from: Cursor, call: () => unknown): Promise<boolean> {
     for (let attempt = 0; this.#cursor === from; attempt++) {
       try {

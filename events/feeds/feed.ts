@@ -6,21 +6,24 @@ import type { Gap } from './log-reader.ts'
 
 const delivering = new AsyncLocalStorage<object>()
 
-/** Calls an observer on behalf of its feed. */
+/** Calls an observer, and records which feed is calling it, for `isObserverOf`. */
 export function deliver(feed: object, call: () => unknown): unknown {
   return delivering.run(feed, call)
 }
 
-/** Whether the caller is this feed's own observer, which would wait for itself if it waited for the feed to drain. */
+/**
+ * Whether the calling code is inside this feed's observer.
+ * If so, `stop` must not wait for the observer to finish: it would wait for itself.
+ */
 export function isObserverOf(feed: object): boolean {
   return delivering.getStore() === feed
 }
 
-/** An observer's supply of events. */
+/** Delivers events to one observer. */
 export interface Feed {
-  /** Resolves once it listens. */
+  /** Resolves once the feed is subscribed, so that no later event is missed. */
   start(client: Client, logger: Logger): Promise<void>
-  /** Resolves once the observer has been handed all that it is due. */
+  /** Resolves once the events that were waiting have been delivered. */
   stop(): Promise<void>
 }
 

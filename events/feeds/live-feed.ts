@@ -16,15 +16,16 @@ export interface FeedFilter {
   workflowId?: string | undefined
 }
 
-/** How many characters of messages wait for one observer. */
+/** The most characters of undelivered messages that are queued for one observer. */
 const QUEUE_SIZE = 8 * 1024 * 1024
-/** A Heart can die between a commit and its publish, so the log's head is checked this often. */
+/** How often the log is checked for missed events. A Heart can die after a commit and before publishing its events. */
 const CHECK_EVERY = SECOND
 
 /**
- * One observer's bounded queue, which it empties at its own pace.
+ * Delivers events from the bus to one observer, through a bounded queue, so that a slow observer delays nobody else.
  *
- * Heartbeat events are handed over by `seq`, each once: whatever the bus or the queue lost is read from the log.
+ * Heartbeat events are delivered once each, in order of `seq`: any that the bus or a full queue dropped are read from
+ * the log. Job events are not stored, so those can be lost.
  */
 export class LiveFeed implements Feed {
   readonly #filter: FeedFilter
@@ -35,7 +36,7 @@ export class LiveFeed implements Feed {
   #cursor: Cursor | undefined
   #checkDue = false
   #stopping = false
-  /** The observer has ended its own subscription, and wants nothing more. */
+  /** The observer unsubscribed from inside its own callback, so nothing more is delivered, not even what is queued. */
   #hasUnsubscribed = false
   #run:
     | { client: Client; logger: Logger; wakeSignal: WakeSignal; subscriptions: Unsubscribe[]; pump?: Promise<void> }
@@ -55,7 +56,7 @@ export class LiveFeed implements Feed {
     this.#stopping = false
     this.#hasUnsubscribed = false
     this.#run = { client, logger, wakeSignal, subscriptions }
-    // This reply also shows that the server has the subscriptions, which went the same way before it.
+    // The subscriptions were sent before this request on the same connection, so its reply proves that they are active.
     const head = await readHead(client).catch((error: unknown) => {
       for (const unsubscribe of subscriptions.splice(0)) unsubscribe()
       throw error
@@ -126,7 +127,7 @@ export class LiveFeed implements Feed {
       cursor.seq = event.seq
       return true
     }
-    // While a check is owed, one read of the log will serve for all that is out of order.
+    // The event is out of order, so read the log instead. If a check is already due, that one read will cover it.
     if (!this.#checkDue) await this.#catchUp()
     return false
   }
@@ -165,7 +166,7 @@ export class LiveFeed implements Feed {
   }
 }
 
-/** A message holds one event, or a list of them. One that is no JSON holds none. */
+/** A message holds one event or a list of them. A message that is not JSON is ignored. */
 function readMessage(body: string): unknown[] {
   try {
     return [JSON.parse(body)].flat()

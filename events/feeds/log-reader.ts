@@ -2,13 +2,13 @@ import type { Client } from '../client/client.ts'
 import { compiled } from '../contract/compiled.ts'
 import { type HeartbeatEvent, heartbeatEvent } from '../contract/events.ts'
 
-/** Events that retention removed before a listener read them: those from `from` to `to`, inclusive. */
+/** The range of `seq`, both ends included, that retention removed before an observer had read it. */
 export interface Gap {
   from: number
   to: number
 }
 
-/** A place in the log: the last event that has been handled. */
+/** A position in the log: the log's id, and the `seq` of the last event that has been handled. */
 export interface Cursor {
   log: string
   seq: number
@@ -17,7 +17,7 @@ export interface Cursor {
 export interface LogPage {
   gap: Gap | undefined
   events: HeartbeatEvent[]
-  /** Where the reader stands once it has handled the page. */
+  /** The cursor to continue from once the page has been handled. */
   cursor: Cursor
   atHead: boolean
 }
@@ -27,10 +27,11 @@ export async function readHead(client: Client): Promise<Cursor> {
   return { log, seq: head }
 }
 
-/** The events after a cursor. An event of a kind that only a newer Heart knows is passed over. */
+/** Reads a page of the events after a cursor. Events of a type that only a newer Heart knows are skipped. */
 export async function readPage(client: Client, cursor: Cursor): Promise<LogPage> {
   const { log, head, events } = await client.call('log.read', { after: cursor.seq })
-  // A Heart with a new store has begun another log, and a store that was restored has a shorter one.
+  // A new store has a log with another id: read it from the start. A store restored from a backup has the same id but a
+  // shorter log: continue from its end.
   if (log !== cursor.log) return readPage(client, { log, seq: 0 })
   if (head < cursor.seq) return { gap: undefined, events: [], cursor: { log, seq: head }, atHead: true }
   const first = events[0]?.seq ?? head + 1

@@ -1,18 +1,18 @@
-/** Time and chance, handed in so that tests and the simulation can own them. */
+/** The source of time and randomness. It is passed in, so that tests and the simulation can control both. */
 export interface Clock {
-  /** Wall time in ms. It may step either way. */
+  /** Wall time in ms. It may jump forwards or backwards. */
   now(): number
-  /** Calls back after a delay, whatever the wall time does meanwhile. Returns the way to cancel. */
+  /** Calls back after a delay, even if the wall time jumps meanwhile. Returns a function that cancels the call. */
   after(delay: number, callback: () => void): () => void
-  /** Calls back once the input that is already waiting has been read. */
+  /** Calls back once the I/O that is already waiting has been handled, like `setImmediate`. */
   soon(callback: () => void): void
   random(): number
 }
 
-/** Node fires a longer timeout at once. */
+/** The longest delay that `setTimeout` accepts. Node fires a longer one at once. */
 const LONGEST_TIMEOUT = 2 ** 31 - 1
 
-// Taken at load, so that an application's fake timers do not stop the Heart in its tests.
+// Captured when this module loads, so that fake timers in an application's tests do not stop the Heart.
 const { setTimeout, clearTimeout, setImmediate } = globalThis
 
 export const systemClock: Clock = {
@@ -44,7 +44,7 @@ export function sleep(clock: Clock, delay: number, signal?: AbortSignal): Promis
   })
 }
 
-/** Whether the promise settles within the delay. Its rejection passes through. */
+/** Resolves to true if the promise resolves within the delay, and to false if not. Rejects if the promise does. */
 export function within(clock: Clock, delay: number, promise: Promise<unknown>): Promise<boolean> {
   return new Promise((resolve, reject) => {
     const cancel = clock.after(delay, () => resolve(false))

@@ -7,7 +7,10 @@ function digits(value: number, count: number): string {
   return Math.floor(value).toString(36).padStart(count, '0').slice(-count)
 }
 
-/** Makes ids that sort by time, which indexes take twice as fast as random ones: time, a counter, and chance. */
+/**
+ * Returns a function that makes unique ids from the time, a counter and a random suffix.
+ * They sort by time, because an index inserts such ids twice as fast as random ones.
+ */
 export function idMaker(clock: Clock): () => string {
   const maker = digits(clock.random() * 36 ** 10, 10)
   let count = 0
@@ -24,17 +27,20 @@ export function digest(...parts: unknown[]): string {
   return hash('sha256', JSON.stringify(parts), 'hex').slice(0, 32)
 }
 
-/** The id of a run's nth request for one job and input, which is the same in every execution of that run. */
+/**
+ * The id of the nth child that a run enqueues with one job and input.
+ * Every attempt of the run computes the same id.
+ */
 export function childId(parentId: string, request: string, nth: number): string {
   return parentId.slice(0, TIME_DIGITS) + digest(parentId, request, nth).slice(0, 23)
 }
 
-/** The id of the run that an idempotency key names. Keys of different users or jobs never meet. */
+/** The run id for an idempotency key. The same key gives different ids for different users or jobs. */
 export function keyedId(userId: string, job: string, idempotencyKey: string): string {
   return digest(userId, job, idempotencyKey)
 }
 
-/** A number in [0, 1) that depends on the text alone. Stored due times rely on it never changing. */
+/** Hashes text to a number in [0, 1), for `spread`. Never change the hash: stored due times depend on it. */
 export function fractionOf(text: string): number {
   return Number.parseInt(hash('sha1', text, 'hex').slice(0, 12), 16) / 2 ** 48
 }

@@ -1,14 +1,14 @@
 import { HeartError } from '../contract/errors.ts'
 
-/** Something that has been put together, and can be started once and stopped once. */
+/** Something that is started once and stopped once. A restart uses a new instance. */
 export interface Service<StopOptions = void> {
-  /** `signal` aborts when a stop is asked for before the start is through. */
+  /** `signal` aborts when a stop is requested, which may be before the start has finished. */
   start(signal: AbortSignal): Promise<void>
-  /** Also undoes a start that failed halfway. */
+  /** Is also called after a start that failed halfway, and must clean that up. */
   stop(options?: StopOptions): Promise<void>
 }
 
-/** Makes `start` and `stop` safe to repeat and to interleave, by putting a new service together for each start. */
+/** Makes `start` and `stop` safe to call repeatedly and concurrently. It creates a new `Service` for each start. */
 export class Lifecycle<Parts extends Service<StopOptions>, StopOptions = void> {
   readonly #name: string
   readonly #assemble: () => Parts

@@ -1,6 +1,9 @@
 import type { Clock } from './clock.ts'
 
-/** Lets one loop sleep until it is rung. A ring that comes while the loop is awake is kept for its next wait. */
+/**
+ * Lets one loop sleep until it is notified.
+ * If `notify` is called while the loop is awake, its next `wait` returns at once.
+ */
 export class WakeSignal {
   readonly #clock: Clock
   #notified = false
@@ -15,7 +18,7 @@ export class WakeSignal {
     this.#wake?.()
   }
 
-  /** Resolves to whether it was rung before the delay passed. */
+  /** Resolves to true when notified, or to false once the delay has passed. */
   async wait(delay: number): Promise<boolean> {
     if (!this.#notified) {
       let cancel: (() => void) | undefined

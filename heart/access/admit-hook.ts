@@ -6,7 +6,10 @@ import type { AdmitAnswer, AdmitNeeded, Refusal } from './door.ts'
 
 export const ADMIT_TIMEOUT = 5 * SECOND
 
-/** Puts the door's questions to the application's `admit`. */
+/**
+ * Calls the application's `admit` function, with a timeout.
+ * Returning false, throwing or timing out refuses the run.
+ */
 export class AdmitHook {
   readonly #admit: Admit | undefined
   readonly #clock: Clock

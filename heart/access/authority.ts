@@ -7,23 +7,24 @@ import type { StoredRun } from '../records/stored.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** Who asks. A run's user, scope and workflow come from its stored record, never from its request. */
+/** Who makes a request. For a run, the user, scope and workflow come from its stored record, never from the request. */
 export interface Actor {
   userId: string
   run?: StoredRun
   by: By
-  /** When it asked, which `after` counts from. */
+  /** When the request was made. An `after` in the request counts from this time. */
   at: number
-  /** All that it asks for is dropped. */
+  /** The run's workflow was cancelled or its user removed, so the work that it requests is dropped. */
   dismissed?: boolean
 }
 
+/** The fields in which a request says who sends it. */
 export interface Requester {
   userId?: string | undefined
   run?: Credentials | undefined
 }
 
-/** A run that holds its lease. Only this can be settled or renewed. */
+/** A run whose lease token has been checked. Only such a run can be settled or renewed. */
 export type Leased = StoredRun & { lease: NonNullable<StoredRun['lease']> }
 
 export function* findLeased(turn: Turn, { id, lease }: Credentials): Operation<Leased | undefined> {
@@ -40,6 +41,7 @@ export function* requireLeased(turn: Turn, credentials: Credentials): Operation<
   )
 }
 
+/** The actor for a request from code outside any run. */
 export function outsideActor(userId: string | undefined, at: number): Actor {
   const by = { userId: userId ?? SYSTEM_USER }
   return { userId: by.userId, by, at }
@@ -59,7 +61,10 @@ export function* requireOrchestrator(turn: Turn, { run }: Actor, action: string)
   if (run && !(yield* turn.records.read('jobs', run.job))?.orchestrator) throw notOrchestrator(run.job, action)
 }
 
-/** A run may start other work only for its own user, and never outside its own budget. */
+/**
+ * Guards resume, trigger and retry. A run may use them only on its own user's work.
+ * If the run's workflow has a budget, the work must also be in that workflow, or the run could escape the budget.
+ */
 export function* requireSameUserAndBudget(
   turn: Turn,
   actor: Actor,
@@ -74,7 +79,7 @@ export function* requireSameUserAndBudget(
   if (target.userId === run.userId && !escapes && !actor.dismissed) return
   throw new HeartError(
     'FORBIDDEN',
-    `A run may not ${action} of another user, outside its own budget, or once its workflow is cancelled.`,
+    `A run may not ${action} of another user, or of a workflow outside its own budget, or after its own workflow was cancelled. Make this request from outside a run.`,
   )
 }
 
@@ -83,7 +88,7 @@ export function requireOwnership(turn: Turn, actor: Actor, owner: string | undef
   if (!turn.settings.isolateUsers || !actor.run || owner === undefined || owner === actor.userId) return
   throw new HeartError(
     'FORBIDDEN',
-    `${what} is not of user ${quote(actor.userId)}, and this Heart isolates users. Use an id of your own.`,
+    `${what} does not belong to user ${quote(actor.userId)}, and this Heart isolates users. Use an id of your own.`,
   )
 }
 
@@ -107,7 +112,7 @@ export interface Attempt {
   runId: string | undefined
 }
 
-/** Logs a request that was refused for lack of authority or budget, under the heartbeat that it concerned. */
+/** Logs a `HeartbeatRefused` event if `error` is a refusal for lack of authority, quota or budget. */
 export function* recordRefusal(turn: Turn, error: unknown, { verb, heartbeatId, userId, runId }: Attempt): Operation {
   if (!hasCode(error, ...RECORDED)) return
   const run = runId === undefined ? undefined : yield* turn.records.read('runs', runId)

@@ -6,7 +6,7 @@ import { lockNote, removeNote, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** Keeps sums such as 0.1 + 0.2 from passing a budget that they meet. */
+/** Rounds away floating-point error, so that spending 0.1 and 0.2 does not exceed a budget of 0.3. */
 function rounded(amount: number): number {
   return Number(amount.toPrecision(15))
 }
@@ -29,7 +29,7 @@ export function budgetLeft(workflow: StoredWorkflow | undefined): Budget | undef
   }
 }
 
-/** The refusal that a workflow gets when nothing is left of one of these. */
+/** A `BUDGET_EXHAUSTED` refusal if the workflow has used up any of `measures`, and otherwise `undefined`. */
 export function exhaustion(workflow: StoredWorkflow | undefined, ...measures: (keyof Budget)[]): Failure | undefined {
   const left = budgetLeft(workflow)
   const measure = left && measures.find((name) => left[name] === 0)
@@ -46,7 +46,10 @@ export function countRun(turn: Turn, workflow: StoredWorkflow | undefined): void
   saveWorkflow(turn, workflow)
 }
 
-/** Sets the budget that a heartbeat was published with, and has its id lead back to this workflow. */
+/**
+ * Gives a heartbeat's workflow its budget. It also links the heartbeat's id to the workflow, so that publishing the id
+ * again continues this workflow and its spending, even after a one-shot has fired.
+ */
 export function* setBudget(turn: Turn, { id, userId, workflowId }: StoredHeartbeat, budget: Budget): Operation {
   const previous = yield* lockNote(turn.records, 'budget', id)
   if (previous?.workflowId !== workflowId) yield* releaseBudget(turn, id)
@@ -57,7 +60,10 @@ export function* setBudget(turn: Turn, { id, userId, workflowId }: StoredHeartbe
   yield* setNote(turn.records, 'budget', id, { workflowId, userId })
 }
 
-/** The next publish of this id starts afresh. What is left of the old workflow stays under its budget. */
+/**
+ * Unlinks a heartbeat's id from its workflow, so that the next publish of the id starts a new one.
+ * The old workflow's remaining runs and heartbeats stay under the old budget.
+ */
 export function* releaseBudget(turn: Turn, heartbeatId: string): Operation {
   const root = yield* lockNote(turn.records, 'budget', heartbeatId)
   if (!root) return
@@ -68,7 +74,7 @@ export function* releaseBudget(turn: Turn, heartbeatId: string): Operation {
   saveWorkflow(turn, workflow)
 }
 
-/** Prefetch no lease: the money is gone whether or not the run may still write. */
+/** Records a run's cost. No lease is required, because the money was spent even if the run has since lost its lease. */
 export function* spend(turn: Turn, { runId, amount }: Checked<'work.spend'>): Operation<Answer<'work.spend'>> {
   const run = yield* turn.records.read('runs', runId)
   if (!run) throw new HeartError('NOT_FOUND', `There is no run ${quote(runId)} to record spending for.`)

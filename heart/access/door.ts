@@ -6,18 +6,18 @@ import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { exhaustion } from './budgets.ts'
 
-/** `unanswered` when `admit` threw or was silent, so that asking again may go otherwise. */
+/** Why the door refused a run. `unanswered` is set if `admit` threw or timed out, so that a later try may succeed. */
 export type Refusal = Failure & { unanswered?: boolean }
 
-/** What `admit` said, and of which submission. */
+/** The answer of `admit`, with the JSON of the submission that it was asked about. */
 export interface AdmitAnswer {
   submission: string
   refusal: Refusal | undefined
 }
 
 /**
- * Thrown by the door, before anything is written, when `admit` has yet to be asked.
- * It is asked outside any transaction, and the step is then taken again with its admitAnswer.
+ * Thrown by the door, before anything is written, when the application's `admit` has to be called.
+ * `admit` may be slow, so it is called outside any transaction. The rule then runs again, with the `AdmitAnswer`.
  */
 export class AdmitNeeded {
   /** The submission, as JSON. */
@@ -37,7 +37,12 @@ function jobMismatch(run: StoredRun, job: StoredJob | undefined): Failure | unde
   return run.conversationId !== undefined && !job.conversational ? cannotConverse(run.job) : undefined
 }
 
-/** The one door. Enqueues, fires, triggers and manual retries all pass here. A retry of a counted run is free. */
+/**
+ * The door: the checks that every new run must pass, whether it is enqueued, fired, triggered or retried by hand. It
+ * checks the job, the budget, and then `admit`. Returns the refusal, if there is one.
+ *
+ * Retrying a run that the budget has already counted does not use another of its `runs`.
+ */
 export function* checkDoor(
   turn: Turn,
   run: StoredRun,
@@ -55,6 +60,7 @@ export function* checkDoor(
   return admitAnswer.refusal
 }
 
+/** Like `checkDoor`, but throws the refusal. */
 export function* passDoor(
   turn: Turn,
   run: StoredRun,

@@ -1,28 +1,35 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** The most heartbeats that a turn fires unasked, so that requests and leases are served in between. */
+/**
+ * How many heartbeats a turn fires when few runs are being polled for.
+ * The limit leaves time for requests and leases.
+ */
 const FIRES_PER_TURN = 500
-/** Fewer runs than this are not worth a turn of their own. */
+/** Pacing is off when workers take fewer runs than this at a time. Turns that small would cost more than they save. */
 const MIN_RUNS_TO_PACE = 64
-/** How long a burst waits for its workers, in ms for each run that they were just given. */
+/** How long to wait for the next poll, in ms per run that was just leased. */
 const POLL_TIMEOUT_PER_RUN = 0.25
 
 /**
- * Fires a burst in step with workers that keep up with it. A run that is leased in the commit that fires it
- * is written once instead of twice, and never read back. Workers that fall behind are not waited for.
+ * Fires a burst of due heartbeats at the rate at which workers poll for runs. That saves work: a run that is fired and
+ * leased in one turn is written once instead of twice, and never read back. If the workers fall behind, firing goes on
+ * without them.
  */
 export class BurstPacing {
   #leased = 0
   #leasedFromStore = 0
 
-  /** How many to fire when workers ask for so many runs. Those that were fired ahead go first, and leave less room. */
+  /**
+   * How many heartbeats to fire when workers are polling for `wanted` runs. Runs that are already in the store are
+   * leased first, so the limit is lowered by the number of those that the last turn leased.
+   */
   fireLimit(wanted: number): number {
     if (wanted < MIN_RUNS_TO_PACE) return FIRES_PER_TURN
     return Math.min(MAX_BATCH, Math.max(MIN_RUNS_TO_PACE, wanted - this.#leasedFromStore))
   }
 
-  /** How long the rest of a burst waits for the next poll. */
+  /** How long the rest of a burst waits for the next poll before it is fired anyway. 0 means no wait. */
   get pollTimeout(): number {
     return this.#leased < MIN_RUNS_TO_PACE ? 0 : Math.ceil(this.#leased * POLL_TIMEOUT_PER_RUN)
   }

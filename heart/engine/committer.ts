@@ -9,7 +9,10 @@ import { type Operation, perform, resultOf } from '../transaction/operation.ts'
 import { Turn, type TurnContext } from '../transaction/turn.ts'
 import { Prefetch } from './prefetch.ts'
 
-/** A piece of a transaction. `run` may be taken again after a conflict, so only `done` and `fail` act outside it. */
+/**
+ * One piece of work in a turn. `run` may be repeated after a conflict, so it must have no effect outside the
+ * transaction. Such effects belong in `done` and `fail`, one of which is called once.
+ */
 export interface Task<Result = unknown> {
   exclusive?: boolean
   prefetch?(prefetch: Prefetch): void
@@ -18,7 +21,10 @@ export interface Task<Result = unknown> {
   fail(error: HeartError): void
 }
 
-/** Other Hearts look at the store this often by themselves, so only what comes sooner is worth waking them for. */
+/**
+ * Every Heart scans the store for due work at least this often.
+ * So a turn notifies other Hearts only of sooner runs.
+ */
 export const SCAN_EVERY = SECOND
 
 export function asStoreFailure(error: unknown): HeartError {
@@ -27,11 +33,11 @@ export function asStoreFailure(error: unknown): HeartError {
     : new HeartError('STORE_FAILED', `The store failed: ${messageOf(error)}`, { cause: error })
 }
 
-/** Runs tasks in one synced commit, and only then tells anyone. */
+/** Runs tasks in one transaction. Events are published and tasks completed only after the commit is on disk. */
 export class Committer {
   /** Where events are published. */
   readonly buses: Bus[] = []
-  /** When a transaction last had to be taken again, because another was in its way. */
+  /** When a transaction last had to be retried because it conflicted with another. */
   conflictAt = Number.NEGATIVE_INFINITY
   readonly #store: HeartbeatStore
   readonly #clock: Clock
@@ -49,7 +55,10 @@ export class Committer {
     )
   }
 
-  /** Hands each turn that commits to `committed`. A task that breaks the transaction is tried alone, and fails alone. */
+  /**
+   * Commits tasks as one turn, and calls `committed` with it. If a task throws, each task is retried in a turn of its
+   * own, so that only the faulty one fails. If the store itself fails, all of them fail.
+   */
   async commit(tasks: Task[], committed: (turn: Turn) => void): Promise<void> {
     const mode = tasks.some(({ exclusive }) => exclusive) ? 'exclusive' : 'write'
     let outcome: Outcome

@@ -11,9 +11,14 @@ import type { Turn } from '../transaction/turn.ts'
 import type { Task } from './committer.ts'
 import type { StoreHealth } from './store-health.ts'
 
-/** So that a burst does not make the application's own checks time out, only so many fires wait for `admit` at once. */
+/**
+ * The most calls of `admit` in flight for fires.
+ * Without a limit, a burst could overload it until the calls time out.
+ */
 const MAX_ADMIT_CALLS = 1000
-/** A Heart that could not look at the store for this long was frozen or cut off, and so were its workers' renewals. */
+/**
+ * A gap this long between scans means that the Heart was frozen or cut off, so workers could not renew their leases.
+ */
 const OUTAGE = 3 * SECOND
 
 export interface DueWorkParts {
@@ -24,7 +29,7 @@ export interface DueWorkParts {
   requestTurn(): void
 }
 
-/** The work that time brings: firing, expiring leases, pruning. */
+/** The tasks of a scan that time makes necessary: expiring leases, and firing heartbeats, which may need `admit`. */
 export class DueWork {
   readonly #parts: DueWorkParts
   readonly #logger: Logger
@@ -49,7 +54,10 @@ export class DueWork {
     await Promise.all(this.#admitCalls)
   }
 
-  /** Fires whose verdicts are in. If their turn fails, they are asked again once their hold has passed. */
+  /**
+   * The task that finishes the fires for which `admit` has answered.
+   * If its turn fails, those heartbeats come due again at their `heldUntil`, and `admit` is called again.
+   */
   admittedTasks(): Task<PendingFire[]>[] {
     const fires = this.#admitted.splice(0)
     return fires.length ? [this.#task((turn) => fireAdmitted(turn, fires))] : []
@@ -91,7 +99,7 @@ export class DueWork {
   *#fire(turn: Turn, limit: number): Operation<PendingFire[]> {
     const allowed = this.#parts.settings.admit ? Math.min(limit, MAX_ADMIT_CALLS - this.#admitCalls.size) : limit
     const pending = allowed > 0 ? yield* fireDue(turn, allowed) : []
-    // Amid a burst the next turn follows at once, and it is soon enough to look ahead after the last.
+    // Find out when the next work is due. Skip that during a burst, when another turn follows at once anyway.
     for (const table of turn.wakeAt > turn.now ? (['heartbeats', 'runs'] as const) : []) {
       const [next] = yield* turn.records.findRows(table, {
         order: { column: 'wakeAt', from: turn.now + 1 },

@@ -4,18 +4,21 @@ import { noteId } from '../transaction/notes.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** The records that a turn's requests will read, so that each table is asked once. Leaving one out costs only time. */
+/**
+ * Collects the ids of the records that a turn's requests will read, and loads them with one query per table.
+ * This is only for speed: a rule loads any record that was left out by itself.
+ */
 export class Prefetch {
   readonly receipts: string[] = []
   readonly heartbeats: string[] = []
   readonly runs: string[] = []
-  /** Runs that stop, and so leave the floor of their conversation. */
+  /** Runs that are being settled, and so will release their conversation's lock. */
   readonly stopping: string[] = []
-  /** Runs that ask for more work, and so need their own heartbeat and workflow too. */
+  /** Runs that send a request. Their heartbeat and workflow are loaded too. */
   readonly requestingRuns: string[] = []
   readonly workers: string[] = [];
 
-  /** Always in this order, so that Hearts seldom wait for each other in a circle. */
+  /** Every turn locks tables in this order, which makes deadlocks between Hearts rare. */
   *load(turn: Turn): Operation {
     const { records } = turn
     const budgets = this.heartbeats.map((id) => noteId('budget', id))

@@ -20,13 +20,16 @@ function addTo(sum: Tally, tally: Tally): Tally {
   return sum
 }
 
-/** Tells the store that this Heart is running, and what it has done, for `status` and the dashboard's charts. */
+/** Records in the store that this Heart is alive, and counts what it does, for `status` and the dashboard's charts. */
 export class Presence {
   readonly #id: string
   readonly #startedAt: number
   #reportedAt = Number.NEGATIVE_INFINITY
   #tally: Tally | undefined
-  /** What a turn is reporting. A side turn may be counted before that one commits. */
+  /**
+   * The counts being written by a turn that has not committed yet.
+   * They are kept apart from `#tally`, because a concurrent turn may add to that in the meantime.
+   */
   #reporting: Tally | undefined
 
   constructor(id: string, startedAt: number) {
@@ -34,7 +37,7 @@ export class Presence {
     this.#startedAt = startedAt
   }
 
-  /** Adds up a turn that has committed. */
+  /** Adds a committed turn's events to the counts. */
   count({ logEntries, jobEvents }: Turn): void {
     if (!jobEvents.length && logEntries.every(({ events }) => events[0]?.type === 'HeartbeatRequested')) return
     this.#tally ??= noActivity()

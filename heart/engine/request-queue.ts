@@ -4,9 +4,9 @@ import type { Task } from './committer.ts'
 const REQUESTS_PER_TURN = 1000
 
 export interface Queued extends Task {
-  /** How many requests it holds, if not one. */
+  /** How many requests the task holds, if it is a batch. */
   requests?: number
-  /** Its sender keeps its own order, so it need not wait for the turn that is under way. */
+  /** The task may go in a concurrent turn. That is safe for a batch, because a lane has only one batch in flight. */
   independent?: boolean
 }
 
@@ -14,7 +14,7 @@ export interface Queued extends Task {
 export class RequestQueue {
   readonly #queue: Queued[] = []
 
-  /** The one that has waited longest. */
+  /** The task that has waited longest. */
   get first(): Queued | undefined {
     return this.#queue[0]
   }
@@ -23,7 +23,7 @@ export class RequestQueue {
     this.#queue.push(task)
   }
 
-  /** As many as one turn takes, up to the first that is not `wanted`. */
+  /** Removes one turn's worth of tasks from the front of the queue, stopping at the first that is not `wanted`. */
   take(wanted: (task: Queued) => unknown = () => true): Task[] {
     let requests = 0
     const end = this.#queue.findIndex((task, index) => {

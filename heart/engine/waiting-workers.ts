@@ -9,11 +9,11 @@ import type { Task } from './committer.ts'
 
 interface Poll {
   request: Checked<'work.lease'>
-  /** No turn has looked for its runs yet. */
+  /** No turn has searched for runs for this poll yet. */
   isNew: boolean
-  /** Its wait is over: it is answered after the next look, with runs or without. */
+  /** The poll has timed out or been replaced. It is answered after the next search, even with no runs. */
   isWaitOver: boolean
-  /** A turn is looking for its runs, and will answer it. */
+  /** A turn is searching for runs for this poll, so only that turn may answer it. */
   isInTurn: boolean
   answer(result: Granted | HeartError): void
 }
@@ -21,7 +21,10 @@ interface Poll {
 const NOTHING: Granted = { lease: '', runs: [] }
 const MAX_POLLS = 10_000
 
-/** Workers' requests for runs, which wait here until there are some. Nothing in them has to outlive this Heart. */
+/**
+ * Holds workers' long polls until there are runs for them.
+ * Polls are not stored: if this Heart dies, workers poll again.
+ */
 export class WaitingWorkers {
   readonly #clock: Clock
   readonly #waiting = new Set<Poll>()
@@ -46,7 +49,8 @@ export class WaitingWorkers {
   add(request: Checked<'work.lease'>): Promise<Granted> {
     return new Promise((resolve, reject) => {
       const previous = this.#latest.get(request.worker)
-      // Nobody listens for the reply to a stray copy, so runs leased to it would only wait for their leases to expire.
+      // This is a duplicate or a delayed poll, whose reply nobody awaits. Runs leased to it would be stuck until they
+      // expire.
       if (previous && previous.request.poll >= request.poll) return resolve(NOTHING)
       if (this.#waiting.size >= MAX_POLLS) throw new HeartError('HEART_UNAVAILABLE', 'too many workers are waiting')
       if (previous) this.#end(previous)
@@ -72,7 +76,7 @@ export class WaitingWorkers {
     for (const poll of this.#waiting) this.#end(poll)
   }
 
-  /** A task for each poll, the newest first: its worker is the most likely to be alive. */
+  /** A task for each waiting poll. The newest comes first, because its worker is the most likely to be alive. */
   tasks(scans: boolean): Task<Granted | HeartError>[] {
     return [...this.#waiting].reverse().map((poll) => {
       poll.isInTurn = true

@@ -7,6 +7,7 @@ import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { type CurrentHeartbeat, dropped, isDropped, lockCurrentHeartbeat, supersede } from './current-heartbeat.ts'
 
+/** Cancels a heartbeat by its id. A run that has already fired is left to finish. */
 export function* cancel(turn: Turn, actor: Actor, id: string): Operation<Answer<'admin.cancel'>> {
   const { run } = actor
   const existing = yield* lockCurrentHeartbeat(turn, actor, id)
@@ -15,14 +16,14 @@ export function* cancel(turn: Turn, actor: Actor, id: string): Operation<Answer<
     if (origin) turn.logEvents(origin, dropped(origin))
     return { outcome: 'absent' }
   }
-  // No run can shed a budget by cancelling its id: only a request from outside starts it afresh.
+  // Only a cancel from outside any run frees the id from its budget. A run could otherwise reset its own budget.
   if (!run) yield* releaseBudget(turn, id)
   return {
     outcome: remove(turn, id, { ...existing, runs: existing.runs.filter((open) => open.id !== run?.id) }, actor.by),
   }
 }
 
-/** Removes a heartbeat, and keeps its unfinished runs from bringing it back. */
+/** Removes a heartbeat, and marks its unfinished runs as superseded, so that they cannot schedule it again. */
 export function remove(
   turn: Turn,
   id: string,

@@ -8,11 +8,14 @@ import { saveRun } from '../state/run-state.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** All that goes by a heartbeat's id: its record, and its unfinished runs that nobody has superseded. */
+/** Everything that exists under a heartbeat's id: its record, and its unfinished runs that are not superseded. */
 export interface CurrentHeartbeat {
   stored: StoredHeartbeat | undefined
   runs: StoredRun[]
-  /** The stored heartbeat, or else the one-shot whose run is under way. */
+  /**
+   * The stored heartbeat.
+   * A one-shot's record is removed when it fires, so it is then rebuilt from its unfinished run.
+   */
   current: StoredHeartbeat | undefined
 }
 
@@ -24,20 +27,25 @@ export function* lockCurrentHeartbeat(turn: Turn, actor: Actor, id: string): Ope
   return { stored, runs, current: stored ?? oneShotOf(runs[0]) }
 }
 
-/** A recurrence keeps its record while it runs. Without one it was removed, and its runs hold nothing of it. */
+/** Rebuilds a one-shot from its run. A recurrence is never rebuilt: if its record is missing, it was cancelled. */
 export function oneShotOf(run: StoredRun | undefined): StoredHeartbeat | undefined {
   return run && !run.origin?.plan.recurrence ? originOf(run) : undefined
 }
 
-/** The operator wins: a run does not undo what someone else did to its heartbeat meanwhile. */
+/**
+ * Whether a run's request for this id is ignored. That is so if the run's workflow was cancelled, or if someone else
+ * has cancelled or re-timed the run's own heartbeat since it fired: the run must not undo that change.
+ */
 export function isDropped({ run, dismissed }: Actor, id: string): boolean {
   return Boolean(dismissed || (run?.superseded && run.heartbeatId === id))
 }
 
+/** The event that records a request which `isDropped`. */
 export function dropped(heartbeat: StoredHeartbeat): EventBody {
   return { type: 'HeartbeatSkipped', scheduledFor: iso(heartbeat.nextFor), count: 1, reason: 'superseded' }
 }
 
+/** Marks runs so that their later requests for their own heartbeat are dropped. */
 export function supersede(turn: Turn, runs: StoredRun[], except: StoredRun | undefined): void {
   for (const run of runs) if (run.id !== except?.id) saveRun(turn, Object.assign(run, { superseded: true }))
 }
@@ -45,6 +53,6 @@ export function supersede(turn: Turn, runs: StoredRun[], except: StoredRun | und
 export function noSuchHeartbeat(id: string): HeartError {
   return new HeartError(
     'NOT_FOUND',
-    `There is no heartbeat ${quote(id)}. A one-shot is gone once it has fired: explain tells its history.`,
+    `There is no heartbeat ${quote(id)}. A one-shot is gone once it has fired. Use `explain` to see its history.`,
   )
 }

@@ -13,7 +13,7 @@ import { retryDelay } from '../timing/retry-delay.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
 
-/** A fire that waits for `admit`. Meanwhile its heartbeat is held, so that no Heart asks twice. */
+/** A fire that is waiting for `admit`. Its heartbeat's `heldUntil` keeps any Heart from firing it again meanwhile. */
 export interface PendingFire {
   heartbeatId: string
   nextFor: number
@@ -37,12 +37,15 @@ export function* fireDue(turn: Turn, limit: number): Operation<PendingFire[]> {
   return pending
 }
 
-/** Goes on with fires whose verdicts are in, unless their heartbeats have moved on meanwhile. */
+/**
+ * Finishes the fires for which `admit` has answered.
+ * A heartbeat that was paused, re-timed or fired since is left alone.
+ */
 export function* fireAdmitted(
   turn: Turn,
   fires: (PendingFire & { admitAnswer: AdmitAnswer })[],
 ): Operation<PendingFire[]> {
-  // More may be due than `admit` could be asked about at once.
+  // Scan again at once: the limit on calls of `admit` may have left other due heartbeats unfired.
   turn.wakeBy(turn.now)
   const match = { column: 'id', values: [...new Set(fires.map(({ heartbeatId }) => heartbeatId))] }
   yield* loadForFiring(turn, yield* turn.records.find('heartbeats', { match, lock: 'wait' }))
@@ -87,7 +90,10 @@ function* fireOrAsk(
   }
 }
 
-/** One transaction moves the heartbeat on, inserts the run and logs the event: so each occurrence is submitted once. */
+/**
+ * Fires or skips one due heartbeat. Advancing the heartbeat, inserting the run and logging the event share one
+ * transaction, so each occurrence is submitted exactly once.
+ */
 function* fire(
   turn: Turn,
   heartbeat: StoredHeartbeat,
@@ -127,7 +133,10 @@ function* fire(
     yield* endRun(turn, old, 'failed', { ...old.error, message: OVERTAKEN + old.error?.message })
 }
 
-/** A recurrence goes on to its next occurrence. A one-shot is removed, unless it has to be remembered as ended. */
+/**
+ * Advances a recurrence to `next`, and logs `events`.
+ * A one-shot is removed, unless it reached `until` or `maxFires`: then it is kept in the state `ended`.
+ */
 function moveOn(turn: Turn, heartbeat: StoredHeartbeat, next: number | undefined, events: EventBody[]): void {
   heartbeat.nextFor = next ?? heartbeat.nextFor
   heartbeat.heldUntil = undefined
@@ -138,6 +147,7 @@ function moveOn(turn: Turn, heartbeat: StoredHeartbeat, next: number | undefined
   else saveHeartbeat(turn, heartbeat)
 }
 
+/** For `overlap: 'wait'`: takes the heartbeat off the schedule until one of its unfinished runs ends. */
 function waitFor(turn: Turn, heartbeat: StoredHeartbeat, open: StoredRun[]): void {
   saveHeartbeat(turn, Object.assign(heartbeat, { waiting: true, heldUntil: undefined }))
   for (const run of open) saveRun(turn, Object.assign(run, { awaited: true }))
@@ -150,6 +160,10 @@ interface RefusedFire {
   refusal: Refusal
 }
 
+/**
+ * Handles a fire that the door refused. A recurrence moves on to its next occurrence.
+ * A one-shot is tried again later if `admit` gave no answer, and is otherwise kept as a failed run.
+ */
 function* refuse(turn: Turn, heartbeat: StoredHeartbeat, { decision, events, run, refusal }: RefusedFire): Operation {
   const failed = fireFailed(turn, heartbeat, run.scheduledFor, failureOf(refusal), decision.fire?.missed)
   if (decision.next !== undefined) {
@@ -170,7 +184,7 @@ function* refuse(turn: Turn, heartbeat: StoredHeartbeat, { decision, events, run
   }
 }
 
-/** Pauses a heartbeat whose times cannot be worked out, so that it stops no other. */
+/** Pauses a heartbeat whose stored data or recurrence cannot be read, so that it does not block the others. */
 function pauseUnreadable(turn: Turn, heartbeat: StoredHeartbeat, error: unknown): void {
   const message = `The stored heartbeat cannot be read (${messageOf(error)}). Publish it again, then resume it.`
   turn.logEvents(heartbeat, fireFailed(turn, heartbeat, heartbeat.nextFor, { code: 'VALIDATION_FAILED', message }))

@@ -19,7 +19,10 @@ function* requireHeartbeat(
   return { current, ...rest }
 }
 
-/** A one-shot whose run is under way has no record: the run carries the pause to whatever it publishes. */
+/**
+ * Pauses a heartbeat. Its unfinished runs are marked too, because a one-shot that has fired has no record to pause.
+ * If such a run publishes the id again, the new heartbeat starts out paused.
+ */
 export function* pauseHeartbeat(turn: Turn, actor: Actor, id: string): Operation<Answer<'admin.pause'>> {
   const { stored, runs, current } = yield* requireHeartbeat(turn, actor, id)
   if (current.state !== 'active' || actor.dismissed) return { outcome: 'unchanged', heartbeat: heartbeatView(current) }
@@ -34,14 +37,15 @@ export function* pauseHeartbeat(turn: Turn, actor: Actor, id: string): Operation
   return { outcome: 'paused', heartbeat: heartbeatView(current) }
 }
 
-/** A recurrence goes on from its next occurrence, with no catching up. An overdue one-shot fires. */
+/** Resumes a heartbeat. A recurrence skips what it missed while paused. An overdue one-shot fires. */
 export function* resumeHeartbeat(turn: Turn, actor: Actor, id: string): Operation<Answer<'admin.resume'>> {
   const { stored, runs, current } = yield* requireHeartbeat(turn, actor, id)
   yield* requireSameUserAndBudget(turn, actor, current, 'resume heartbeats')
   if (current.state !== 'paused') return { outcome: 'unchanged', heartbeat: heartbeatView(current) }
   const nextFor = occurrenceAfter(current, turn.now)
   current.state = 'active'
-  // With `spread`, an occurrence from before the pause may have come due inside it.
+  // `spread` may have delayed an occurrence from before the pause until after the pause began. Record that one as
+  // skipped.
   skipOverdue(turn, current, current.pausedAt ?? Number.NEGATIVE_INFINITY)
   Object.assign(current, { nextFor, failures: undefined, pausedAt: undefined })
   for (const run of runs) saveRun(turn, Object.assign(run, { paused: undefined }))

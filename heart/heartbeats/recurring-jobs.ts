@@ -15,7 +15,7 @@ interface Declaration {
   app: string
   version: number | undefined
   jobs: JobDeclaration[]
-  /** The app that had each job until now. */
+  /** For each job's name, the app that owned the job before this declaration. */
   owners: Map<string, string | undefined>
 }
 
@@ -31,7 +31,7 @@ export function checkRecurringJobs(app: string, jobs: JobDeclaration[]): void {
   }
 }
 
-/** Writes an app's new recurring jobs, re-times the changed ones, and deletes those that it no longer declares. */
+/** Makes an app's heartbeats match its recurring jobs: creates new ones, updates changed ones, and removes the rest. */
 export function* reconcileRecurringJobs(turn: Turn, { app, version, jobs, owners }: Declaration): Operation {
   const recurring = jobs.filter((job) => job.recurring).map((job) => job.name)
   for (const job of (yield* lockNote(turn.records, 'app', app))?.recurring ?? []) {
@@ -48,7 +48,10 @@ export function* reconcileRecurringJobs(turn: Turn, { app, version, jobs, owners
   yield* setNote(turn.records, 'app', app, { version, recurring })
 }
 
-/** A heartbeat that `movesOn` to another app takes its overdue occurrences along, so none is skipped here. */
+/**
+ * Removes the heartbeat of an app's recurring job, and returns it. With `movesOn`, another app is taking the job over
+ * and will fire its overdue occurrences, so they are not recorded as skipped.
+ */
 function* withdraw(
   turn: Turn,
   app: string,
@@ -67,7 +70,10 @@ function* withdraw(
   return stored
 }
 
-/** A heartbeat that is taken over from another app brings its due time along, so that it never fires twice. */
+/**
+ * Creates or updates the heartbeat of a recurring job. `inherited` is the heartbeat of the app that had the job before.
+ * Its next due time is kept, so that no occurrence fires twice.
+ */
 function* write(
   turn: Turn,
   app: string,

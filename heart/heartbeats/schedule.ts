@@ -27,7 +27,10 @@ export function* schedule(turn: Turn, actor: Actor, request: ScheduleRequest): O
   return yield* publish(turn, actor, { id, job, plan, scope: scopeFor(actor, scope), source })
 }
 
-/** Publishes a run's own heartbeat again: as it is stored now if it still is, or else as it was when it fired. */
+/**
+ * Publishes a run's own heartbeat again, for a new time. It starts from the stored heartbeat if the same user still has
+ * one under this id, and otherwise from the copy that the run took when it fired.
+ */
 export function* reschedule(turn: Turn, actor: Actor, request: Checked<'work.reschedule'>): Operation<Scheduled> {
   yield* requireOrchestrator(turn, actor, 'reschedule itself')
   const origin = actor.run && originOf(actor.run)
@@ -40,7 +43,7 @@ export function* reschedule(turn: Turn, actor: Actor, request: Checked<'work.res
   const { id, job, plan, declaredBy } = base
   const { runAt, after, input = plan.input } = request
   let scope = scopeFor(actor, request.scope)
-  // Work that someone else has put under this id meanwhile keeps its own scope.
+  // If someone has replaced the heartbeat's job, scope or input since this run fired, keep the replacement's scope.
   if (workOf(base) !== workOf(origin)) scope = request.input === undefined ? base.scope : narrowScope(base.scope, scope)
   return yield* publish(turn, actor, {
     id,
@@ -56,6 +59,7 @@ function workOf({ job, scope, plan }: StoredHeartbeat): string {
   return JSON.stringify([job, scope, plan.input])
 }
 
+/** Stores a heartbeat in place of any with the same id, and logs it. Every kind of scheduling ends here. */
 export function* publish(
   turn: Turn,
   actor: Actor,
@@ -65,7 +69,7 @@ export function* publish(
   const { userId, by, at } = actor
   const { stored, runs, current } = yield* lockCurrentHeartbeat(turn, actor, id)
   const workflowId = actor.run?.workflowId ?? (yield* workflowFor(turn, id, userId, stored))
-  // A run whose outbox row arrives after its end is no longer among the open ones.
+  // A request from the outbox can arrive after its run has ended. That run is not in `runs`, so use the actor's copy.
   const own = actor.run?.heartbeatId === id ? actor.run : undefined
   const previous = current ?? (own && (source === 'reschedule' ? originOf(own) : oneShotOf(own)))
   const intent = { id, job, plan, scope, declaredBy, source, userId, workflowId, at }
@@ -89,7 +93,10 @@ export function* publish(
   }
 }
 
-/** Publishing again for the same user continues the workflow: the id's budgeted one, or else the stored heartbeat's. */
+/**
+ * The workflow for a heartbeat published from outside a run. If the same user published the id before, it is the
+ * workflow that holds the id's budget, or else the stored heartbeat's. Otherwise it is a new one.
+ */
 function* workflowFor(turn: Turn, id: string, userId: string, stored: StoredHeartbeat | undefined): Operation<string> {
   const root = yield* lockNote(turn.records, 'budget', id)
   return [root, stored].find((earlier) => earlier?.userId === userId)?.workflowId ?? turn.newId()

@@ -9,7 +9,7 @@ import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { noSuchHeartbeat } from './current-heartbeat.ts'
 
-/** One extra run now. The schedule does not move. */
+/** Submits one extra run of a heartbeat now. The heartbeat's schedule does not change. */
 export function* trigger(
   turn: Turn,
   actor: Actor,

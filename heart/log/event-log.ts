@@ -10,17 +10,17 @@ import { lockNote, type Notes, readNote, setNote } from '../transaction/notes.ts
 import { type Operation, resultOf } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** On the bus an event also names its log, so that a listener never takes a new log's `seq` for the old one's. */
+/** An event as it is published. `log` is the log's id, so that an observer never mixes up the `seq` of two logs. */
 export type LoggedEvent = Wire<typeof heartbeatEvent> & { log?: string | undefined }
 
-/** Rows are read a few at a time, since each may hold two inputs of the largest size. */
+/** The log is read in small pages, because one row can hold two inputs of the maximum size. */
 const ROWS_AT_ONCE = 100
 
 export function findEntries(turn: Turn, search: Omit<Query, 'table'>): Operation<Row[]> {
   return resultOf(turn.records.transaction.find({ table: 'events', ...search }))
 }
 
-/** The log's head, locked until the commit. A store that has none yet gets one. */
+/** Locks the log's head (its id and last `seq`) until the commit. Creates the head if the store has none yet. */
 export function* lockLogHead(turn: Turn): Operation<Notes['log']> {
   const head = yield* lockNote(turn.records, 'log', 'head')
   if (head) return head
@@ -35,8 +35,8 @@ export function* readLogHead(turn: Turn): Operation<Notes['log']> {
 }
 
 /**
- * Numbers and writes a turn's events, as its last step, and returns them as messages.
- * The head stays locked until the commit, so events commit in the order of `seq` and no cursor can pass one.
+ * Gives a turn's events their `seq`, writes them to the log, and returns them as messages. It is the last thing that a
+ * turn does. The head stays locked until the commit, so events commit in order of `seq`, and a reader never skips one.
  */
 export function* appendEntries(turn: Turn): Operation<Broadcast[]> {
   if (!turn.logEntries.length) return []
@@ -84,7 +84,7 @@ function eventOf(entry: LogEntry, event: EventBody, seq: number, at: string, log
   return Object.assign(common, event, about) as LoggedEvent
 }
 
-/** A row's events. One that cannot be read has none, and so shows as a gap. */
+/** The events in a row of the log. A row that cannot be read gives none, which readers see as a gap. */
 export function eventsOf(row: Row): LoggedEvent[] {
   try {
     const { facts: events, ...rest } = JSON.parse(String(row.data))
@@ -96,7 +96,10 @@ export function eventsOf(row: Row): LoggedEvent[] {
   }
 }
 
-/** As many events as a reply holds. One too large for this bus goes without its inputs, so that readers get past it. */
+/**
+ * The leading events that fit in a reply.
+ * If even the first is too large, its inputs are left out so that readers advance.
+ */
 export function fittingEvents<Event extends object>(events: Event[], room: number): Event[] {
   const page = takeWhileFits(events, room)
   if (page.length !== 1 || Buffer.byteLength(JSON.stringify(page)) <= room) return page

@@ -5,10 +5,10 @@ import { describeJob } from '../records/event-bodies.ts'
 import type { JobEventEntry, Turn } from '../transaction/turn.ts'
 
 const EVENTS_PER_MESSAGE = 100
-/** More than an event takes besides its scope, error and data. */
+/** An upper bound on an event's size without its ids, scope, error and data. */
 const EVENT_BYTES = 1024
 
-/** A turn's job events. Those of one type that follow each other share a message, as a list. */
+/** Packs a turn's job events into messages. Consecutive events of one type share a message, as a list. */
 export function jobEventMessages({ jobEvents, now, replyRoom }: Turn): Broadcast[] {
   const groups: JobEventEntry[][] = []
   let room = 0
@@ -29,7 +29,7 @@ export function jobEventMessages({ jobEvents, now, replyRoom }: Turn): Broadcast
   }))
 }
 
-/** An upper bound that is cheap to find, since most job events are never written. */
+/** An upper bound on an event's size in bytes. It avoids serialising the event, which is usually never sent. */
 function sizeOf({ event, run }: JobEventEntry): number {
   let characters = EVENT_BYTES + run.job.length * 2 + run.userId.length + run.id.length
   for (const key in run.scope) characters += key.length + String(run.scope[key]).length

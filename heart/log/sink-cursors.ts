@@ -5,7 +5,10 @@ import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { eventsOf, findEntries, readLogHead } from './event-log.ts'
 
-/** Gives a durable sink its name, or renews it, and moves its cursor. A name has one holder at a time. */
+/**
+ * Claims or renews a durable sink's name for a holder, and saves the sink's cursor.
+ * A name has one holder at a time.
+ */
 export function* holdCursor(turn: Turn, request: Checked<'log.cursor'>): Operation<Answer<'log.cursor'>> {
   const { name, holder, release } = request
   const head = yield* readLogHead(turn)
@@ -23,7 +26,7 @@ export function* holdCursor(turn: Turn, request: Checked<'log.cursor'>): Operati
   return { held: !release, seq, log: head.name }
 }
 
-/** A new name starts at the oldest event kept. */
+/** The cursor of a new sink: just before the oldest event that is still kept. */
 function* beforeOldest(turn: Turn, head: number): Operation<number> {
   const [oldest] = yield* findEntries(turn, { order: { column: 'id' }, limit: 1 })
   return oldest ? Number(oldest.id) - eventsOf(oldest).length : head

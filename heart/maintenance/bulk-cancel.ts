@@ -12,7 +12,8 @@ import { OUTBOX_RECEIPT_KEPT } from './outbox-rows.ts'
 
 type Cleared = Answer<'admin.cancelWorkflow'>
 
-// Both run in an exclusive transaction, so that no other Heart adds to a family while it is being cleared.
+// `cancelWorkflow` and `removeUser` run in an exclusive transaction, so that no other Heart can add a heartbeat or a
+// run to the workflow or user while it is being cleared.
 
 export function* cancelWorkflow(turn: Turn, actor: Actor, id: string): Operation<Cleared> {
   const match = { column: 'workflowId', values: [id] }
@@ -65,7 +66,10 @@ function* clear(turn: Turn, { by }: Actor, match: { column: string; values: stri
   return { heartbeats: heartbeats.length, runs }
 }
 
-/** Finished runs may be far more, so they are passed a page at a time and not kept. */
+/**
+ * The ids of the pending and running runs that match.
+ * Finished runs may be far more, so the scan is paged and uncached.
+ */
 function* unfinishedRuns({ records }: Turn, match: { column: string; values: string[] }): Operation<string[]> {
   const ids: string[] = []
   for (let from = 0; Number.isFinite(from); ) {

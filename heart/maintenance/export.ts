@@ -13,7 +13,10 @@ type Section = [kind: string, table: Parameters<typeof readPage>[1], listing: Li
 const runs = (state: string): Section => ['run', 'runs', { filters: [['state', state]] }]
 const notes = (kind: string): Section => ['note', 'notes', { filters: [], idPrefix: `${kind}:` }]
 
-/** What a record depends on comes before it, so that a Heart that is running can import in this order. */
+/**
+ * The order of an export.
+ * Each record follows those that it depends on, so a running Heart can import it line by line.
+ */
 const sections: Section[] = [
   ['job', 'jobs', { filters: [], byId: true }],
   notes('schema'),
@@ -26,7 +29,10 @@ const sections: Section[] = [
   ['heartbeat', 'heartbeats', { filters: [], byId: true }],
 ]
 
-/** A page of all that a deployment needs to go on in another store. The cursor is a section, and a place in it. */
+/**
+ * One page of an export, which holds all that another store needs to take over.
+ * The cursor is `<section>:<position>`.
+ */
 export function* exportPage(turn: Turn, { cursor = '0' }: Checked<'admin.export'>): Operation<Answer<'admin.export'>> {
   const [, number, place] = /^(\d)(?::(.*))?$/s.exec(cursor) ?? []
   const index = Number(number)

@@ -76,7 +76,10 @@ const exported = z.discriminatedUnion('kind', [
   ),
 ])
 
-/** Every line that was imported is remembered, so that repeating a file doubles nothing, whatever has fired since. */
+/**
+ * Imports one line.
+ * Its digest is stored, so importing a file twice adds nothing, even if its one-shots have fired since.
+ */
 export function* importLine(turn: Turn, { line }: Checked<'admin.import'>): Operation<Answer<'admin.import'>> {
   const { requestId: _requestId, ...fields } = line
   const checked =
@@ -91,7 +94,10 @@ export function* importLine(turn: Turn, { line }: Checked<'admin.import'>): Oper
   return { outcome: isNew ? 'imported' : 'present' }
 }
 
-/** What this store already has is never overwritten, but for a heartbeat of another workflow. */
+/**
+ * Stores an exported record, and returns whether it was new.
+ * An existing record is never overwritten, except a heartbeat that has the same id but belongs to another workflow.
+ */
 function* restore(turn: Turn, line: z.output<typeof exported>): Operation<boolean> {
   if (line.kind === 'heartbeat') return yield* restoreHeartbeat(turn, line.record)
   if (yield* turn.records.lock(`${line.kind}s`, line.record.id)) return false
@@ -116,7 +122,10 @@ function* restoreHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): Operation<bo
   return true
 }
 
-/** Leases do not travel, so a run that was running is pending again and keeps its attempt. */
+/**
+ * A lease is not valid in another store.
+ * So a running run becomes pending, and its interrupted attempt is not counted.
+ */
 function restoreRun(turn: Turn, run: StoredRun): void {
   const handedBack = run.state === 'running' && { state: 'pending' as const, attempts: Math.max(0, run.attempts - 1) }
   saveRun(turn, { ...run, ...handedBack, lease: undefined, gate: undefined })

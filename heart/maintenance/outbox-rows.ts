@@ -13,14 +13,14 @@ import type { Turn } from '../transaction/turn.ts'
 type Relay = Checked<'admin.relay'> & { runId?: string }
 type Relayed = Answer<'admin.relay'>
 
-/** How long the Heart knows a row again, should its relay have died before removing it. */
+/** How long the Heart remembers having applied a row. The row is sent again if its relay dies before removing it. */
 export const OUTBOX_RECEIPT_KEPT = 30 * DAY
 
 export function rowReceiptId({ rowId, runId }: Relay): string {
   return `${runId === undefined ? 'admin' : 'work'}.row:${rowId}`
 }
 
-/** Applies a committed outbox row, once, however many relays send it. */
+/** Applies a committed outbox row exactly once, however many relays send it. */
 export function* relay(turn: Turn, row: Relay, admitAnswer: AdmitAnswer | undefined): Operation<Relayed> {
   const id = rowReceiptId(row)
   const receipt = yield* turn.records.lock('receipts', id)
@@ -53,7 +53,10 @@ function* applyRow(turn: Turn, row: Relay, admitAnswer: AdmitAnswer | undefined)
   }
 }
 
-/** The row has committed, so its run needs no lease. It may even have ended before its workflow was cancelled. */
+/**
+ * The actor that wrote a row. No lease is required, because the row has already committed. If the writing run's
+ * workflow or user was cleared after the run was created, the actor is dismissed, even if the run had ended by then.
+ */
 function* writerOf(turn: Turn, { runId, writtenAt }: Relay, userId: string | undefined): Operation<Actor> {
   const at = Math.min(Date.parse(writtenAt), turn.now)
   if (runId === undefined) return outsideActor(userId, at)

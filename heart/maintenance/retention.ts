@@ -13,7 +13,7 @@ function upTo(column: string, to: number): Search {
   return { order: { column, to }, limit: ROWS_PER_TURN, lock: 'skip' }
 }
 
-/** Removes a little of what has outlived its retention. Returns whether more is left. */
+/** Removes one batch of the records that are past their retention. Returns whether more are left. */
 export function* prune(turn: Turn): Operation<boolean> {
   const { now, settings } = turn
   const counts = [yield* pruneRuns(turn), yield* pruneEvents(turn), yield* pruneWorkflows(turn)]
@@ -41,7 +41,7 @@ function* pruneRuns(turn: Turn): Operation<number> {
   )
   for (const run of runs) {
     const parent = run.parentId === undefined ? undefined : yield* records.read('runs', run.parentId)
-    // A parent that may execute again must find this child, or it would make a second.
+    // Keep a child while its parent may run again. The retried parent would otherwise enqueue the child a second time.
     if (parent && parent.keptSince === undefined) {
       saveRun(turn, Object.assign(run, { keptSince: now + MINUTE }))
       continue
@@ -54,7 +54,7 @@ function* pruneRuns(turn: Turn): Operation<number> {
   return runs.length
 }
 
-/** Only from the log's start, so that what is kept has no holes. */
+/** Removes events only from the start of the log, so that the remaining `seq` numbers have no holes. */
 function* pruneEvents(turn: Turn): Operation<number> {
   const before = turn.now - turn.settings.retention.events
   const [oldest] = yield* findEntries(turn, { order: { column: 'id' }, limit: 1 })
@@ -66,7 +66,7 @@ function* pruneEvents(turn: Turn): Operation<number> {
   return ids.length
 }
 
-/** A budget outlives every heartbeat and run that it bounds. */
+/** Removes old workflows, but keeps each one, and so its budget, while any heartbeat or run still belongs to it. */
 function* pruneWorkflows({ records, now, settings }: Turn): Operation<number> {
   const workflows = yield* records.find('workflows', upTo('keptSince', now - settings.retention.events))
   if (!workflows.length) return 0
@@ -75,7 +75,7 @@ function* pruneWorkflows({ records, now, settings }: Turn): Operation<number> {
     order: { column: 'position' },
     limit: 1,
   }
-  // In this order, a one-shot that another Heart fires meanwhile is found as its run.
+  // Read heartbeats before runs. If another Heart fires a one-shot between the two reads, its run is still found.
   const members = [...(yield* records.findRows('heartbeats', anyOf)), ...(yield* records.findRows('runs', anyOf))]
   const inUse = new Set(members.map(({ workflowId }) => workflowId))
   for (const workflow of workflows) {

@@ -16,7 +16,8 @@ export function* explain(turn: Turn, request: Checked<'admin.explain'>): Operati
   const stored = yield* turn.records.read('heartbeats', id)
   const heartbeat = stored && heartbeatView(stored)
   const match = { column: 'heartbeatId', values: [id] }
-  // `before` may fall inside a row, whose id is its last event's `seq`.
+  // A row holds several events, and its id is the `seq` of the last. So a row at or past `before` may hold earlier
+  // events.
   const straddling = request.before
     ? yield* findEntries(turn, { match, order: { column: 'id', from: before }, limit: 1 })
     : []
@@ -41,7 +42,10 @@ export function* explain(turn: Turn, request: Checked<'admin.explain'>): Operati
   return { heartbeat, history, before: history.length < events.length ? history[0]?.seq : undefined }
 }
 
-/** Failed runs stay and a cancelled one leaves a note, so a run that is gone without one has completed. */
+/**
+ * Adds the run's outcome to a `HeartbeatFired` event. A run that retention removed must have completed, unless a note
+ * says that it was cancelled: failed runs are never removed.
+ */
 function* withEnding({ records }: Turn, event: LoggedEvent): Operation<Wire<typeof historyEntry>> {
   if (event.type !== 'HeartbeatFired') return event
   const run = yield* records.read('runs', event.jobId)

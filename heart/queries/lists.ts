@@ -10,7 +10,7 @@ import type { Turn } from '../transaction/turn.ts'
 import type { Search } from '../transaction/unit-of-work.ts'
 
 const PAGE_SIZE = 200
-/** The most rows that one page looks at, so that a search for something rare never holds up firing. */
+/** The most rows examined for one page, so that a search for something rare cannot delay firing. */
 const SCAN_LIMIT = 500
 const ROWS_AT_ONCE = 100
 
@@ -25,7 +25,7 @@ export interface Listing {
   newestFirst?: boolean | undefined
 }
 
-/** Reads one index from a cursor, and applies the other filters to what it finds. */
+/** Reads one page. One filter is answered by an index, and the others are applied to the rows that it returns. */
 export function* readPage<Table extends 'heartbeats' | 'runs' | 'jobs' | 'workflows' | 'notes', View>(
   turn: Turn,
   table: Table,
@@ -61,7 +61,7 @@ function cursorOf(row: Row, byId: boolean): string {
   return String(byId ? row.id : row.position)
 }
 
-/** Ids hold no NUL, so nothing lies between an id and that id followed by U+0001. */
+/** Continues just after the cursor. Ids hold no NUL, so the next possible id is the cursor followed by U+0001. */
 function searchById(prefix: string, cursor: string | undefined): Search {
   return { order: { column: 'id', from: cursor === undefined ? prefix : `${cursor}\u0001` } }
 }
@@ -86,7 +86,7 @@ function searchByPosition(
 
 type Filter = Checked<'admin.listHeartbeats'> | Checked<'admin.listRuns'>
 
-/** From the filter that is likely to match least to the one that is likely to match most. */
+/** The filters, with the most selective first, since the first one that is set picks the index. */
 function filtersOf({ workflowId, userId, job, state }: Filter): Listing['filters'] {
   const isCommon = state === 'active' || state === 'completed'
   return [

@@ -6,14 +6,14 @@ import type { HeartbeatView } from './views.ts'
 type Without<Event, Keys extends string> = Event extends unknown ? Omit<Event, Keys> : never
 type Common = 'at' | 'message' | 'snapshot'
 
-/** What is particular to one event. The rest it shares with its entry, or is worked out when it is read. */
+/** The fields that are specific to one event. The rest come from its `LogEntry`, or are computed when it is read. */
 export type EventBody = Without<
   Wire<typeof heartbeatEvent>,
   Common | 'seq' | 'heartbeatId' | 'userId' | 'heartbeat' | 'current'
 >
 export type JobEventBody = Without<Wire<typeof jobEvent | typeof operationalEvent>, Common>
 
-/** One row of the log: the events that one step caused for one heartbeat. */
+/** One row of the log: the events that one change caused for one heartbeat. */
 export interface LogEntry {
   heartbeatId: string | undefined
   userId: string
@@ -38,7 +38,7 @@ function requesterOf({ userId, runId }: By): string {
   return runId === undefined ? quote(userId) : `a run of ${quote(userId)}`
 }
 
-/** An event's `message`. */
+/** The `message` of a heartbeat event. */
 export function describe(event: EventBody, { heartbeatId, heartbeat }: LogEntry): string {
   const it = `Heartbeat ${quote(heartbeatId ?? '')}`
   switch (event.type) {

@@ -5,14 +5,18 @@ import { type RecordTable, runProgress, type Stored, stored } from './stored.ts'
 
 type Fields = Record<string, unknown>
 
+/** How the fields of a table's records are spread over its columns. */
 interface Layout {
   /** The fields that have columns of their own. */
   columns: string[]
   /** The fields that share the column `progress`, if the table has one. */
   progress: string[] | undefined
-  /** The fields that are not in `data`, which all others share. */
+  /** The fields that are stored outside `data`. All others go into that one JSON column. */
   elsewhere: Set<string>
-  /** Copies of one object all have one shape, which keeps the code that reads them fast. */
+  /**
+   * A row of nulls to copy.
+   * Rows made from it share one hidden class in V8, which keeps the code that reads them fast.
+   */
   blankRow: Row
 }
 
@@ -26,7 +30,10 @@ const layouts = Object.fromEntries(
   }),
 ) as Record<RecordTable, Layout>
 
-/** `before` is the row that the store holds. Where there is `progress`, only that changes, and `data` is kept. */
+/**
+ * Encodes a record.
+ * `before` is its stored row, if it has one. A run's `data` never changes, so it is reused from there.
+ */
 export function toRow(table: RecordTable, record: Fields, before?: Row): Row {
   const { columns, progress, elsewhere, blankRow } = layouts[table]
   const row = { ...blankRow }
@@ -43,7 +50,7 @@ function jsonOf(record: Fields, fields: string[], except?: Set<string>): string 
   return JSON.stringify(picked)
 }
 
-/** Never throws: one unreadable record must not stop the others. */
+/** Decodes a row. It never throws, because one damaged record must not stop the others: see `salvage`. */
 export function fromRow<Table extends RecordTable>(table: Table, row: Row): Stored<Table> | undefined {
   const data = parsed(row.data)
   const progress = parsed(row.progress)
@@ -69,7 +76,10 @@ function withColumns(table: RecordTable, row: Row, record: Fields): Fields {
   return record
 }
 
-/** What stands in for JSON that cannot be read. It is never run, and a lost budget is a spent one. */
+/**
+ * Placeholder fields for a record whose JSON is damaged. A heartbeat or run is marked `damaged`, so that it never
+ * executes. A workflow gets a budget of zero, since its real budget is unknown.
+ */
 const salvage: Partial<Record<RecordTable, (row: Row, progress: unknown) => Fields>> = {
   heartbeats: ({ data }) => ({ damaged: String(data), scope: {}, plan: {}, nextFor: 0 }),
   runs: (row, progress) => ({

@@ -15,11 +15,11 @@ export interface Submission {
   scope: Scope
 }
 
-/** The application's say at the door. Returning `false`, throwing, or staying silent for 5 s refuses the run. */
+/** The application's check on each new run. Returning `false`, throwing, or taking over 5 s refuses the run. */
 export type Admit = (submission: Submission) => unknown
 
 export interface HeartOptions {
-  /** Where everything is kept. By default memory, which a restart forgets. */
+  /** Where heartbeats, runs and events are stored. The default is memory, which is lost on a restart. */
   store?: HeartbeatStore
   /** The NATS server to serve on. An embedded Heart needs none. */
   nats?: NatsOptions

@@ -3,9 +3,10 @@ import type { Plan } from '../../events/contract/plan.ts'
 import { budgetLeft, heartbeatState, jobTraits, runError, runState } from '../../events/contract/records.ts'
 import type { Scope } from '../../events/contract/values.ts'
 
-// The records as stores keep them. This is the store format: a field may be added, and never change its meaning.
+// The records as they are stored. These schemas are the store format: a field may be added, but never renamed or given
+// another meaning.
 
-/** Whole ms, within what a `Date` can hold even when two are added. */
+/** A whole number of ms, small enough that the sum of two still fits in a `Date`. */
 function isTime(value: unknown): value is number {
   return Number.isInteger(value) && Math.abs(value as number) < 4e15
 }
@@ -27,44 +28,58 @@ const owned = z.object({
   damaged: z.string().optional(),
 })
 
-/** What a heartbeat hands to its runs, so that a one-shot can be published again after it is gone. */
+/**
+ * The part of a heartbeat that is copied to each run.
+ * With it, a run can reschedule a one-shot whose record is gone.
+ */
 const origin = z.object({
   plan: z.custom<Plan>(isObject),
-  /** `runAt` as it was last published. `reschedule` leaves it alone, so that startup code still matches it. */
+  /**
+   * The last `runAt` that was published. `reschedule` does not change it. So when startup code publishes the same
+   * recurrence again, that is recognised as unchanged, and the rescheduled time is kept.
+   */
   anchor: time.optional(),
   fires: z.number().optional(),
   failures: z.number().optional(),
-  /** The app whose recurring job it is. */
+  /** For the heartbeat of a recurring job, the app that declared the job. */
   declaredBy: z.string().optional(),
 })
 
 export const storedHeartbeat = owned.extend({
   ...origin.shape,
   state: heartbeatState,
-  /** The first occurrence that is not yet accounted for. */
+  /** The first occurrence that has been neither fired nor skipped. */
   nextFor: time,
-  /** Its share of `spread`. */
+  /** The delay, in ms, that `spread` adds to each occurrence of this heartbeat. */
   offset: time.optional(),
-  /** It is left alone until then: `admit` is being asked, or is to be asked again. */
+  /**
+   * The heartbeat is not fired before this time, because a call of `admit` is in flight or is waiting to be retried.
+   */
   heldUntil: time.optional(),
-  /** How often `admit` failed to answer for this one-shot. */
+  /** How many times `admit` has thrown or timed out for this one-shot. */
   silences: z.number().optional(),
   pausedAt: time.optional(),
-  /** It is due, and waits for its previous run to end. */
+  /** The heartbeat is due, but is waiting for its previous run to end. */
   waiting: flag,
 })
 export type StoredHeartbeat = z.output<typeof storedHeartbeat>
 
-/** What happens to a run. It is stored apart, so that a lease or an ending does not write the run's input again. */
+/**
+ * The fields of a run that change.
+ * They have their own column, so that updating them does not rewrite the run's input.
+ */
 export const runProgress = z.object({
   dueAt: time,
   startedAt: time.optional(),
   endedAt: time.optional(),
-  /** The last moment at which a worker may first take it. */
+  /** From `maxLateness`: the run is cancelled if no worker has taken it by this time. */
   deadline: time.optional(),
   attempts: z.int(),
   error: runError.optional(),
-  /** `unconfirmed` until the worker says that it starts the run, which is asked of a run that has lost a lease. */
+  /**
+   * `unconfirmed` is set when a run that has lost a lease is leased again, and cleared when the worker reports that it
+   * is starting the run. Losing an unconfirmed lease does not count against the run.
+   */
   lease: z
     .object({
       token: z.string(),
@@ -75,21 +90,22 @@ export const runProgress = z.object({
       unconfirmed: flag,
     })
     .optional(),
+  /** How many leases the run has lost. */
   losses: z.number().optional(),
-  /** Someone else cancelled or re-timed its heartbeat, so its own requests for that id are dropped. */
+  /** Someone else cancelled or re-timed the run's heartbeat, so the run's requests for that heartbeat are dropped. */
   superseded: flag,
-  /** Its workflow was cancelled or its user removed, so all that it asks for is dropped. */
+  /** The run's workflow was cancelled or its user removed, so all work that the run requests is dropped. */
   dismissed: flag,
-  /** Its heartbeat was paused, so what it publishes under that id is. */
+  /** The run's heartbeat was paused. If the run publishes that id again, the heartbeat stays paused. */
   paused: flag,
-  /** Its heartbeat waits for it to end. */
+  /** The run's heartbeat is due again, and is waiting for this run to end. */
   awaited: flag,
-  /** The door refused it, so no budget has counted it yet. */
+  /** The door refused the run, so no budget has counted it yet. */
   refused: flag,
   damaged: owned.shape.damaged,
 })
 
-/** What a run is. It is written once, with the run. */
+/** The fields of a run that never change. They are written once, when the run is created. */
 const runData = z.object({
   scope: owned.shape.scope,
   input: z.unknown().optional(),
@@ -134,7 +150,10 @@ export const storedWorkflow = z.object({
   userId: z.string(),
   budget: budgetLeft.optional(),
   spent: z.object({ runs: z.number(), cost: z.number() }),
-  /** The heartbeat id whose next publish continues this workflow. While it has one, it is kept. */
+  /**
+   * The id of the heartbeat that set the budget.
+   * Publishing it again continues this workflow, so retention keeps the workflow.
+   */
   rootId: z.string().optional(),
   keptSince: time.optional(),
 })

@@ -21,15 +21,21 @@ import { declare, describeJobs, retire } from '../runs/workers.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** A rule refuses before it writes, so that a refused request leaves the others of its transaction whole. */
+/**
+ * How one command is applied.
+ * `apply` must refuse before it writes anything: other requests share its transaction, so a refusal rolls nothing back.
+ */
 export interface Rule<Request, Result> {
   apply(turn: Turn, request: Request, admitAnswer: AdmitAnswer | undefined): Operation<Result>
+  /** Lists the records that `apply` will read, so that the turn can load them in bulk. */
   prefetch?(request: Request, prefetch: Prefetch): void
-  /** It runs while no other Heart writes. */
+  /** The rule's transaction runs while no other Heart writes. */
   exclusive?: boolean
 }
 
-/** A rule that someone's authority is checked for. `concerns` names the heartbeat under which a refusal is logged. */
+/**
+ * Makes a rule that first works out who the requester is, and that logs a refusal under the id from `heartbeatIdOf`.
+ */
 function withAuthority<Request extends Requester, Result>(
   verb: string,
   apply: (turn: Turn, actor: Actor, request: Request, admitAnswer: AdmitAnswer | undefined) => Operation<Result>,
@@ -58,6 +64,7 @@ function withAuthority<Request extends Requester, Result>(
 
 type Action = Checked<'admin.cancel'>
 
+/** Makes a rule for a command whose request is just an `id`. */
 function onId<Result>(
   verb: string,
   apply: (turn: Turn, actor: Actor, id: string, admitAnswer: AdmitAnswer | undefined) => Operation<Result>,

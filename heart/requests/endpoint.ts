@@ -12,18 +12,27 @@ import { answerQuery } from './queries.ts'
 import { batchWork, type RequestKey, singleWork } from './receipts.ts'
 import { accepted, granted, refused } from './replies.ts'
 
-/** How many characters of unanswered messages each role may have here. Each has its own, so none starves another. */
+/**
+ * The most characters of unanswered messages.
+ * The limit is per role, so that a flood from one role cannot starve another.
+ */
 const MAX_LOAD = 16 * 1024 * 1024
-/** What holding a message costs beyond its text, in the same measure. */
+/** What each message adds to the load besides its text, so that a flood of tiny messages also reaches the limit. */
 const MESSAGE_LOAD = 1024
 
-/** Reads messages, checks them, and hands them to the engine. Whatever comes, it answers. */
+/**
+ * Parses and validates incoming messages, and passes them to the engine.
+ * Every message gets a reply, however malformed.
+ */
 export class Endpoint {
   readonly #engine: Engine
   readonly #logger: Logger
   readonly #load = new Map<string, number>()
   readonly #answering = new Set<Promise<string>>()
-  /** Single requests under way, so that a repeat does not ask `admit` again. */
+  /**
+   * The replies to unbatched requests that are in progress.
+   * A retry shares the reply, so that `admit` is not called twice.
+   */
   readonly #underWay = new Map<string, Promise<string>>()
 
   constructor(engine: Engine, logger: Logger) {
@@ -104,7 +113,7 @@ function parse(body: string): Record<string, unknown> {
   try {
     const value: unknown = JSON.parse(body)
     if (isObject(value)) return value
-    throw new Error('it is no object')
+    throw new Error('it is not an object')
   } catch (error) {
     throw new HeartError(
       'VALIDATION_FAILED',
@@ -120,7 +129,7 @@ function isObject(value: unknown): value is Record<string, unknown> {
 function unknownVerb(verb: string): HeartError {
   return new HeartError(
     'NOT_FOUND',
-    `This Heart has no request ${quote(verb)} here. Check the verb, or upgrade the Heart.`,
+    `This Heart has no request ${quote(verb)}, or does not accept it in a batch. Check the verb, or upgrade the Heart.`,
   )
 }
 
@@ -129,7 +138,10 @@ function checkedCommand(verb: string, fields: unknown): Command {
   return commandOf(verb, check(commands[verb][0], fields))
 }
 
-/** An item takes its role from the subject, which is all that NATS permissions can see. */
+/**
+ * Parses one request of a batch.
+ * Its role comes from the batch's subject, because NATS permissions only check subjects.
+ */
 function batchItem(role: string, item: unknown): Command | HeartError {
   try {
     const { verb, ...fields } = isObject(item) ? item : { verb: undefined }

@@ -7,10 +7,10 @@ import type { Turn } from '../transaction/turn.ts'
 import type { Command } from './commands.ts'
 import { accepted, refused } from './replies.ts'
 
-/** How long a request's first answer is kept for its repeats. */
+/** How long a receipt, the stored reply to a request, is kept for retries of that request. */
 const RECEIPT_KEPT = DAY
 
-/** What a message's repeats have in common. A higher `sequence` makes it a new message, and a lower one a stray. */
+/** Identifies a message across retries. For one `id`, a higher `sequence` is a new message and a lower one is stale. */
 export interface RequestKey {
   id: string
   sequence: number
@@ -36,7 +36,10 @@ function* answer(turn: Turn, { rule, request }: Command, admitAnswer?: AdmitAnsw
   }
 }
 
-/** Applies a message once. Its answer commits with its effects, and is given again to every repeat. */
+/**
+ * Wraps a message so that it is applied only once. The reply is stored as a receipt, in the same commit as the
+ * message's effects. A retry of the message gets the receipt's reply.
+ */
 function workOf<Result extends string | AdmitNeeded>(
   commands: Command[],
   requestKey: RequestKey | undefined,
@@ -69,7 +72,10 @@ export function singleWork(
   return workOf([command], requestKey, (turn) => answer(turn, command, admitAnswer))
 }
 
-/** Applies requests in order until the reply is half full, which leaves room for any one more. The sender repeats the rest. */
+/**
+ * Applies a batch's requests in order. It stops once the reply is half full, so that the last reply always fits.
+ * The sender puts the remaining requests in its next batch.
+ */
 export function batchWork(items: (Command | HeartError)[], requestKey: RequestKey | undefined): Work<string> {
   const commands = items.filter((item): item is Command => !(item instanceof HeartError))
   const work = workOf(commands, requestKey, function* (turn) {

@@ -11,12 +11,15 @@ import { startOf } from '../timing/schedule-decision.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** The id that an enqueue names, if it does. */
+/** The run's id, if the request fixes one through `idempotencyKey` or `id`. */
 export function namedRunId({ id, job, idempotencyKey }: Checked<'admin.enqueue'>, userId: string): string | undefined {
   return idempotencyKey === undefined ? id : keyedId(userId, job, idempotencyKey)
 }
 
-/** With `keep`, the asker is gone and cannot be told of a refusal, so the run is kept as failed. */
+/**
+ * Creates a run, if the door admits it. `keep` is for requests from the outbox, whose sender cannot be told of a
+ * refusal: a refused run is then stored as failed, where otherwise the refusal is thrown.
+ */
 export function* enqueue(
   turn: Turn,
   actor: Actor,

@@ -4,12 +4,17 @@ import { endRun, requeue, TOO_LATE } from '../state/run-state.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** A run fails at its fifth lost lease. It has that last one to itself, so that it takes no other run with it. */
+/**
+ * A run fails when it has lost this many leases.
+ * It executes alone on the last one, so that a crash harms no other run.
+ */
 export const MAX_LOST_LEASES = 5
 
 /**
  * Takes back expired leases, and cancels runs that are too late to start.
- * Workers could not renew before `reachableSince`, so each lease has its whole length from then.
+ *
+ * `reachableSince` is the end of the Heart's last outage. Workers could not renew during it, so no lease expires until
+ * a whole lease length after that.
  */
 export function* expireRuns(turn: Turn, reachableSince: number): Operation {
   const runs = yield* turn.records.find('runs', {
@@ -36,7 +41,7 @@ function* loseLease(turn: Turn, run: StoredRun): Operation {
     turn.afterCommit.push(() => logger.warn(about, 'A lease expired; the run goes back in the queue'))
     return yield* requeue(turn, run, run.dueAt, { reason: 'lease-lost' })
   }
-  const message = `The run lost its lease ${MAX_LOST_LEASES} times. It may crash or block its worker.`
+  const message = `The run lost its lease ${MAX_LOST_LEASES} times. Its handler may be crashing the worker, or blocking its event loop.`
   turn.afterCommit.push(() => logger.error(about, message))
   yield* endRun(turn, run, 'failed', { code: 'LEASE_LOST', message })
 }

@@ -15,7 +15,7 @@ import { gateOf, jobsWithRuns, positionOf, readyRuns, runAheadOf } from './ready
 
 type Poll = Checked<'work.lease'>
 
-/** The answer to a poll. Each run is already JSON, since it was written to learn its size. */
+/** The reply to a poll. Each run is already JSON text, because it was serialised to check that it fits in the reply. */
 export interface Granted {
   lease: string
   runs: string[]
@@ -27,7 +27,7 @@ interface Grant {
   worker: StoredWorker
   token: string
   runs: { stored: StoredRun; text: string }[]
-  /** How many more bytes its reply can hold. */
+  /** How many more bytes the reply can hold. */
   room: number
 }
 
@@ -48,19 +48,23 @@ export function* lease(turn: Turn, poll: Poll): Operation<Granted> {
 function* leaseRuns(turn: Turn, grant: Grant, runs: StoredRun[]): Operation {
   const workflowIds = runs.map(({ workflowId }) => workflowId)
   yield* together(turn.records.readAll('workflows', workflowIds), loadConversationLocks(turn, runs))
-  /** Conversations in which the run ahead did not start, so that the next poll must say whose turn it is. */
+  /** Conversations whose earliest run could not start. Their other runs wait for the next poll, to keep their order. */
   const undecided = new Set<string | undefined>()
   for (const run of runs) {
     if (grant.room <= 0) return
-    // A run that is no longer ready has gone ahead of another.
+    // A run that is no longer ready was already handled in this loop, as the run ahead of another.
     if (run.readyAt === undefined || undecided.has(run.conversationId)) continue
     const ahead = run.conversationId === undefined ? undefined : yield* runAheadOf(turn, grant.worker, run)
     if (ahead && !(yield* tryToLease(turn, grant, ahead))) undecided.add(run.conversationId)
-    // A run that ends or is set aside here leaves room for one that this search did not reach.
+    // If the run is not leased, the poll has room for one that the search did not return. So ask for another turn.
     if (undecided.has(run.conversationId) || !(yield* tryToLease(turn, grant, run))) turn.wakeBy(turn.now)
   }
 }
 
+/**
+ * Leases one run, and returns true. Returns false if the run is ended instead (over budget, undeliverable or too late),
+ * does not fit in the reply, or has to wait for its conversation.
+ */
 function* tryToLease(turn: Turn, grant: Grant, run: StoredRun): Operation<boolean> {
   const { now } = turn
   const workflow = yield* turn.records.read('workflows', run.workflowId)
@@ -126,7 +130,10 @@ function whyUndeliverable(run: StoredRun, size: number, room: number): StoredRun
   }
 }
 
-/** Puts back, at no cost to them, the runs that were leased by polls whose replies never reached the worker. */
+/**
+ * Requeues the runs leased to polls whose replies never reached the worker.
+ * That costs them no attempt or lost lease.
+ */
 export function* requeueUndelivered(turn: Turn, { worker, poll, heard = poll }: Checked<'work.lease'>): Operation {
   if (heard >= poll - 1) return
   const running = yield* turn.records.find('runs', {

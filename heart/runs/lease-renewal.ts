@@ -5,6 +5,7 @@ import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { saveWorker } from './workers.ts'
 
+/** Extends a worker's leases, and replies with the runs whose leases it has lost. */
 export function* renew(
   turn: Turn,
   { worker: id, runs, waiting }: Checked<'work.renew'>,

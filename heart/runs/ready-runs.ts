@@ -3,17 +3,20 @@ import { otherCalledRuns } from '../state/conversation-lock.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** Where a run stands among those of its time. One that is not stored yet comes last. */
+/** A run's place in the order of creation, which breaks ties in due time. A run that is not stored yet comes last. */
 export function positionOf({ position }: StoredRun): number {
   return position ?? Number.MAX_SAFE_INTEGER
 }
 
-/** The runs that this very turn has made ready. One that is leased now is written once, and never read back. */
+/** The ready runs that this turn has created but not yet written. Leasing one now saves a second write and a read. */
 function newRuns({ records, now }: Turn): StoredRun[] {
   return records.unwritten('runs').filter(({ readyAt }) => readyAt !== undefined && readyAt <= now)
 }
 
-/** A worker's jobs that have runs ready, the one whose run has waited longest first, and whether the store has any of them. */
+/**
+ * The worker's jobs that have ready runs, ordered by how long their oldest run has waited.
+ * The value is false for a job whose only ready runs are unwritten ones from this turn.
+ */
 export function* jobsWithRuns(turn: Turn, { jobs }: StoredWorker): Operation<Map<string, boolean>> {
   const firstOfEach = {
     match: { column: 'job', values: jobs },
@@ -32,7 +35,7 @@ export function* jobsWithRuns(turn: Turn, { jobs }: StoredWorker): Operation<Map
   return names
 }
 
-/** What a job's running runs are counted by, if it limits them. */
+/** The gate of a job with a `concurrency` limit. The job's running runs carry it, so that an index can count them. */
 export function gateOf(job: StoredJob | undefined): string | undefined {
   return job?.concurrency === undefined ? undefined : `job:${job.id}`
 }
@@ -43,13 +46,13 @@ function* roomFor({ records }: Turn, { app, jobs }: StoredWorker, name: string):
   if (job?.app !== app) return 0
   const gate = gateOf(job)
   if (gate === undefined) return Number.POSITIVE_INFINITY
-  // The job's lock makes Hearts count its running runs one after another.
+  // Lock the job, so that two Hearts cannot both count its running runs and both fill the last slot.
   yield* records.lock('jobs', name)
   const search = { match: { column: 'gate', values: [gate] }, order: { column: 'position' } }
   return (job.concurrency ?? 0) - (yield* records.count('runs', search))
 }
 
-/** Locks the first runs of a job, as many as are wanted and the worker may start. */
+/** Locks and returns a job's oldest ready runs: up to `wanted`, and no more than the job's `concurrency` allows. */
 export function* readyRuns(
   turn: Turn,
   worker: StoredWorker,
@@ -60,14 +63,15 @@ export function* readyRuns(
   const match = { column: 'job', values: [job] }
   const search = { match, order: { column: 'readyAt', to: turn.now }, limit, lock: 'skip', writtenOnly: true } as const
   const fresh = newRuns(turn).filter((run) => run.job === job)
-  // If its new runs are no longer among the unwritten, a search or a count has stored them since.
+  // Search the store also when no unwritten run is left: a query since `jobsWithRuns` may have flushed them to the
+  // store.
   const stored = hasStored || !fresh.length ? yield* turn.records.find('runs', search) : []
   return [...stored, ...fresh].sort((a, b) => a.dueAt - b.dueAt).slice(0, limit)
 }
 
 /**
- * The run that has waited for this one's conversation since before it, and that the worker can start in its stead.
- * The search missed that run if it left its gate meanwhile, or stands behind others of its job.
+ * An older run of the same conversation that this worker can start, and that must go before `run`.
+ * The poll's search misses such a run if it left its gate after the search, or is queued behind other runs of its job.
  */
 export function* runAheadOf(turn: Turn, worker: StoredWorker, run: StoredRun): Operation<StoredRun | undefined> {
   for (const other of (yield* otherCalledRuns(turn, run)).sort((a, b) => positionOf(a) - positionOf(b))) {

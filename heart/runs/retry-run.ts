@@ -8,6 +8,7 @@ import { saveRun } from '../state/run-state.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
+/** An operator's `retryRun`: makes a failed run pending again. Automatic retries are in `settle.ts`. */
 export function* retry(
   turn: Turn,
   actor: Actor,
@@ -23,7 +24,8 @@ export function* retry(
   const workflow = yield* turn.records.lock('workflows', run.workflowId)
   yield* passDoor(turn, run, workflow, admitAnswer)
   if (run.refused) countRun(turn, workflow)
-  // A cancel reaches only unfinished runs, and this one must not bring back a recurrence that went while it lay failed.
+  // A cancel only marks unfinished runs. If the recurrence was cancelled while this run was failed, mark the run now,
+  // so that it cannot schedule the recurrence again.
   if (run.origin?.plan.recurrence && !(yield* turn.records.lock('heartbeats', run.heartbeatId ?? '')))
     run.superseded = true
   const fresh = { losses: undefined, refused: undefined, endedAt: undefined, deadline: undefined, paused: undefined }

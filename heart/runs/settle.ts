@@ -5,6 +5,7 @@ import { retryDelay } from '../timing/retry-delay.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
+/** Records how a worker's attempt ended: the run completes, fails for good, or is requeued for another attempt. */
 export function* settle(turn: Turn, request: Checked<'work.settle'>): Operation<Answer<'work.settle'>> {
   const run = yield* requireLeased(turn, request.run)
   run.deadline = undefined

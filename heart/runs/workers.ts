@@ -8,7 +8,10 @@ import { lockNote, noteId, removeNote, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** A silent worker is remembered this long, so that one that comes back does not declare an old list of jobs anew. */
+/**
+ * How long a silent worker's record is kept.
+ * A worker that finds its record gone declares its jobs again, which could overwrite a newer deploy's.
+ */
 const REMEMBERED_FOR = DAY
 
 export function saveWorker(turn: Turn, worker: Omit<StoredWorker, 'seenAt' | 'expiresAt'>): void {
@@ -41,7 +44,10 @@ function* saveJob(
   yield* schema === undefined ? removeNote(turn.records, 'schema', name) : setNote(turn.records, 'schema', name, schema)
 }
 
-/** A worker's start, in one step. An older version of its app serves runs, and changes nothing that a newer declared. */
+/**
+ * Registers a starting worker, its jobs and its recurring jobs.
+ * A worker from an older version of the app may execute runs, but changes nothing that a newer version has declared.
+ */
 export function* declare(
   turn: Turn,
   { app, version, worker, jobs }: Checked<'work.declare'>,
@@ -70,7 +76,7 @@ export function* declare(
   return {}
 }
 
-/** The jobs of a dispatcher that runs none. What workers have declared stands. */
+/** Registers the jobs of a dispatcher that has no worker. A job that a worker has declared is not overwritten. */
 export function* describeJobs(turn: Turn, { jobs }: Checked<'admin.describe'>): Operation<Answer<'admin.describe'>> {
   yield* loadJobs(turn, jobs)
   for (const job of jobs)

@@ -3,14 +3,19 @@ import { lockNote, noteId, removeNote, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-// One run of a conversation has the floor. The others wait at a gate, out of the queue, so that they hold up nobody.
-// A free floor calls one run of each job back to the queue. It stays `called` until it starts, ends or waits again.
+// The runs of a conversation execute one at a time, and the running one holds the conversation's lock.
+//
+// A run that finds the lock taken waits at a gate: its `gate` column is set, which takes it out of the ready queue, so
+// that it delays no other run. When the lock is released, the first waiting run of each job is "called": it returns to
+// the ready queue. It is listed in `called` until it starts, ends or has to wait again.
 
 function gateOf(conversationId: string, job: string): string {
   return `conversation:${JSON.stringify([conversationId, job])}`
 }
 
-/** Locks the floors of these runs' conversations in one go, so that two turns seldom each hold one that the other needs. */
+/**
+ * Loads and row-locks the notes of these runs' conversations in one query, which makes deadlocks between turns rare.
+ */
 export function loadConversationLocks({ records }: Turn, runs: StoredRun[]): Operation {
   const ids: string[] = []
   for (const { conversationId } of runs)
@@ -18,7 +23,10 @@ export function loadConversationLocks({ records }: Turn, runs: StoredRun[]): Ope
   return records.lockAll('notes', ids)
 }
 
-/** The other runs that were called to this run's floor, if that is free. It waits for no lock. */
+/**
+ * The other called runs of this run's conversation, if its lock is free.
+ * Runs that another turn has locked are skipped.
+ */
 export function* otherCalledRuns({ records }: Turn, { id, conversationId = '' }: StoredRun): Operation<StoredRun[]> {
   const { holder, called = [] } = (yield* lockNote(records, 'conversation', conversationId)) ?? {}
   const values = called.filter((other) => other !== id)
@@ -26,7 +34,7 @@ export function* otherCalledRuns({ records }: Turn, { id, conversationId = '' }:
   return yield* records.find('runs', { match: { column: 'id', values }, lock: 'skip', writtenOnly: true })
 }
 
-/** Gives a run the floor, or returns the gate at which it has to wait. */
+/** Gives a run its conversation's lock. If another run holds it, returns the gate at which this run has to wait. */
 export function* acquireConversationLock(
   turn: Turn,
   { id, job, conversationId }: StoredRun,
@@ -43,8 +51,8 @@ export function* acquireConversationLock(
 }
 
 /**
- * Called when a run stops or ends. Returns the runs that may leave their gate if the floor is now free:
- * the first of each job that has none called already, so that a job without a worker blocks no other.
+ * Releases the lock when a run stops executing or ends, and returns the runs to call from their gates. One run is
+ * called for each job that has none called yet, so that a job without a worker does not block the other jobs.
  */
 export function* releaseConversationLock(turn: Turn, { id, conversationId }: StoredRun): Operation<StoredRun[]> {
   if (conversationId === undefined) return []
@@ -63,7 +71,10 @@ export function* releaseConversationLock(turn: Turn, { id, conversationId }: Sto
   return next
 }
 
-/** It needs no lock, since whoever starts or ends one of these runs has to wait for the floor's. */
+/**
+ * The runs among these ids that are still in the ready queue. They need no row locks: any turn that starts or ends one
+ * must first lock the conversation's note, which this turn holds.
+ */
 function* stillQueued({ records }: Turn, values: string[]): Operation<StoredRun[]> {
   const runs = values.length ? yield* records.find('runs', { match: { column: 'id', values } }) : []
   return runs.filter(({ readyAt }) => readyAt !== undefined)

@@ -9,7 +9,7 @@ import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
 
 type PauseReason = Extract<EventBody, { type: 'HeartbeatPaused' }>['reason']
 
-/** Stores a heartbeat, with the columns that follow from its state. */
+/** Saves a heartbeat, and derives the indexed columns `wakeAt` and `keptSince` from its state. */
 export function saveHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): void {
   const { state, waiting, heldUntil } = heartbeat
   heartbeat.wakeAt = state === 'active' && !waiting ? (heldUntil ?? dueTime(heartbeat)) : undefined
@@ -18,7 +18,7 @@ export function saveHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): void {
   turn.records.put('heartbeats', heartbeat)
 }
 
-/** The heartbeat that a run was fired from, as it was then. */
+/** Rebuilds the heartbeat that fired a run, as it was at that fire. */
 export function originOf(run: StoredRun): StoredHeartbeat | undefined {
   const { heartbeatId: id, origin, job, userId, workflowId, scope, input, scheduledFor: nextFor } = run
   if (id === undefined || !origin) return undefined
@@ -45,7 +45,10 @@ export function pause(turn: Turn, heartbeat: StoredHeartbeat, by: By, reason: Pa
   turn.logEvents(heartbeat, { type: 'HeartbeatPaused', by, reason })
 }
 
-/** Records as skipped the occurrences that are due, and that a pause, a cancel or a new time will keep from firing. */
+/**
+ * Records a recurrence's overdue occurrences as skipped.
+ * It is called before a pause, a cancel or a change of time, which would otherwise drop them with no event.
+ */
 export function skipOverdue(turn: Turn, heartbeat: StoredHeartbeat, upTo = Number.POSITIVE_INFINITY): void {
   const { plan, state, offset = 0 } = heartbeat
   if (state !== 'active' || !plan.recurrence) return
@@ -56,7 +59,7 @@ export function skipOverdue(turn: Turn, heartbeat: StoredHeartbeat, upTo = Numbe
     heartbeat.nextFor = series.next(overdue.last)
     turn.logEvents(heartbeat, skipped({ ...overdue, reason: 'missed' }))
   } catch {
-    // A recurrence that cannot be read has no occurrences to count, and must still be able to pause or go.
+    // An unreadable recurrence has no occurrences to record, and pausing or cancelling it must still work.
   }
 }
 

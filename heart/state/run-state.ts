@@ -12,7 +12,7 @@ import { countFailure, saveHeartbeat } from './heartbeat-state.ts'
 export const DISMISSED: RunError = { message: 'Cancelled with its workflow, or because its user was removed.' }
 export const TOO_LATE: RunError = { message: 'Cancelled as late: no worker took it within maxLateness.' }
 
-/** Stores a run, with the columns that follow from its state. */
+/** Saves a run, and derives the indexed columns `readyAt`, `wakeAt`, `keptSince` and `openFor` from its state. */
 export function saveRun(turn: Turn, run: StoredRun): void {
   const { state } = run
   const pending = state === 'pending'
@@ -47,14 +47,14 @@ export function runOf(turn: Turn, heartbeat: StoredHeartbeat, scheduledFor: numb
   }
 }
 
-/** Keeps a run that the door refused, so that nothing is lost and `retryRun` can submit it. */
+/** Saves a run that the door refused as failed, so that it is not lost and `retryRun` can submit it later. */
 export function saveRefusedRun(turn: Turn, run: StoredRun, refusal: Refusal): void {
   const error = failureOf(refusal)
   saveRun(turn, Object.assign(run, { state: 'failed', refused: true, error, endedAt: turn.now, deadline: undefined }))
   turn.reportJobEvent(run, { type: 'JobFailed', error })
 }
 
-/** Takes a run from its worker or its gate, and lets whatever waited for it go on. */
+/** Clears a run's lease and gate, and releases its conversation's lock, so that the runs waiting for it can start. */
 function* release(turn: Turn, run: StoredRun): Operation {
   if (run.gate !== undefined) turn.readyBy(turn.now)
   run.lease = undefined
@@ -69,7 +69,7 @@ function* release(turn: Turn, run: StoredRun): Operation {
 
 type Retrying = Omit<Extract<JobEventBody, { type: 'JobRetrying' }>, 'type' | 'retryAt'>
 
-/** Puts a running run back in the queue. Only an `error` uses up its attempt. */
+/** Puts a running run back in the queue. The attempt only counts towards the retry limit if the reason is `error`. */
 export function* requeue(turn: Turn, run: StoredRun, dueAt: number, why: Retrying): Operation {
   if (run.dismissed) return yield* endRun(turn, run, 'cancelled', DISMISSED)
   turn.reportJobEvent(run, { type: 'JobRetrying', retryAt: iso(dueAt), ...why })
@@ -80,7 +80,7 @@ export function* requeue(turn: Turn, run: StoredRun, dueAt: number, why: Retryin
   yield* release(turn, run)
 }
 
-/** The one way in which a run ends. */
+/** Ends a run as completed, failed or cancelled. Every run that has been pending or running ends through here. */
 export function* endRun(
   turn: Turn,
   run: StoredRun,
@@ -97,6 +97,7 @@ export function* endRun(
   if (run.awaited || run.origin?.plan.pauseAfterFailures) yield* updateHeartbeatAfter(turn, run)
 }
 
+/** Wakes a heartbeat that was waiting for this run, and updates its count of failures in a row. */
 function* updateHeartbeatAfter(turn: Turn, run: StoredRun): Operation {
   const heartbeat = yield* turn.records.lock('heartbeats', run.heartbeatId ?? '')
   if (!heartbeat) return

@@ -3,7 +3,10 @@ import { LRUCache } from 'lru-cache'
 import { HeartError, messageOf, quote } from '../../events/contract/errors.ts'
 import { DAY, HOUR } from '../../events/contract/time.ts'
 
-/** A cron pattern over wall time alone. croner is never asked about zones, where it loses and doubles runs. */
+/**
+ * A cron pattern, evaluated in wall time with no zone. `Zone` does the conversion, because croner's own zone support
+ * skips and repeats occurrences around daylight-saving changes.
+ */
 export class CronPattern {
   readonly #cron: Cron
   readonly #firstDay: number
@@ -28,7 +31,7 @@ export class CronPattern {
     return this.#cron.nextRun(new Date(wall))?.getTime() ?? Number.POSITIVE_INFINITY
   }
 
-  /** The matches of any matching day, in ms from its midnight. */
+  /** The times of day that the pattern matches, in ms from midnight. */
   get timesOfDay(): number[] {
     if (this.#timesOfDay) return this.#timesOfDay
     const times: number[] = []
@@ -43,7 +46,7 @@ export class CronPattern {
     return new Set(this.timesOfDay.map((time) => Math.floor(time / HOUR))).size === 24
   }
 
-  /** The least wall time between two matches, judged over its first hundred days. */
+  /** The shortest wall time between two consecutive matches, measured over the first 100 days that match. */
   get shortestGap(): number {
     const times = this.timesOfDay
     const gaps = times.slice(1).map((time, index) => time - (times[index] ?? 0))

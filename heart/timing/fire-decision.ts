@@ -3,7 +3,7 @@ import { MINUTE, millis } from '../../events/contract/time.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import { type Series, type Span, seriesOf } from './series.ts'
 
-/** An occurrence that is found later than this is missed. */
+/** With `missed: 'skip'`, an occurrence counts as missed once it is overdue by more than this. */
 const MISSED_AFTER = MINUTE
 const CHOICES = ['missed', 'overlap'] as const
 
@@ -11,7 +11,7 @@ export interface Skip extends Span {
   reason: 'overlap' | 'missed' | 'late'
 }
 
-/** Between them, `skip` and `fire` account for every occurrence before `next`. A one-shot has no `next`. */
+/** Every due occurrence before `next` is covered by either `skip` or `fire`. A one-shot has no `next`. */
 export interface FireDecision {
   skip?: Skip
   fire?: { scheduledFor: number; missed: number }
@@ -27,15 +27,15 @@ export function untilOf({ until }: Plan): number {
   return until === undefined ? Number.POSITIVE_INFINITY : Date.parse(until)
 }
 
-/** A recurrence's occurrences that are not yet accounted for, up to an instant. */
+/** The occurrences up to an instant that have been neither fired nor skipped. */
 export function occurrencesUpTo({ plan, nextFor }: StoredHeartbeat, series: Series, instant: number): Span | undefined {
   const to = Math.min(instant, untilOf(plan))
   return nextFor <= to ? series.span(nextFor, to) : undefined
 }
 
 /**
- * What a due heartbeat does now; `busy` says that its previous run is unfinished.
- * The next occurrence follows from the last and never from the clock, so a late fire shifts nothing.
+ * Decides whether a due heartbeat fires, skips or waits. `busy` means that its previous run is unfinished.
+ * The next occurrence is computed from the last one and not from `now`, so a late fire does not shift the schedule.
  */
 export function decideFire(heartbeat: StoredHeartbeat, busy: boolean, now: number): FireDecision | 'wait' {
   const { plan, nextFor, offset = 0 } = heartbeat
@@ -83,7 +83,10 @@ export function occurrenceAfter({ plan, nextFor, offset = 0 }: StoredHeartbeat, 
   return series.next(series.span(nextFor, instant).last)
 }
 
-/** A heartbeat's next due times, as far as its limits allow and its recurrence can be read. */
+/**
+ * Up to `most` of a heartbeat's next due times.
+ * The list stops at `until` or `maxFires`, or if the recurrence is unreadable.
+ */
 export function comingTimes(heartbeat: StoredHeartbeat, most: number): number[] {
   const { plan, offset = 0 } = heartbeat
   const times: number[] = []

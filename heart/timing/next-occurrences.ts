@@ -14,7 +14,7 @@ const argumentsSchema = z.object({
     .refine((count) => count <= 100_000, pastLimit('must be at most 100,000')),
 })
 
-/** The coming instants of a recurrence, strictly after `after`. An interval is counted from there. */
+/** The next `count` occurrences of a recurrence, strictly after `after`. An interval is counted from `after`. */
 export function nextOccurrences(recurrence: Recurrence, after: Instant, count: number): Date[] {
   const checked = validate(argumentsSchema, { recurrence, after, count }, 'arguments')
   const series = seriesOf(checked.recurrence)

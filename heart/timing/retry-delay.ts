@@ -5,8 +5,8 @@ const ATTEMPTS = 10
 const BACKOFF = 10 * SECOND
 
 /**
- * How long to wait after so many failed attempts, or `undefined` when none is left.
- * Without a policy a recurrence's run has one attempt, since its next occurrence is the retry.
+ * How long to wait after `attempts` failed attempts, or `undefined` if no attempt is left. The delay doubles each time,
+ * up to a day. A recurrence's run gets one attempt unless its job has a policy, since the next occurrence is its retry.
  */
 export function retryDelay(policy: RetryPolicy | undefined, attempts: number, recurring: boolean): number | undefined {
   if (attempts >= (policy?.attempts ?? (recurring && !policy ? 1 : ATTEMPTS))) return undefined

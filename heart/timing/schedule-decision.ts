@@ -6,7 +6,7 @@ import type { StoredHeartbeat } from '../records/stored.ts'
 import { endReason, occurrenceAfter } from './fire-decision.ts'
 import { sameRecurrence, seriesOf } from './series.ts'
 
-/** A heartbeat as it is asked for, with its owner settled. */
+/** A request to schedule a heartbeat, after its user, scope and workflow have been worked out. */
 export interface ScheduleIntent {
   id: string
   job: string
@@ -15,9 +15,11 @@ export interface ScheduleIntent {
   scope: Scope
   workflowId: string
   declaredBy?: string | undefined
-  /** Who publishes: code outside any run, a run fired from this id (which may only `reschedule`), or another run. */
+  /**
+   * Who schedules: code outside any run, a run fired from this id (through `publish` or `reschedule`), or another run.
+   */
   source: 'outside' | 'own-run' | 'reschedule' | 'other-run'
-  /** When it was asked for. */
+  /** When the request was made. `after` counts from this time. */
   at: number
 }
 
@@ -27,8 +29,9 @@ export function startOf({ runAt, after }: Pick<Plan, 'runAt' | 'after'>, at: num
 }
 
 /**
- * The heartbeat that a intent makes, and whether it leaves the timer of the one before it alone.
- * `previous` is the stored heartbeat, or the one-shot whose run is still under way.
+ * Computes the heartbeat to store. `keepsTime` is true if the previous heartbeat's next due time is kept, as when
+ * startup code publishes an unchanged recurrence again. `previous` is the stored heartbeat, or a fired one-shot whose
+ * run is unfinished.
  */
 export function decideSchedule(
   intent: ScheduleIntent,
@@ -43,7 +46,7 @@ export function decideSchedule(
     source !== 'reschedule' &&
     previous.anchor === anchor &&
     sameRecurrence(previous.plan.recurrence, plan.recurrence)
-  // A run that repeats a fixed `runAt` must not start the same occurrences over.
+  // If a run publishes its recurrence again with the same `runAt`, restarting from there would repeat past occurrences.
   const keepsTime = unchanged && (source === 'outside' || anchor !== undefined) && Boolean(plan.recurrence)
   const continues = unchanged || source === 'reschedule' || source === 'own-run'
 

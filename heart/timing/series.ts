@@ -5,19 +5,22 @@ import { DAY, END_OF_TIME, millis } from '../../events/contract/time.ts'
 import { type CronPattern, cronPattern, startOfDay } from './cron-pattern.ts'
 import { type Zone, zoneNamed } from './zone.ts'
 
-/** A run of occurrences: how many, and the latest. */
+/** Consecutive occurrences: how many there are, and the time of the last. */
 export interface Span {
   count: number
   last: number
 }
 
-/** A recurrence's occurrences, worked out apart from any clock or store. */
+/** Computes a recurrence's occurrences. It reads no clock and no store. */
 export interface Series {
-  /** The first occurrence of a recurrence that is published now, with or without a time to start at. */
+  /**
+   * The first occurrence of a recurrence that is published at `now`.
+   * `start` comes from `runAt` or `after`, if given.
+   */
   first(start: number | undefined, now: number): number
-  /** The occurrence that follows one. */
+  /** The occurrence after the given one. */
   next(occurrence: number): number
-  /** The occurrences from one of them up to an instant, both included. */
+  /** The occurrences from `occurrence` up to `to`, both included. */
   span(occurrence: number, to: number): Span
   shortestGap(): number
 }
@@ -38,7 +41,8 @@ function intervalSeries(every: number): Series {
 class CronSeries implements Series {
   readonly #pattern: CronPattern
   readonly #zone: Zone
-  // Heartbeats that share a pattern and a zone come due together, and all ask the same questions.
+  // The last results of `next` and `span`. Heartbeats with one pattern and zone come due together, and repeat the same
+  // calls.
   #known = { after: 0, next: 0 }
   #counted = { from: Number.NaN, span: { count: 0, last: 0 }, next: 0 }
 
@@ -56,7 +60,10 @@ class CronSeries implements Series {
     return this.#known.next
   }
 
-  /** Counts a day at a time, so that a long outage costs no more than its days. */
+  /**
+   * Counts a whole day's occurrences at once, so that the cost of a long outage grows with its days, not its
+   * occurrences.
+   */
   span(from: number, to: number): Span {
     const counted = this.#counted
     if (counted.from === from && counted.span.last <= to && to < counted.next) return counted.span
@@ -67,7 +74,8 @@ class CronSeries implements Series {
       const midnight = startOfDay(next + offset) - offset
       const dayEnd = Math.min(midnight + DAY - 1, to)
       const end = (this.#zone.changeBetween(next, dayEnd) ?? dayEnd + 1) - 1
-      // A skipped time can land on the midnight of a day that the pattern does not match.
+      // A time skipped by daylight saving moves to the end of the gap, which may be midnight of a day that does not
+      // match.
       const dayMatches = next > midnight || this.#pattern.next(midnight + offset - 1) < midnight + offset + DAY
       const later = (dayMatches ? this.#pattern.timesOfDay : []).filter(
         (time) => midnight + time > next && midnight + time <= end,
@@ -84,8 +92,9 @@ class CronSeries implements Series {
   }
 
   /**
-   * A time that the clocks repeat counts on its first pass, and on both if the pattern covers every hour.
-   * So the search starts at the earliest wall time that may still lie ahead, and ends at the first sure one.
+   * When daylight saving repeats a wall time, its first pass is an occurrence. Its second pass is one too if the
+   * pattern covers every hour. So the search starts at the earliest wall time that could still be ahead of `after`, and
+   * stops at the first match whose first pass is ahead.
    */
   #findNext(after: number): number {
     let soonest = END_OF_TIME + DAY
@@ -101,7 +110,7 @@ class CronSeries implements Series {
 
 const cronSeries = new LRUCache<string, Series>({ max: 10_000 })
 
-/** Refuses a pattern or a zone that cannot be used. */
+/** The series of a recurrence. Throws if its interval, pattern or time zone is invalid. */
 export function seriesOf(recurrence: NonNullable<Plan['recurrence']>): Series {
   if ('every' in recurrence) return intervalSeries(millis(recurrence.every))
   const key = `${recurrence.timeZone}\0${recurrence.cron}`

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache'
 import { HeartError, quote } from '../../events/contract/errors.ts'
 import { DAY, HOUR, MINUTE, SECOND } from '../../events/contract/time.ts'
 
-/** A UTC day's offset from UTC, and the one change that it may hold. */
+/** A zone's offset at the start of one UTC day, and the change of offset during that day, if there is one. */
 interface Day {
   offset: number
   change?: { at: number; offset: number }
@@ -15,7 +15,7 @@ export class Zone {
 
   constructor(name: string) {
     try {
-      // Intl also takes abbreviations, and reads BST as Dhaka.
+      // Refuse abbreviations. Intl accepts them with surprising results: it reads BST as Bangladesh's time.
       if (name !== 'UTC' && !name.includes('/')) throw new RangeError()
       this.#format = new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' })
     } catch {
@@ -40,7 +40,10 @@ export class Zone {
     return undefined
   }
 
-  /** When the clocks show this time: once, or twice if they repeat it. A time that they skip maps to the gap's end. */
+  /**
+   * The instants at which the zone's clocks show a wall time: one, or two if daylight saving repeats the time.
+   * A time that daylight saving skips maps to the end of the gap.
+   */
   instantsOf(wall: number): [number, ...number[]] {
     const change = this.changeBetween(wall - DAY, wall + DAY)
     if (change === undefined) return [wall - this.offsetAt(wall)]

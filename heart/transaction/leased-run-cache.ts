@@ -1,12 +1,12 @@
 import type { Row } from '../../store/store.ts'
 import type { StoredRun } from '../records/stored.ts'
 
-/** Runs that end at another Heart are never taken, so all are forgotten whenever they hold this much JSON. */
+/** The cache is emptied at this size. Entries would otherwise pile up for runs that are settled at another Heart. */
 const MOST_CHARACTERS = 2_000_000
 
 /**
- * The runs that this Heart leased lately, so that their JSON need not be parsed and checked again when they end.
- * The store stays the only truth: a run is handed out only for a row that still is as it was written.
+ * Caches the runs that this Heart has leased, so that settling one need not parse and validate its JSON again.
+ * The row is still read from the store, and the cached run is only used if that row is unchanged.
  */
 export class LeasedRunCache {
   readonly #runs = new Map<unknown, { row: Row; run: StoredRun; size: number }>()
@@ -22,7 +22,10 @@ export class LeasedRunCache {
     this.#runs.set(row.id, { row, run, size })
   }
 
-  /** Only once, since the taker changes it in place, and may yet be rolled back. */
+  /**
+   * Removes a run from the cache and returns it.
+   * It cannot stay cached: the caller mutates it, and may then roll back.
+   */
   take(row: Row): StoredRun | undefined {
     const kept = this.#runs.get(row.id)
     if (!kept) return undefined

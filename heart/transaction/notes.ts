@@ -3,11 +3,11 @@ import type { Tally } from '../../events/contract/status.ts'
 import type { Operation } from './operation.ts'
 import type { UnitOfWork } from './unit-of-work.ts'
 
-/** The small facts that share the table `notes`, by kind. */
+/** Notes are small key-value records that share the table `notes`. This lists each kind, with its key and its value. */
 export interface Notes {
-  /** Under `head`: the log's name and its last `seq`. */
+  /** Under the key `head`: the log's id and its last `seq`. */
   log: { name: string; seq: number }
-  /** By a durable sink's name. */
+  /** By durable sink: its position in the log, and which reader holds its name until when. */
   cursor: { seq?: number; holder?: string; heldUntil?: number }
   /** By app: the newest version that has started, and its recurring jobs. */
   app: { version?: number; recurring: string[] }
@@ -15,19 +15,25 @@ export interface Notes {
   schema: unknown
   /** By heartbeat id: the budgeted workflow that publishing this id continues. */
   budget: { workflowId: string; userId: string }
-  /** By conversation: the run that has the floor, those that were called to it, and the jobs whose runs wait. */
+  /**
+   * By conversation: the run that holds its lock, the runs called from their gates, and the jobs that have waiting
+   * runs.
+   */
   conversation: { holder?: string; called?: string[]; jobs: string[] }
-  /** By user: written only so that Hearts count that user's heartbeats one after another. */
+  /** By user: a row to lock while that user's heartbeats are counted. The value is not used. */
   quota: number
-  /** By `workflowId:…` or `userId:…`: when it was cleared and its last run then, for outbox rows that arrive later. */
+  /**
+   * By `workflowId:<id>` or `userId:<id>`: when the workflow or user was cleared, and the position of its last run at
+   * that time. Outbox rows that arrive later from those runs are dropped.
+   */
   cleared: { at: number; lastRun: number }
-  /** By run id: why a heartbeat's run was cancelled, once the run itself is gone. */
+  /** By run id: why a heartbeat's run was cancelled. `explain` reads this after retention has removed the run. */
   cancelled: RunError
   /** By the digest of a line that was imported. */
   imported: true
-  /** By Heart. */
+  /** By Heart id: where the Heart runs, and when it last reported. */
   heart: { host: string; startedAt: number; seenAt: number }
-  /** By minute. */
+  /** By minute: counts of fires and runs, for the status and the dashboard's charts. */
   activity: Tally
 }
 type Kind = keyof Notes
@@ -60,7 +66,7 @@ export function* removeNote(records: UnitOfWork, kind: Kind, key: string): Opera
   if (yield* records.lock('notes', noteId(kind, key))) records.remove('notes', noteId(kind, key))
 }
 
-/** The notes of one kind with their keys, in the order of the keys, from one on. */
+/** Up to `limit` notes of one kind as [key, value] pairs, sorted by key, starting at the key `from`. */
 export function* listNotes<K extends Kind>(
   records: UnitOfWork,
   kind: K,

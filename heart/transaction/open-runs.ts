@@ -2,7 +2,7 @@ import type { StoredRun } from '../records/stored.ts'
 import type { Operation } from './operation.ts'
 import type { UnitOfWork } from './unit-of-work.ts'
 
-/** Heartbeats' runs that are pending or running, as one transaction has them. */
+/** One transaction's cache of each heartbeat's open runs: those that are pending or running. */
 export class OpenRuns {
   readonly #records: UnitOfWork
   readonly #byHeartbeat = new Map<string, Set<StoredRun>>()
@@ -11,7 +11,7 @@ export class OpenRuns {
     this.#records = records
   }
 
-  /** Reads and locks those of several heartbeats in one go. */
+  /** Loads and locks the open runs of several heartbeats with one query. */
   *load(heartbeatIds: string[]): Operation {
     if (!heartbeatIds.length) return
     const values = [...new Set(heartbeatIds)].filter((id) => !this.#byHeartbeat.has(id))
@@ -27,7 +27,7 @@ export class OpenRuns {
     return runs?.size ? [...runs].filter((run) => run.openFor !== undefined) : []
   }
 
-  /** For a run that was just saved, which may have opened since its heartbeat's were read. */
+  /** Adds a run that was just saved, since it may have become open after its heartbeat's runs were loaded. */
   note(run: StoredRun): void {
     if (run.openFor !== undefined) this.#byHeartbeat.get(run.openFor)?.add(run)
   }

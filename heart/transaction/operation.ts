@@ -1,19 +1,23 @@
 import type { Awaitable } from '../../store/store.ts'
 
 /**
- * Work inside a transaction. It is written once, with `yield*` where `await` would stand,
- * and runs without a pause on a synchronous store, such as SQLite, and with pauses on an asynchronous one.
+ * Work inside a transaction, written as a generator with `yield*` where async code would have `await`.
+ * The same code then runs synchronously on a synchronous store, such as SQLite, and awaits each query on PostgreSQL.
  */
 export type Operation<Result = void> = Generator<Promise<unknown>, Result, unknown>
 
-/** A operation with nothing to do. It costs less than a new one, and most turns need few of the reads that they might. */
+/**
+ * An operation that does nothing.
+ * Sharing it is cheaper than creating a generator for each load that has nothing to read.
+ */
 export const NO_OPERATION: Operation = (function* () {})()
 
-/** The result of one of a transaction's methods. */
+/** Waits for the result of a `Transaction` method, which may or may not be a promise. */
 export function* resultOf<Result>(value: Awaitable<Result>): Operation<Result> {
   return (value instanceof Promise ? yield value : value) as Result
 }
 
+/** Runs an operation to its end. The result is a promise only if the operation had to wait for the store. */
 export function perform<Result>(operation: Operation<Result>, state = operation.next()): Awaitable<Result> {
   if (state.done) return state.value
   return state.value.then(
@@ -22,13 +26,13 @@ export function perform<Result>(operation: Operation<Result>, state = operation.
   )
 }
 
-/** Takes operations side by side, so that their reads share one trip to the store. None may need another's result. */
+/** Runs operations concurrently, so that their queries share one round trip. None may depend on another's result. */
 export function* together(...operations: Operation[]): Operation {
   const waiting: Promise<void>[] = []
   for (const operation of operations) {
     const result = operation === NO_OPERATION ? undefined : perform(operation)
     if (!result) continue
-    // A later operation may throw before this one is waited for.
+    // If a later operation throws, this promise is never awaited, and its rejection would be unhandled.
     result.catch(() => {})
     waiting.push(result)
   }

@@ -9,10 +9,10 @@ import type { LeasedRunCache } from './leased-run-cache.ts'
 import { OpenRuns } from './open-runs.ts'
 import { UnitOfWork } from './unit-of-work.ts'
 
-/** The asker of whatever the Heart does by its own rules. */
+/** The `by` of events that the Heart causes itself, such as a pause after too many failures. */
 export const BY_SYSTEM: By = { userId: SYSTEM_USER }
 
-/** What stays the same from turn to turn. */
+/** What all the turns of one Heart share. */
 export interface TurnContext {
   readonly settings: Settings
   readonly leased: LeasedRunCache
@@ -27,7 +27,7 @@ export interface JobEventEntry {
   attempt: number
 }
 
-/** One transaction as the rules see it: one moment in time, the records, and what to tell once it has committed. */
+/** One transaction as the rules see it: a fixed `now`, the records, and the events to publish once it has committed. */
 export class Turn {
   readonly now: number
   readonly records: UnitOfWork
@@ -37,8 +37,12 @@ export class Turn {
   readonly replyRoom: number
   readonly logEntries: LogEntry[] = []
   readonly jobEvents: JobEventEntry[] = []
+  /**
+   * Effects outside the store, such as log lines.
+   * They run once, after the commit, however often the turn is retried.
+   */
   readonly afterCommit: (() => void)[] = []
-  /** The soonest time at which something that this turn saw or wrote needs another. */
+  /** When the engine must next scan: the earliest due time that this turn has seen or written. */
   wakeAt = Number.POSITIVE_INFINITY
   /** The soonest time at which a run that this turn wrote, or made room for, can be leased. */
   readyAt = Number.POSITIVE_INFINITY
@@ -52,22 +56,24 @@ export class Turn {
     this.replyRoom = context.replyRoom()
   }
 
-  /** Logs events about a heartbeat as it is now, and returns that view of it. */
+  /** Adds events to the log, with a snapshot of the heartbeat as it is now. Returns that snapshot. */
   logEvents(heartbeat: StoredHeartbeat, ...events: EventBody[]): HeartbeatView {
     const view = heartbeatView(heartbeat)
     this.logEntries.push({ heartbeatId: heartbeat.id, userId: heartbeat.userId, heartbeat: view, events })
     return view
   }
 
-  /** Tells live observers about a run. */
+  /** Publishes a job event after the commit. Job events are not stored. */
   reportJobEvent(run: StoredRun, event: JobEventBody): void {
     this.jobEvents.push({ event, run, attempt: run.attempts })
   }
 
+  /** Asks the engine to scan for due work no later than `time`. */
   wakeBy(time: number | undefined): void {
     if (time !== undefined && time < this.wakeAt) this.wakeAt = time
   }
 
+  /** Notes that a run can be leased from `time` on, so that waiting workers and other Hearts learn of it. */
   readyBy(time: number | undefined): void {
     if (time === undefined) return
     this.readyAt = Math.min(this.readyAt, time)

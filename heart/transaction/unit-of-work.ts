@@ -7,7 +7,7 @@ import { NO_OPERATION, type Operation, resultOf } from './operation.ts'
 interface CachedRecord {
   readonly id: string
   record: Stored<RecordTable> | undefined
-  /** What the store holds. */
+  /** The row as the store has it, or `undefined` if it has not been inserted. */
   row: Row | undefined
   locked: boolean
 }
@@ -18,14 +18,18 @@ interface TableCache {
 }
 
 export interface Search extends Omit<Query, 'table'> {
-  /** May leave out `unwritten` records, which then need to be written only once, however they change meanwhile. */
+  /**
+   * Does not insert `unwritten` records before the search, which may therefore miss them.
+   * That saves an update if they change again in this transaction.
+   */
   writtenOnly?: boolean
 }
 
 /**
- * One transaction's records. Rules read and write them one at a time, and the store sees only batches:
- * reads are served from what was loaded, and writes are gathered until a search or the commit needs them.
- * There is one object for each record, which a rule changes in place and then hands to `put`.
+ * The records of one transaction. Rules read and write records one at a time, and this class turns that into batches:
+ * reads come from a cache, and writes are buffered until a search or the commit needs them.
+ *
+ * There is one object for each record. A rule changes it in place, and then calls `put`.
  */
 export class UnitOfWork {
   readonly transaction: Transaction
@@ -67,7 +71,7 @@ export class UnitOfWork {
     return records
   }
 
-  /** The records that this transaction has made, and the store has not seen yet. */
+  /** The records that this transaction has created, but not yet inserted into the store. */
   unwritten<Table extends RecordTable>(table: Table): Stored<Table>[] {
     const records: Stored<Table>[] = []
     for (const { row, record } of this.#cacheOf(table).changed)
@@ -75,7 +79,7 @@ export class UnitOfWork {
     return records
   }
 
-  /** A search whose columns are enough. */
+  /** Like `find`, but returns raw rows. It parses no JSON and caches nothing, so use it when the columns are enough. */
   *findRows(table: RecordTable, { match, order, limit, lock, writtenOnly }: Search): Operation<Row[]> {
     yield* this.#write(table, writtenOnly)
     return yield* resultOf(this.transaction.find({ table, match, order, limit, lock }))
@@ -86,7 +90,7 @@ export class UnitOfWork {
     return yield* resultOf(this.transaction.count({ table, ...search }))
   }
 
-  /** An id that was never read must be a new one. */
+  /** Saves a record. If the id has not been loaded in this transaction, the record is inserted, so it must be new. */
   put<Table extends RecordTable>(table: Table, record: Stored<Table>): void {
     this.#change(table, record.id, record)
   }
@@ -100,7 +104,7 @@ export class UnitOfWork {
     for (const table of Object.keys(stored)) yield* this.#write(table as RecordTable)
   }
 
-  /** When the first of the heartbeats and runs that it has locked is due. Other transactions pass over them. */
+  /** The earliest due time among the heartbeats and runs that this transaction has locked, which other scans skip. */
   soonestDueOfLocked(): number {
     let soonest = Number.POSITIVE_INFINITY
     for (const table of ['heartbeats', 'runs'] as const) {
@@ -110,7 +114,7 @@ export class UnitOfWork {
     return soonest
   }
 
-  /** After the commit, leaves the runs that hold a lease to the turn that will end them. */
+  /** Called after the commit: caches the running runs for the later turn that will settle them. */
   cacheLeasedRuns(): void {
     for (const { record, row } of this.#tables.get('runs')?.entries.values() ?? [])
       if (row?.state === 'running') this.#leased.keep(record as StoredRun, row)
@@ -175,7 +179,10 @@ export class UnitOfWork {
     return changed?.size ? this.#writeChanged(table, changed, writtenOnly) : NO_OPERATION
   }
 
-  /** Only columns that changed are set, since a database rewrites the indexes of any that is named. */
+  /**
+   * Writes a table's buffered changes.
+   * An update names only the changed columns, because a database may rewrite the index of every column that is named.
+   */
   *#writeChanged(table: RecordTable, changed: Set<CachedRecord>, writtenOnly: boolean): Operation {
     const removed: string[] = []
     const inserted: Row[] = []

@@ -12,24 +12,27 @@ import { enqueueThroughDispatcher } from './registry.ts'
 
 interface Traits<Input, GivenInput> {
   name: string
-  /** Whether it may submit work, now or later. */
+  /** Whether the job's runs may enqueue jobs and schedule heartbeats. */
   orchestrator?: boolean
-  /** What this input claims to be about. It may add keys to the run's scope, and never change one. */
+  /** Derives scope keys from the input. They are added to the run's scope, and may not change a key that it has. */
   scope?(input: Input): Scope
-  /** Whether it can continue a conversation. */
+  /** Whether the job's runs may have a `conversationId`. The runs of one conversation execute one at a time. */
   conversational?: boolean
   retry?: RetryPolicy
   /** How long one attempt may take. 30 minutes by default. */
   timeout?: Duration
   /** The most runs at once, across all workers. */
   concurrency?: number
-  /** May be async. Its result is not used, which is also what lets a job name itself in here. */
+  /**
+   * The handler, which may be async.
+   * Its result is ignored. The type is `void` so that the handler can refer to its own job without a circular type.
+   */
   run(context: JobContext<Input, GivenInput>): void
 }
 
 export interface JobDefinition<Schema extends z.ZodType = z.ZodUnknown>
   extends Traits<z.output<Schema>, z.input<Schema>> {
-  /** Checks the input as JSON keeps it, and parses it for `run`. */
+  /** The input's schema. It is applied to the input after a round trip through JSON, and `run` gets its output. */
   input?: Schema
   every?: never
   cron?: never
@@ -112,11 +115,14 @@ function recurringOf(
   return { recurrence: checked, ...rules }
 }
 
-/** For operators' tools, which do without one that cannot be written or is past the limits. */
+/**
+ * The input's JSON Schema, with which `heart schedule` checks input.
+ * `undefined` if zod cannot make one, or it is too large.
+ */
 function jsonSchemaOf(input: z.ZodType): unknown {
   try {
     const schema = z.toJSONSchema(input, { io: 'input', unrepresentable: 'any' })
-    // JSON Schema cannot say that the value as a whole may be left out.
+    // JSON Schema has no way to say that the whole input is optional, so `x-optional` says it.
     const optional = input.safeParse(undefined).success || undefined
     return json.parse(JSON.parse(JSON.stringify({ ...schema, 'x-optional': optional })))
   } catch {

@@ -6,7 +6,10 @@ import type { JobRuntime } from './job.ts'
 
 const inputField = z.object({ input: json.optional() })
 
-/** Parses an input in its stored form, and works out the scope that it claims. */
+/**
+ * Parses an input that has been through JSON, and returns it with the scope keys that the job's `scope` derives from
+ * it.
+ */
 export function readInput(job: JobRuntime, stored: unknown): { input: unknown; claim: Scope | undefined } {
   const { name } = job.declaration
   try {
@@ -19,7 +22,10 @@ export function readInput(job: JobRuntime, stored: unknown): { input: unknown; c
   }
 }
 
-/** Checks an input as a worker will read it back, so that what could not be read is refused when it is throwOrReject. */
+/**
+ * Returns the scope keys that a job derives from an input. The input is sent through JSON and parsed just as a worker
+ * will parse it, so that an input which would fail there is refused now, when it is submitted.
+ */
 export function claimOf(job: JobRuntime | undefined, input: unknown): Scope | undefined {
   if (!job?.input && !job?.scope) return undefined
   validate(compiled(inputField), { input }, 'request')

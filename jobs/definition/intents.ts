@@ -4,21 +4,21 @@ import type { Job } from './job.ts'
 import type { Start } from './request-options.ts'
 
 interface HeartbeatFields<Input> extends Start, Policies {
-  /** Global. Publishing an id again replaces the earlier heartbeat. */
+  /** Unique across all users. Publishing an id again replaces the earlier heartbeat. */
   id: string
   job: Job<Input> | string
   input?: NoInfer<Input>
   conversationId?: string
   recurrence?: Recurrence
-  /** Bounds this heartbeat's whole workflow. Only code outside a run may set one. */
+  /** Limits this heartbeat's whole workflow. Only code outside a run may set a budget. */
   budget?: Budget
 }
 
-/** A heartbeat as it is asked for. `input` is required when the job needs one. */
+/** The fields of a heartbeat to schedule. `input` is required when the job needs one. */
 export type HeartbeatSpec<Input = unknown> = HeartbeatFields<Input> &
   NoInfer<undefined extends Input ? unknown : { input: Input }>
 
-/** Asks for a job to be submitted later, once or on a recurrence. It holds intent only: no user, and no scope. */
+/** A request to submit a job later, once or on a recurrence. It has no user or scope: those come from its publisher. */
 export class ScheduleHeartbeat<Input = unknown> {
   declare readonly id: string
   declare readonly job: Job<Input> | string
@@ -27,7 +27,9 @@ export class ScheduleHeartbeat<Input = unknown> {
   declare readonly after?: Duration
   declare readonly conversationId?: string
   declare readonly recurrence?: Recurrence
-  /** Keeps plain objects, which have not been checked against their job, from passing for one. */
+  /**
+   * A private field makes the compiler reject a plain object here, whose `input` it has not checked against the job.
+   */
   declare private readonly checked: true
 
   constructor(spec: HeartbeatSpec<Input>) {
@@ -35,7 +37,7 @@ export class ScheduleHeartbeat<Input = unknown> {
   }
 }
 
-/** Asks for one heartbeat to be removed. A run that has already fired is left to finish. */
+/** A request to remove a heartbeat. A run that has already fired is left to finish. */
 export class CancelHeartbeat {
   readonly id: string
   declare private readonly cancels: true

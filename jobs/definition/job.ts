@@ -15,7 +15,7 @@ export interface Job<Input = unknown> extends AnyJob {
   enqueue<Via extends Tx | undefined = undefined>(...rest: EnqueueArguments<Input, Via>): Sent<Via, string, string>
 }
 
-/** What a dispatcher uses of a job. */
+/** What a dispatcher needs in order to declare a job and execute its runs. */
 export interface JobRuntime {
   declaration: JobDeclaration
   input: z.ZodType | undefined
@@ -25,7 +25,10 @@ export interface JobRuntime {
   run(context: object): unknown
 }
 
-/** Registered, so that a job is recognised by another copy of this package, such as the one that runs `heart worker`. */
+/**
+ * The key under which a job holds its `JobRuntime`. It is a global symbol, so that another copy of this package, such
+ * as the one running `heart worker`, recognises the job. For the same reason, the runtime's fields never change.
+ */
 export const JOB_RUNTIME: unique symbol = Symbol.for('heart-scheduler.job')
 
 export function isJob(value: unknown): value is AnyJob {

@@ -17,9 +17,11 @@ export interface EnqueueOptions<Via extends Tx | undefined = undefined> extends 
   /** `'system'` by default. Inside a run it is the run's user. */
   userId?: string
   conversationId?: string
-  /** Repeating one, for the same user and job, gets the first run for as long as that is kept. */
+  /**
+   * Enqueueing again with the same key, user and job returns the first run, for as long as retention keeps that run.
+   */
   idempotencyKey?: string
-  /** Bounds the run's whole workflow. Only code outside a run may set one. */
+  /** Limits the run's whole workflow. Only code outside a run may set a budget. */
   budget?: Budget
 }
 

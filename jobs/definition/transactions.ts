@@ -14,7 +14,10 @@ export type Database = SqliteDatabase | PostgresPool
 /** The application's open transaction: a `pg` client, or the better-sqlite3 database. */
 export type Tx = SqliteDatabase | PostgresClient
 
-/** What a call gives back. With better-sqlite3's `tx` it does so synchronously, and throws so too. */
+/**
+ * What a call returns, by the type of its `tx`: `Direct` without one, and `Written` with one.
+ * With better-sqlite3, whose transactions cannot await, the call returns or throws synchronously.
+ */
 export type Sent<Via extends Tx | undefined, Direct, Written = { outcome: 'queued' }> = Via extends SqliteDatabase
   ? Written
   : Via extends Tx
@@ -22,7 +25,9 @@ export type Sent<Via extends Tx | undefined, Direct, Written = { outcome: 'queue
     : Promise<Direct>
 
 export interface TxOption<Via extends Tx | undefined> {
-  /** Writes the request inside this transaction, so that it exists if and only if that commits. */
+  /**
+   * Writes the request to the outbox inside this transaction, so that it takes effect only if the transaction commits.
+   */
   tx?: Via
 }
 
@@ -34,7 +39,10 @@ export function isPool(value: unknown): value is PostgresPool {
   return typeof (value as PostgresPool | undefined)?.totalCount === 'number'
 }
 
-/** Makes a call that may throw reject instead, unless it is inside a better-sqlite3 transaction, which needs the throw. */
+/**
+ * Runs `call`, and reports its error in the way that the caller expects. That is a rejected promise, unless `tx` is a
+ * better-sqlite3 database, whose transaction only rolls back on a synchronous throw.
+ */
 export function throwOrReject<Result>(tx: unknown, call: () => unknown): Result {
   if (isSqlite(tx)) return call() as Result
   try {

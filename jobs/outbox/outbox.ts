@@ -1,7 +1,7 @@
 import type { Logger } from '../../events/runtime/logger.ts'
 import type { Tx } from '../definition/transactions.ts'
 
-/** A request as the outbox keeps it. `body` is a `relay` request, and `role` the rights that sending it takes. */
+/** A request as the outbox stores it. `body` is a `relay` request, and `role` is the NATS role needed to send it. */
 export interface OutboxEntry {
   role: 'admin' | 'work'
   heartbeatId: string | null
@@ -10,13 +10,16 @@ export interface OutboxEntry {
 
 export interface OutboxRow extends Omit<OutboxEntry, 'heartbeatId'> {
   position: number
-  /** The latest earlier row for the same heartbeat, which has to reach the Heart first. */
+  /** The position of the previous row for the same heartbeat. That row has to reach the Heart first. */
   previous: number | null
 }
 
 /** The table `heart_outbox` in the application's database. */
 export interface Outbox {
-  /** Whether a transaction is open on the one connection that there is. Its rows cannot then be read or removed. */
+  /**
+   * Whether the application has a transaction open on the connection that the outbox shares with it (SQLite only).
+   * The relay must wait meanwhile, or it would read rows that are not committed.
+   */
   readonly inTransaction: boolean
   /** Creates the table. `onCommit` is called when a transaction that wrote through this outbox may have committed. */
   open(onCommit: () => void, logger: Logger): Promise<void>
@@ -25,7 +28,7 @@ export interface Outbox {
   write(tx: Tx, entry: OutboxEntry): Promise<unknown> | undefined
   read(after: number, limit: number): Promise<OutboxRow[]>
   remove(positions: number[]): Promise<void>
-  /** Keeps a row that the Heart will never take, with the reason, out of the way of the others. */
+  /** Marks a row as refused for good, with the reason. It stays in the table for an operator, and `read` skips it. */
   setAside(position: number, refusal: string): Promise<void>
 }
 
@@ -37,7 +40,10 @@ export function outboxSchema(positionType: string): string {
     CREATE INDEX IF NOT EXISTS heart_outbox_heartbeat ON heart_outbox (heartbeat_id, position) WHERE heartbeat_id IS NOT NULL`
 }
 
-/** `previous` comes from the same snapshot as its row, so that a row that commits between two pages is not overtaken. */
+/**
+ * The SQL for one page of rows. `previous` is computed in the same statement, and so from the same snapshot.
+ * A row that commits between two pages is therefore never overtaken by a later row for its heartbeat.
+ */
 export function outboxPage(after: string, limit: string): string {
   return `
     SELECT position, role, body, (

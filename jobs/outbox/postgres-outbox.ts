@@ -11,7 +11,10 @@ const CHANNEL = 'heart_outbox'
 export class PostgresOutbox implements Outbox {
   readonly inTransaction = false
   readonly #pool: PostgresPool
-  /** A commit wakes only the server that wrote the row, so that servers do not all send it. */
+  /**
+   * This server's id, sent with each NOTIFY. Only the server that wrote a row wakes up, so that not all of them relay
+   * it.
+   */
   readonly #writer = randomUUID()
   #listener: ReturnType<typeof listen> | undefined
 
@@ -20,7 +23,8 @@ export class PostgresOutbox implements Outbox {
   }
 
   async open(onCommit: () => void, logger: Logger): Promise<void> {
-    // Even with IF NOT EXISTS, creating the index would wait for every open transaction that has written a row.
+    // Check for the table first. CREATE INDEX IF NOT EXISTS would wait for every open transaction that has written a
+    // row.
     const { rows } = await this.#pool.query(`SELECT 1 WHERE to_regclass('heart_outbox') IS NOT NULL`)
     const schema = outboxSchema('BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY')
     if (!rows.length) await this.#pool.query(`SELECT pg_advisory_xact_lock(hashtext('heart_outbox')); ${schema}`)

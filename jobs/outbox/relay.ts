@@ -12,30 +12,33 @@ import type { Outbox, OutboxRow } from './outbox.ts'
 const PAGE_SIZE = 500
 const MAX_UNDER_WAY = 2000
 const REMEMBERED_IDS = 10_000
-/** Rows that another server wrote, and did not relay, are found this often. */
+/** How often the table is checked for rows that another server wrote but did not relay. */
 const POLL_EVERY = SECOND
 /** How often an open SQLite transaction is checked for its end. */
 const TRANSACTION_POLL = 5
-/** How long rows are left to other servers after NATS has refused this one the right to send them. */
+/** When NATS denies this server permission to send a row, rows of that role are left to other servers for this long. */
 const DENIED_FOR = 30 * SECOND
 
 /**
- * Hands committed outbox rows to the Heart, and then removes them.
+ * Sends committed outbox rows to the Heart, and then removes them from the table.
  *
- * Relays need no lock among themselves. The Heart applies each row once, and a relay sends a row only when the one
- * before it for the same heartbeat has been applied, so any number of them keep that order.
+ * Several servers can relay one table without a lock. The Heart applies each row only once. A relay sends a row only
+ * after the previous row for the same heartbeat has been applied, so the order holds too.
  */
 export class Relay {
   readonly outbox: Outbox
   readonly #client: Client
   readonly #logger: Logger
   readonly #wakeSignal: WakeSignal
-  /** By position, until the row is removed: whether the Heart has dealt with it. */
+  /**
+   * The rows being relayed and not yet removed, by position.
+   * Each promise says whether the row was applied or refused.
+   */
   readonly #underWay = new Map<number, Promise<boolean>>()
   readonly #deniedUntil = { admin: 0, work: 0 }
   readonly #applied: number[] = []
   readonly #refused: { position: number; refusal: Failure }[] = []
-  /** The heartbeats that this server has lately written rows for. */
+  /** The ids of the heartbeats for which this server has recently written rows. */
   readonly #written = new LRUCache<string, true>({ max: REMEMBERED_IDS })
   #running: Promise<void> | undefined
   #stopping = false
@@ -82,24 +85,31 @@ export class Relay {
     this.#running = this.#keepRelaying()
   }
 
-  /** Relays all that has committed. */
+  /** Relays committed rows until none are left. */
   async flush(): Promise<void> {
     while (await this.#relayRound());
   }
 
-  /** What a request without `tx` has to wait for, so as not to overtake this server's rows for its heartbeat. */
+  /**
+   * A request without `tx` must not overtake the rows that this server wrote for the same heartbeat.
+   * If there may be such rows, this returns a promise that resolves once they have been relayed.
+   */
   rowsBefore(heartbeatId: string): Promise<void> | undefined {
     return this.#written.has(heartbeatId) ? this.#catchUp() : undefined
   }
 
-  /** Unlike `flush`, it ends while rows keep coming: a round that is not full has seen all the earlier ones. */
+  /**
+   * Relays the rows that have committed so far.
+   * Unlike `flush`, it returns even while new rows keep arriving: a round that was not full has seen every earlier row.
+   */
   async #catchUp(): Promise<void> {
-    // A round passes over a row whose predecessor was removed while it read, so there are two at least.
+    // A round skips a row if the previous row for its heartbeat was removed during the read. So run at least two
+    // rounds.
     await this.#relayRound()
     while ((await this.#relayRound()) >= MAX_UNDER_WAY);
   }
 
-  /** Resolves to how many rows the Heart dealt with, or to none if no more can be read. */
+  /** Resolves to how many rows the Heart applied or refused, or to 0 if an open transaction blocks further reads. */
   async #relayRound(): Promise<number> {
     await this.#sendCommitted()
     const results = await Promise.all(this.#underWay.values())
@@ -107,7 +117,10 @@ export class Relay {
     return this.outbox.inTransaction ? 0 : results.filter(Boolean).length
   }
 
-  /** What a Heart does not take within a moment stays in the outbox, for the next start or another server. */
+  /**
+   * Relays for up to one more second.
+   * Rows left after that stay in the outbox, for the next start or another server.
+   */
   async stop(): Promise<void> {
     this.#stopping = true
     this.#wakeSignal.notify()

@@ -16,7 +16,9 @@ export class SqliteOutbox implements Outbox {
     return this.#database.inTransaction
   }
 
-  /** AUTOINCREMENT, so that a relay that is late to remove a row never removes a newer one in its place. */
+  /**
+   * AUTOINCREMENT never reuses a position, so a relay that is late to remove a row cannot remove a newer row instead.
+   */
   async open(onCommit: () => void): Promise<void> {
     this.#onCommit = onCommit
     this.#database.exec(outboxSchema('INTEGER PRIMARY KEY AUTOINCREMENT'))

@@ -59,7 +59,9 @@ function refuseUnknown(given: unknown, known: Set<string>): void {
   }
 }
 
-/** Checks requests against the jobs that this process knows, and sends them to the Heart or writes them to the outbox. */
+/**
+ * Checks requests against the jobs that this process knows, then sends them or, with `tx`, writes them to the outbox.
+ */
 export class Publisher {
   readonly #client: Client
   readonly #jobs: Map<string, JobRuntime>
@@ -121,7 +123,7 @@ export class Publisher {
       const submit = (): Promise<Reply<'admin.enqueue'>> =>
         this.send(caller, caller ? 'work.enqueue' : 'admin.enqueue', request)
       return submit().then(jobIdOf, (error: unknown) => {
-        // A Heart that has forgotten this dispatcher's jobs is told of them again.
+        // The Heart has forgotten this dispatcher's jobs, as after a restart in memory. Declare them and retry.
         if (!hasCode(error, 'UNKNOWN_JOB') || !this.#jobs.has(checked.job)) throw error
         return outsideRuns(this.#declare).then(submit).then(jobIdOf)
       })
@@ -137,7 +139,7 @@ export class Publisher {
     })
   }
 
-  /** From inside a run, a request carries that run's lease, and so has that run's authority and no more. */
+  /** Sends a command. From inside a run it carries the run's lease, so the Heart gives it that run's authority only. */
   send<V extends CommandVerb>(
     caller: Caller,
     verb: V,
@@ -146,7 +148,7 @@ export class Publisher {
   ): Promise<Reply<V>> {
     const call = (whole: object): Promise<Reply<V>> => {
       const after = key === undefined ? undefined : this.#relay?.rowsBefore(key)
-      // A request that is refused at once leaves nobody to hear of a failure.
+      // If the request fails validation, nothing awaits `after`, and its rejection would be unhandled.
       after?.catch(() => {})
       return this.#client.call(verb, whole as Request<V>, { key, after })
     }
@@ -157,14 +159,16 @@ export class Publisher {
 
   #call<Result>(tx: unknown, call: () => unknown): Result {
     if (tx === undefined && this.#relay?.outbox.inTransaction) {
-      const message =
-        'The database is in a transaction, and this request would outlive its rollback. Pass `{ tx: db }`.'
+      const message = 'The database is in a transaction, and a rollback would not undo this request. Pass `{ tx: db }`.'
       throw new HeartError('VALIDATION_FAILED', message)
     }
     return throwOrReject(tx, call)
   }
 
-  /** The checks that need the job's definition. The scope holds whatever the asking run has, with the claim added. */
+  /**
+   * Runs the checks that need the job's definition. Returns the job's name and the request's scope: the calling run's
+   * scope, plus the `given` keys, plus the keys that the job derives from the input.
+   */
   #check(
     caller: Caller,
     job: unknown,
@@ -186,7 +190,10 @@ export class Publisher {
     return { job: name, scope: held ? narrowScope(held, claim) : claim }
   }
 
-  /** Nobody will be there to hear a refusal, so all that can be checked is checked before the row is written. */
+  /**
+   * Writes a request to the outbox. The caller will be gone by the time the Heart could refuse it, so everything that
+   * can be checked here is checked before the row is written.
+   */
   #write<Result>(caller: Caller, tx: unknown, row: Row, result: Result): Result | Promise<Result> {
     const outboxRelay = this.#relay
     if (!outboxRelay)

@@ -1,12 +1,18 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { Execution } from '../worker/execution.ts'
 
-/** How many runs of one workflow may descend from a run of their own job, and submit yet more. */
+/**
+ * The most recursive runs in one workflow.
+ * A run is recursive if it descends from its own job and submits more work.
+ */
 const MOST_RECURSIONS = 2000
 
-/** Is shown the runs of one instant, round by round, and throws once a job seems to submit itself for ever. */
+/**
+ * Detects endless loops, which would hang a test. Call the returned function with each round of runs that execute while
+ * the clock stands still. It throws once a job seems to submit itself for ever.
+ */
 export function loopWatch(): (executions: Execution[]) => void {
-  /** By the id of a run or a heartbeat: the jobs that led to it. */
+  /** For each run id or heartbeat id, the names of the jobs that led to it. */
   const ancestors = new Map<string | undefined, string[]>()
   const recursions = new Map<string, number>()
   return (executions) => {

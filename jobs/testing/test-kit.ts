@@ -16,12 +16,12 @@ import { JobDispatcher } from '../dispatcher.ts'
 import type { DispatcherOptions } from '../options.ts'
 import { loopWatch } from './loop-watch.ts'
 
-/** On its way, `advance` prunes only so often, and not at every due time. */
+/** To stay fast, `advance` prunes only this many times per retention period, and not at every due time. */
 const HOUSEKEEPINGS_PER_RETENTION = 10
 
 export interface TestHeartOptions
   extends Pick<DispatcherOptions, 'jobs' | 'heart' | 'database' | 'app' | 'version' | 'logger'> {
-  /** Where the kit's clock starts, and stands until `advance`. Without it the kit reads `Date`. */
+  /** The time at which the kit's clock starts, and stays until `advance`. Without it, the clock follows `Date`. */
   now?: Instant
 }
 
@@ -32,16 +32,19 @@ export interface TestHeart extends AsyncDisposable {
   events: (HeartbeatEvent | JobEvent)[]
   /** Runs all that is due now and all that those runs enqueue, committed outbox rows included. */
   runJobs(): Promise<void>
-  /** Walks the clock from one due time to the next and runs each, so that nothing counts as missed. */
+  /** Moves the clock forward, stopping at each due time to run what is due. So no occurrence counts as missed. */
   advance(by: Duration): Promise<void>
   stop(): Promise<void>
 }
 
-/** The real Heart on a clock that the test owns. Nothing runs by itself. */
+/** Starts a real Heart and dispatcher on a clock that the test controls. Jobs run only in `runJobs` and `advance`. */
 export async function testHeart({ now, ...options }: TestHeartOptions = {}): Promise<TestHeart> {
   const start = validate(z.object({ now: instant.optional() }), { now }, 'options').now
   const fixed = start === undefined ? undefined : Date.parse(start)
-  /** `Date` as it was when the call under way began, so that the time which handlers take is not counted. */
+  /**
+   * `Date.now()` from the start of the current `advance`.
+   * The clock stays there, so the handlers' real time is not counted.
+   */
   let held: number | undefined
   const base = (): number => fixed ?? held ?? Date.now()
   let offset = 0
@@ -59,7 +62,7 @@ export async function testHeart({ now, ...options }: TestHeartOptions = {}): Pro
 
   let housekeptAt = Number.NEGATIVE_INFINITY
 
-  /** Runs all that can run now, and resolves to when more is due. */
+  /** Runs everything that can run now. Resolves to the next due time. */
   async function runDue(isLastStep: boolean): Promise<number> {
     const { heart, worker, relay } = dispatcher.service
     if (!heart) throw new HeartError('VALIDATION_FAILED', 'testHeart runs a Heart of its own, so it takes no `nats`.')
@@ -71,7 +74,7 @@ export async function testHeart({ now, ...options }: TestHeartOptions = {}): Pro
     }
     for (let idleRounds = 0; idleRounds < 2; ) {
       const eventsBefore = events.length
-      // Asked together, so that one turn both fires and leases.
+      // Both calls start before either is awaited, so that one turn both fires heartbeats and leases their runs.
       const [executions = []] = await Promise.all([worker?.runDue(), heart.engine.catchUp()])
       watchForLoops(executions)
       await relay?.flush()
@@ -79,7 +82,7 @@ export async function testHeart({ now, ...options }: TestHeartOptions = {}): Pro
       if (due > clock.now()) return due
       idleRounds = events.length > eventsBefore || heart.engine.hasDueWork ? 0 : idleRounds + 1
     }
-    // Something is due that nobody here can run.
+    // Two rounds made no progress, so the work that is due cannot run here. Return the next due time after it.
     return heart.nextDue(jobs, clock.now())
   }
 

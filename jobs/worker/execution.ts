@@ -10,7 +10,7 @@ import { type CallingRun, insideRun } from '../publishing/current-run.ts'
 import type { Publisher } from '../publishing/publisher.ts'
 import { RunContext, type RunServices } from './run-context.ts'
 
-/** How an attempt ended, as the Heart is told. One whose lease is lost has nothing to tell. */
+/** How an attempt ended, in the form of a `settle` request. An attempt that lost its lease is not reported. */
 export type Ending = Omit<Request<'work.settle'>, 'run'> | { outcome: 'lost' }
 
 function errorOf(thrown: unknown): RunError {
@@ -28,10 +28,10 @@ export class Execution implements CallingRun {
   readonly job: JobRuntime
   readonly credentials: Credentials
   readonly publisher: Publisher
-  /** Resolves once, when the handler has finished or has been given up on. */
+  /** Resolves when the handler has finished, or when the attempt is aborted, whichever comes first. */
   readonly ended: Promise<Ending>
   readonly children: string[] = []
-  /** The stored scope, with the keys that only this worker could add. */
+  /** The run's stored scope, plus the keys that the job's `scope` function derives from the input. */
   scope: Scope
   started = false
   readonly #services: RunServices
@@ -100,7 +100,7 @@ export class Execution implements CallingRun {
     throw new HeartError('LEASE_LOST', `Run ${quote(this.run.id)} can write nothing more. ${this.#abortReason.message}`)
   }
 
-  /** Sends a request under this run's lease. After a lost lease it still goes out, so that the Heart records its refusal. */
+  /** After a lost lease the request is still sent, so that the Heart's log records the refusal. */
   async sendWithLease<Result>(send: (credentials: Credentials) => Promise<Result>): Promise<Result> {
     if (this.#ending?.outcome !== 'lost') this.requireUnaborted()
     const reply = send(this.credentials)
@@ -132,7 +132,7 @@ export class Execution implements CallingRun {
       const permanent = error instanceof PermanentError || hasCode(error, 'BUDGET_EXHAUSTED')
       ending = { outcome: 'failed', error: errorOf(error), permanent }
     }
-    // What the handler asked for and did not await still needs the lease.
+    // Wait for requests that the handler did not await. They would be refused if the run were settled first.
     while (this.#requestsUnderWay?.size) await Promise.allSettled(this.#requestsUnderWay)
     this.#end(ending)
   }

@@ -16,10 +16,13 @@ export interface RunServices {
   logger: Logger
 }
 
-/** More reports than this from one run, unanswered, and the newest are dropped. */
+/** While a run has this many unanswered progress reports, further ones are dropped. */
 const MAX_PROGRESS_UNDER_WAY = 1000
 
-/** A `JobContext`. Most runs use little of it, so what costs anything is made when it is first read. */
+/**
+ * The `JobContext` that a handler receives.
+ * Most handlers never use `signal` or `log`, so those are created on first use.
+ */
 export class RunContext implements JobContext {
   readonly id: string
   readonly input: unknown
@@ -93,7 +96,7 @@ export class RunContext implements JobContext {
     if (exhausted) {
       throw new HeartError(
         'BUDGET_EXHAUSTED',
-        `Spending ${amount} took this workflow past its budget, and has been recorded. An operator can publish it again with a larger one.`,
+        `Spending ${amount} took this workflow past its budget. The cost has been recorded. To go on, publish the heartbeat again with a larger budget.`,
       )
     }
   }

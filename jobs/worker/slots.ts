@@ -9,7 +9,7 @@ import type { RunServices } from './run-context.ts'
 
 /** The runs that one worker holds: it starts them, keeps their leases, and tells the Heart how they ended. */
 export class Slots {
-  /** Rung whenever a slot comes free. */
+  /** Notified whenever a slot becomes free. */
   readonly freed: WakeSignal
   readonly #worker: string
   readonly #size: number
@@ -17,7 +17,10 @@ export class Slots {
   readonly #services: RunServices
   readonly #held = new Map<string, Execution>()
   readonly #unsettled = new Set<Promise<void>>()
-  /** Runs on their last lease, which start one at a time once nothing else runs here. */
+  /**
+   * Runs that will fail if they lose one more lease.
+   * Each may be what crashes the process, so each runs with no other.
+   */
   readonly #toRunAlone = new Set<Execution>()
   #polled: Promise<void> | undefined
 
@@ -33,7 +36,7 @@ export class Slots {
     return this.#toRunAlone.size ? 0 : Math.min(this.#size - this.#held.size, MAX_BATCH)
   }
 
-  /** Takes on the runs of a lease. Each promise resolves once the Heart knows how its run ended. */
+  /** Starts the runs of a lease, or hands them back. Each promise resolves once its run's outcome has been reported. */
   take({ lease, runs }: Reply<'work.lease'>, { start }: { start: boolean }): Promise<Execution>[] {
     const taken = runs.flatMap((run) => {
       const job = this.#jobs.get(run.job)
@@ -67,7 +70,7 @@ export class Slots {
     for (const execution of this.#held.values()) if (started || !execution.started) execution.handBack()
   }
 
-  /** Resolves once no handler is being waited for. */
+  /** Resolves once every attempt has finished or been aborted. */
   async ended(): Promise<void> {
     await Promise.all([...this.#held.values()].map(({ ended }) => ended))
   }
@@ -90,7 +93,10 @@ export class Slots {
     return known
   }
 
-  /** The Heart has to know that this run starts, so that only a loss from here on counts against it. */
+  /**
+   * Tells the Heart that the run is starting, and then starts it.
+   * For a run that has lost a lease before, only a lease lost after this confirmation counts against it.
+   */
   async #confirmAndStart(execution: Execution): Promise<void> {
     await this.#renew([execution], () => true, true).then(
       () => execution.start(),
@@ -119,7 +125,10 @@ export class Slots {
     return settled.then(() => execution)
   }
 
-  /** Lets the poll for the freed slots go out first, so that the Heart records these ends while the next runs execute. */
+  /**
+   * Resolves after the worker has polled for the freed slots.
+   * Settling only then lets the Heart record the outcomes while the next runs are already executing.
+   */
   #afterPoll(): Promise<void> {
     const { clock } = this.#services.client
     this.#polled ??= new Promise<void>((resolve) => clock.soon(() => clock.soon(resolve))).then(() => {

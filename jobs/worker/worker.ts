@@ -9,7 +9,10 @@ import { Slots } from './slots.ts'
 
 /** How long a poll waits at the Heart. It is also how long a worker that has died can still be leased runs. */
 const POLL_WAIT = SECOND
-/** How much longer its reply is waited for. This grows with each poll in a row that fails, as the Heart may only be slow. */
+/**
+ * The extra time allowed for a poll's reply.
+ * It grows with each failed poll in a row, in case the Heart is just slow.
+ */
 const POLL_SLACK = 500
 const PAUSE_AFTER_ERROR = 100
 
@@ -50,7 +53,7 @@ export class Worker {
     if (outdatedBy === undefined) return
     this.#services.logger.warn(
       { app, version, outdatedBy },
-      "A newer `version` of this app has started, so that one's jobs stand",
+      'A newer `version` of this app has started, so its job definitions stay in force',
     )
   }
 
@@ -60,19 +63,22 @@ export class Worker {
     void this.#keepRenewing()
   }
 
-  /** Leases what is due, once, and resolves when all of it has run. For a worker that was never started. */
+  /** Polls once, and resolves when the leased runs have been settled. The test kit calls this instead of `start`. */
   async runDue(): Promise<Execution[]> {
     const request = { worker: this.#id, poll: ++this.#poll, limit: this.#slots.free }
     return Promise.all(this.#slots.take(await this.#services.client.poll(request, 60 * SECOND), { start: true }))
   }
 
-  /** Takes no new runs and waits for those that it started. Past `timeout` it aborts them and hands them back. */
+  /**
+   * Stops taking runs, and waits for the running ones.
+   * After `timeout` they are aborted and handed back to the Heart.
+   */
   async stop(timeout: number): Promise<void> {
     const { client } = this.#services
     this.#stopping.abort()
     this.#slots.freed.notify()
     this.#slots.handBack({ started: false })
-    // A newer poll ends the wait of the one that is out.
+    // Send a poll for zero runs: a newer poll makes the Heart answer the one that is still waiting.
     if (this.#polling) client.poll({ worker: this.#id, poll: this.#poll + 1, limit: 0 }, POLL_WAIT).catch(() => {})
     await within(client.clock, timeout, this.#slots.ended())
     this.#slots.handBack({ started: true })
@@ -94,7 +100,7 @@ export class Worker {
     while (!signal.aborted) {
       try {
         if (!this.#isDeclared) await Promise.race([this.declare(), sleep(client.clock, client.requestTimeout, signal)])
-        // Runs that end in the same moment free their slots first, so that one poll asks for them all.
+        // Yield first, so that runs ending in the same tick free their slots, and one poll can ask for all of them.
         await new Promise<void>((resolve) => client.clock.soon(resolve))
         const limit = this.#slots.free
         if (signal.aborted) return
