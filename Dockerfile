@@ -4,7 +4,8 @@
 FROM node:20-bookworm AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
-# `prepare` would build before the source is here, and a change of source should not repeat this step.
+# Dependencies are installed before the source is copied, so that this layer stays cached when the source changes.
+# The `prepare` script is removed because it would try to build without the source.
 RUN npm pkg delete scripts.prepare && npm ci
 COPY . .
 RUN npm run build
@@ -20,7 +21,7 @@ COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY examples/jobs.js examples/
-# A new volume takes the owner of the folder that it is mounted on.
+# /data is created for `node` because a new volume inherits the owner of the folder that it is mounted on.
 RUN chmod +x dist/cli/main.js \
   && ln -s /app/dist/cli/main.js /usr/local/bin/heart \
   && install -d -o node -g node /data

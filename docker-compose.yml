@@ -1,7 +1,7 @@
 # docker compose up                    NATS, a Heart on SQLite and a worker. Dashboard: http://127.0.0.1:8080
 # docker compose up worker-postgres    NATS, PostgreSQL, two Hearts and a worker. Dashboards: ports 8081 and 8082
 #
-# The secrets have defaults that are only fit for a try on your own machine: set the variables, or write them in .env.
+# The default secrets are only safe on your own machine. Anywhere else, set the variables in the environment or .env.
 # docs/operations.md has the rest.
 name: heart
 
@@ -62,7 +62,8 @@ services:
     depends_on:
       heart: { condition: service_healthy }
 
-  # Hearts on one NATS share its requests, so they must share one store. This profile therefore has its own NATS.
+  # NATS spreads requests over all the Hearts connected to it, so those Hearts must share one store.
+  # The PostgreSQL Hearts therefore get their own NATS, apart from the SQLite Heart.
   nats-postgres:
     <<: *nats
     profiles: [postgres]
@@ -78,7 +79,7 @@ services:
     volumes:
       - postgres-data:/var/lib/postgresql/data
     healthcheck:
-      # Over TCP, since the server that first sets up the database answers on its socket too.
+      # Check over TCP: the temporary server that initializes the database would pass a check on the Unix socket.
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, heart]
       interval: 5s
       start_period: 30s

@@ -11,7 +11,7 @@ const BARS_AT = 220
 const LONGEST_BAR = 430
 const ROW = 26
 
-/** It has its own background, since a page's theme need not be the system's. */
+/** The chart paints its own background: its colours follow the system's theme, and the page around it may not. */
 const STYLE = `
   text { font: 14px system-ui, sans-serif; fill: #1f2328 }
   .title { font-weight: 600 }
@@ -27,7 +27,7 @@ const STYLE = `
   }
 `
 
-/** A panel of bars for each scenario that has figures to set side by side. Every bar starts at zero. */
+/** Draws an SVG with one panel of bars for each scenario that has `charted` figures. Every bar starts at zero. */
 export function drawChart(panels: Panel[]): string {
   const shapes: string[] = []
   let y = MARGIN

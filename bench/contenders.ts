@@ -6,53 +6,56 @@ import type { ListenerMethods } from './processes/listener.ts'
 import type { ProducerMethods } from './processes/producer.ts'
 import type { WorkerMethods } from './processes/worker.ts'
 import type { Remote, Runtime } from './remote.ts'
-import { type Served, serveHeart, startRedis } from './servers.ts'
+import { type ServeOptions, serveHeart, startRedis } from './servers.ts'
 import { nodeForGraphile } from './setup.ts'
 import type { Stage } from './stage.ts'
 
-/** A queue that only takes schedules. */
+/** A queue that is measured for scheduling only: it has a producer and no worker. */
 export interface Scheduler {
   name: string
   producer: Remote<ProducerMethods>
   listener?: Remote<ListenerMethods>
-  /** The serial number of its next item. */
+  /** The serial number of the next item to schedule. An item's id and user are derived from its serial number. */
   serial: number
 }
 
 /** A queue with its own servers, a producer and a worker, each in its own process. */
 export interface Contender extends Scheduler {
   worker: Remote<WorkerMethods>
-  /** How long one item last took to schedule, in ms. It sets the lead time before the next batch is due. */
-  pace: number
+  /**
+   * The time that scheduling took per item in the last batch, in ms. The next batch's due time is set from this, far
+   * enough ahead for all its items to be scheduled first.
+   */
+  msPerSchedule: number
 }
 
 export interface HeartContender extends Contender {
-  served: Served
+  serveOptions: ServeOptions
   server: HeartProcess
 }
 
-export interface HeartChoices extends Partial<Omit<Served, 'url'>> {
+export interface HeartOptions extends Partial<Omit<ServeOptions, 'url'>> {
   /** Attaches one Stethoscope, in a process of its own. */
   listening?: boolean
-  /** The worker's, in place of the benchmark's own setting. */
+  /** The worker's concurrency. Overrides `--concurrency`. */
   concurrency?: number | undefined
   serial?: number
 }
 
-const FIRST_PACE = 0.2
+const INITIAL_MS_PER_SCHEDULE = 0.2
 
-export async function heart(stage: Stage, choices: HeartChoices = {}): Promise<HeartContender> {
-  const { listening, concurrency, serial = 0, flags, store = stage.file('heart.db') } = choices
-  const { name = listening ? 'Heart with a Stethoscope' : 'Heart' } = choices
+export async function heart(stage: Stage, options: HeartOptions = {}): Promise<HeartContender> {
+  const { listening, concurrency, serial = 0, flags, store = stage.file('heart.db') } = options
+  const { name = listening ? 'Heart with a Stethoscope' : 'Heart' } = options
   const { url } = stage.keep(await startNats())
-  const served = { name, url, store, flags }
-  const server = await serveHeart(stage, served)
+  const serveOptions = { name, url, store, flags }
+  const server = await serveHeart(stage, serveOptions)
   const runtime = (role: string): Runtime => ({ nodeArgs: stage.profiling(`${name} ${role}`) })
   const [contender, listener] = await Promise.all([
     connect(stage, name, { adapter: 'heart', url, store }, runtime, concurrency),
     listening ? stage.process<ListenerMethods>('listener', { url }, runtime('listener')) : undefined,
   ])
-  return { ...contender, serial, served, server, listener }
+  return { ...contender, serial, serveOptions, server, listener }
 }
 
 export async function bullmq(stage: Stage): Promise<Contender> {
@@ -65,14 +68,14 @@ export async function graphileWorker(stage: Stage): Promise<Contender> {
   return connect(stage, 'graphile-worker', { adapter: 'graphile-worker', url }, () => ({ node }))
 }
 
-/** A queue that lives in its producer's process, on a SQLite file. */
+/** A queue that is embedded in the producer's process and stored in a SQLite file. */
 export async function embedded(stage: Stage, name: string, adapter: 'heart' | 'plainjob'): Promise<Scheduler> {
   const nodeArgs = adapter === 'heart' ? stage.profiling(name) : []
   const address = { adapter, store: stage.file('queue.db') }
   return { name, serial: 0, producer: await stage.process('producer', address, { nodeArgs }) }
 }
 
-/** The peer, unless this run is of Heart alone. */
+/** Starts a peer (a queue that Heart is compared with) and returns it in a list, which is empty with `--heart-only`. */
 export async function peer<Peer>(stage: Stage, start: (stage: Stage) => Promise<Peer>): Promise<Peer[]> {
   return stage.settings.heartOnly ? [] : [await start(stage)]
 }
@@ -89,5 +92,5 @@ async function connect(
     stage.process<ProducerMethods>('producer', address, runtime('producer')),
     stage.process<WorkerMethods>('worker', address, runtime('worker')),
   ])
-  return { name, producer, worker, serial: 0, pace: FIRST_PACE }
+  return { name, producer, worker, serial: 0, msPerSchedule: INITIAL_MS_PER_SCHEDULE }
 }

@@ -7,10 +7,10 @@ export interface Figure {
   label: string
   value: number
   unit: Unit
-  /** What each round or sample gave. */
+  /** The individual measurements that `value` summarizes. */
   samples?: number[]
   target?: Target
-  /** Marks one of the figures that the chart sets side by side. */
+  /** Whether the chart draws this figure as a bar. */
   charted?: boolean
 }
 
@@ -37,7 +37,7 @@ export function amount(value: number, unit: Unit): string {
 
 export const COLUMNS = ['Figure', 'Range', 'Target', 'Result']
 
-/** A figure's label, and its cell in each of the columns. */
+/** A figure's table row: its label, then one cell for each of `COLUMNS`. */
 export function cellsOf({ label, value, unit, samples = [], target }: Figure): string[] {
   const show = (number: number): string => amount(number, unit)
   const range = samples.length > 1 ? `${show(Math.min(...samples))} to ${show(Math.max(...samples))}` : ''

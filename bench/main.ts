@@ -28,7 +28,7 @@ async function measure({ name, title, run }: Scenario, settings: Settings): Prom
   console.log(`\n${name}: ${title}`)
   const start = performance.now()
   const stage = new Stage(name, settings)
-  const figures = await run(stage).finally(() => stage.clear())
+  const figures = await run(stage).finally(() => stage.cleanUp())
   const table = new Table({
     head: [`${Math.round((performance.now() - start) / 1000)} s`, ...COLUMNS],
     colAligns: ['left', 'right', 'right', 'right', 'left'],
@@ -60,7 +60,7 @@ async function main(names: string[], { except = [], report, ...settings }: Flags
   if (report) writeReport(scenarios)
 }
 
-// Exiting ends the servers and removes the data, which dying of a signal would not.
+// Turn a signal into a normal exit, so that the `exit` handlers stop the servers and remove their data.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1))
 
 const known = scenarios.map(({ name }) => name)

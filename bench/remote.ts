@@ -3,13 +3,13 @@ import { join } from 'node:path'
 import type { Answer, Call, Methods } from './processes/calls.ts'
 import { BENCH } from './setup.ts'
 
-/** A process of `processes/`, whose methods are called from here. */
-export interface Remote<Own extends Methods> {
-  call<Name extends keyof Own & string>(
+/** A child process that runs a module of `processes/`. Its methods are called over IPC. */
+export interface Remote<Api extends Methods> {
+  call<Name extends keyof Api & string>(
     method: Name,
-    ...args: Parameters<Own[Name]>
-  ): Promise<Awaited<ReturnType<Own[Name]>>>
-  /** Lets it close and exit by itself, which is when a profile is written. */
+    ...args: Parameters<Api[Name]>
+  ): Promise<Awaited<ReturnType<Api[Name]>>>
+  /** Closes the process and waits for it to exit normally, because Node writes a CPU profile only then. */
   stop(): Promise<void>
 }
 
@@ -18,12 +18,12 @@ export interface Runtime {
   nodeArgs?: string[]
 }
 
-/** Starts a compiled process under plain Node, without the loader that this one runs under. */
-export async function startRemote<Own extends Methods>(
+/** Starts a compiled module of `processes/` under plain Node, without the tsx loader that this process uses. */
+export async function startRemote<Api extends Methods>(
   name: string,
   options: object,
   { node = process.execPath, nodeArgs = [] }: Runtime = {},
-): Promise<Remote<Own>> {
+): Promise<Remote<Api>> {
   const child = fork(join(BENCH, '.build', `${name}.js`), [JSON.stringify(options)], {
     execPath: node,
     execArgv: nodeArgs,
@@ -45,7 +45,7 @@ export async function startRemote<Own extends Methods>(
   }
 
   function call<Result>(method: string, ...args: unknown[]): Promise<Result> {
-    // A send fails only when the process has gone, which the answer reports.
+    // Send errors are ignored: a send fails only if the child has exited, and `answerTo` reports that.
     child.send({ id: ++calls, method, args } satisfies Call, () => {})
     return answerTo(calls)
   }

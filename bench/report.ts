@@ -11,7 +11,7 @@ const PAGE = join(BENCH, '../docs/performance.md')
 const CHART = join(BENCH, '../docs/performance.svg')
 const FIGURES = /(?<=<!-- figures -->).*(?=<!-- \/figures -->)/s
 
-/** Rewrites the page's figures and its chart from the saved results. */
+/** Rewrites the figures in docs/performance.md, and its chart, from the saved results. */
 export function writeReport(scenarios: Scenario[]): void {
   const saved = readResults()
   const results = scenarios.flatMap(({ name, title }) => (saved[name] ? [{ name, title, ...saved[name] }] : []))
@@ -41,7 +41,7 @@ export function writeReport(scenarios: Scenario[]): void {
   console.log(`Wrote ${PAGE} and ${CHART}.`)
 }
 
-/** A trial run must not pass for a measurement. */
+/** Labels a result that was scaled, profiled or had too few rounds, so that nobody takes it for a real measurement. */
 function caveats({ settings: { scale, rounds, profile } }: Result): string {
   const found = [scale !== 1 && `at ${scale} of its size`, rounds < 3 && 'too few rounds', profile && 'profiled']
   return found.map((caveat) => (caveat ? `, ${caveat}` : '')).join('')
@@ -49,5 +49,6 @@ function caveats({ settings: { scale, rounds, profile } }: Result): string {
 
 function conditions({ at, machine, versions, settings }: Result): string {
   const software = Object.entries(versions).map((entry) => entry.join(' '))
-  return `Measured on ${at.slice(0, 10)}, with a concurrency of ${settings.concurrency}, on ${machine}. ${software.join(', ')}.`
+  const measured = `Measured on ${at.slice(0, 10)}, with a concurrency of ${settings.concurrency}, on ${machine}.`
+  return `${measured} ${software.join(', ')}.`
 }

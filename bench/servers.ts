@@ -6,7 +6,7 @@ import type { Stage } from './stage.ts'
 
 const WARNING = 40
 
-export interface Served {
+export interface ServeOptions {
   name: string
   url: string
   store: string
@@ -14,8 +14,8 @@ export interface Served {
   flags?: string[]
 }
 
-/** `heart serve`, once it is ready. What it warned of is printed when the scenario ends. */
-export async function serveHeart(stage: Stage, { name, url, store, flags = [] }: Served): Promise<HeartProcess> {
+/** Starts `heart serve` and waits until it is ready. The warnings that it logs are printed when the scenario ends. */
+export async function serveHeart(stage: Stage, { name, url, store, flags = [] }: ServeOptions): Promise<HeartProcess> {
   const nodeArgs = stage.profiling(`${name} serve`)
   const heart = startHeart(['serve', '--nats', url, '--store', store, ...flags], { nodeArgs })
   stage.defer(async () => {
@@ -27,7 +27,7 @@ export async function serveHeart(stage: Stage, { name, url, store, flags = [] }:
   return heart
 }
 
-/** The URL of a Redis that syncs every write, and spends nothing on snapshots or on rewriting its log. */
+/** Starts a Redis that syncs every write, with snapshots and log rewrites turned off, and returns its URL. */
 export async function startRedis(stage: Stage): Promise<string> {
   const port = await freePort()
   const settings = {
@@ -53,7 +53,7 @@ export async function startRedis(stage: Stage): Promise<string> {
 
 /** A process's resident memory in MB, and the processor time that it has used in ms. */
 export async function usageOf({ pid }: HeartProcess): Promise<{ memory: number; cpuTime: number }> {
-  // It may not be installed until `setUp` has run.
+  // Imported late, because pidusage may not be installed until `setUp` has run.
   const { default: pidusage } = await import('pidusage')
   const { memory, ctime } = await pidusage(pid)
   pidusage.clear()

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 
 export const BENCH = import.meta.dirname
 
-/** Installs the peers if their lock file is newer than they are, and compiles the processes that are measured. */
+/** Installs the peers' packages if they are missing or older than the lock file, and compiles `processes/`. */
 export function setUp(): void {
   const changedAt = (path: string): number => statSync(join(BENCH, path), { throwIfNoEntry: false })?.mtimeMs ?? 0
   if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'))
@@ -12,7 +12,7 @@ export function setUp(): void {
   run(join(BENCH, '../node_modules/.bin/tsc'), ['-p', 'processes'])
 }
 
-/** A Node that graphile-worker supports: this one, or one from conda-forge. */
+/** The path of a Node that graphile-worker supports: the current one if new enough, or else one from conda-forge. */
 export function nodeForGraphile(): string {
   if (process.versions.node.localeCompare('22.18.0', 'en', { numeric: true }) >= 0) return process.execPath
   const prefix = join(BENCH, '.node')
@@ -21,7 +21,8 @@ export function nodeForGraphile(): string {
   if (!existsSync(node)) spawnSync('micromamba', create, { stdio: ['ignore', 2, 2] })
   if (existsSync(node)) return node
   throw new Error(
-    'graphile-worker needs Node 22.18 or later, and micromamba is missing or could not fetch it. Run the benchmark on such a Node, or put micromamba on the PATH, or leave the peers out with --heart-only.',
+    'graphile-worker needs Node 22.18 or later, and micromamba is missing or could not fetch it. ' +
+      'Run the benchmark on such a Node, or put micromamba on the PATH, or leave the peers out with --heart-only.',
   )
 }
 

@@ -22,7 +22,7 @@ export interface Scenario {
 
 let scratch: string | undefined
 
-/** A folder that lasts until the benchmark exits, on the same disk as PostgreSQL's. */
+/** Makes a temporary folder that is removed when the benchmark exits. It is on the same disk as PostgreSQL's data. */
 export function newFolder(): string {
   if (!scratch) {
     const path = mkdtempSync(join(tmpdir(), 'heart-bench-'))
@@ -32,11 +32,11 @@ export function newFolder(): string {
   return mkdtempSync(join(scratch, 'data-'))
 }
 
-/** One scenario's settings, and all that it has started. */
+/** One scenario's settings, and the processes, servers and files to clean up when the scenario ends. */
 export class Stage {
   readonly settings: Settings
   readonly #name: string
-  readonly #endings: (() => unknown)[] = []
+  readonly #cleanups: (() => unknown)[] = []
   #profiles = 0
 
   constructor(name: string, settings: Settings) {
@@ -44,19 +44,19 @@ export class Stage {
     this.settings = settings
   }
 
-  /** A size or a length of time, at this run's scale. */
+  /** A size or a duration, multiplied by `--scale`. */
   scaled(full: number, least = 1): number {
     return Math.max(least, Math.round(full * this.settings.scale))
   }
 
-  /** A path in a folder of its own, which goes when the scenario ends. */
+  /** A path in a new folder, which is removed when the scenario ends. */
   file(name: string): string {
     const folder = newFolder()
     this.defer(() => rmSync(folder, { recursive: true }))
     return join(folder, name)
   }
 
-  /** Node's arguments for one of Heart's processes. */
+  /** The Node arguments that make one of Heart's processes write a CPU profile. Empty without `--profile`. */
   profiling(label: string): string[] {
     const { profile } = this.settings
     if (profile === undefined) return []
@@ -64,20 +64,24 @@ export class Stage {
     return ['--cpu-prof', `--cpu-prof-dir=${resolve(profile)}`, `--cpu-prof-name=${name}.cpuprofile`]
   }
 
-  async process<Own extends Methods>(name: string, options: object, runtime?: Runtime): Promise<Remote<Own>> {
-    return this.keep(await startRemote<Own>(name, options, runtime))
+  async process<Api extends Methods>(name: string, options: object, runtime?: Runtime): Promise<Remote<Api>> {
+    return this.keep(await startRemote<Api>(name, options, runtime))
   }
 
+  /** Stops the server when the scenario ends. */
   keep<Server extends { stop(): Promise<unknown> }>(server: Server): Server {
     this.defer(() => server.stop())
     return server
   }
 
-  defer(ending: () => unknown): void {
-    this.#endings.push(ending)
+  defer(cleanup: () => unknown): void {
+    this.#cleanups.push(cleanup)
   }
 
-  /** Measures each entrant once to warm it up, then once a round, with a different one going first each time. */
+  /**
+   * Measures each entrant once as a warm-up, then once per round, rotating which entrant goes first. Returns a function
+   * that gives an entrant's results, without the warm-up.
+   */
   async rounds<Entrant, Result>(
     entrants: Entrant[],
     measure: (entrant: Entrant, isWarmUp: boolean) => Promise<Result>,
@@ -92,11 +96,11 @@ export class Stage {
     return (entrant) => results.get(entrant) ?? []
   }
 
-  /** Ends all of it, the latest first. */
-  async clear(): Promise<void> {
-    for (const ending of this.#endings.splice(0).reverse()) {
+  /** Runs the deferred cleanups, in reverse order. */
+  async cleanUp(): Promise<void> {
+    for (const cleanup of this.#cleanups.splice(0).reverse()) {
       try {
-        await ending()
+        await cleanup()
       } catch (error) {
         console.error(error)
         process.exitCode = 1

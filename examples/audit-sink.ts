@@ -1,8 +1,8 @@
-// An audit trail in the application's own database. For one in a file, `JsonLinesAudit` is ready to use.
+// An audit trail in the application's own database. To write one to a file, use the built-in `JsonLinesAudit`.
 //
 //   await new AuditSink(db).attach(dispatcher, { durable: 'audit' })
 //
-// With `durable`, the Heart remembers how far the sink has read, so it also hears what happened while it was down.
+// With `durable`, the Heart remembers how far the sink has read, so the sink catches up after being down.
 
 import type { Database, Statement } from 'better-sqlite3'
 import { type Gap, type HeartbeatEvent, Stethoscope } from 'heart-scheduler'
@@ -15,16 +15,17 @@ export class AuditSink extends Stethoscope {
     db.exec(`CREATE TABLE IF NOT EXISTS audit (
       seq INTEGER, at TEXT, type TEXT, heartbeat_id TEXT, user_id TEXT, message TEXT, UNIQUE (seq, at)
     )`)
-    // After a crash the last few events come again, and are kept once. `seq` alone starts over in a new store.
+    // After a crash the last few events are delivered again, and `OR IGNORE` skips the duplicates. The unique key
+    // includes `at` because `seq` starts again from 1 in a new store.
     this.#insert = db.prepare('INSERT OR IGNORE INTO audit VALUES (?, ?, ?, ?, ?, ?)')
   }
 
-  /** If this throws, the same event comes again, and none overtakes it. */
+  /** If this throws, the same event is delivered again, and later events wait for it. */
   override onEvent({ seq, at, type, heartbeatId, userId, message }: HeartbeatEvent): void {
     this.#insert.run(seq, at.toISOString(), type, heartbeatId, userId, message)
   }
 
-  /** The sink was away for longer than events are kept. An honest trail says so. */
+  /** Called when retention deleted events before the sink read them. The audit trail records that they are missing. */
   override onGap({ from, to }: Gap): void {
     const message = `Events ${from} to ${to} were removed before they were read`
     this.#insert.run(from, new Date().toISOString(), 'Gap', null, null, message)

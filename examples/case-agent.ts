@@ -1,5 +1,6 @@
 // An agent that watches a support case. Each run continues one conversation, and ends by deciding when to look again.
-// Nothing here stops it: its budget does. Its model is a stand-in that gives canned replies.
+// The job has no stop condition of its own: it stops when its budget runs out. The model is a stand-in that gives
+// canned replies.
 
 import type { Database } from 'better-sqlite3'
 import { defineJob, type JobDispatcher } from 'heart-scheduler'
@@ -11,7 +12,7 @@ export function caseAgent(db: Database) {
   const turnsOf = db
     .prepare<unknown[], string>('SELECT text FROM turns WHERE conversation_id = ? ORDER BY rowid')
     .pluck()
-  // A run may execute again after a crash. Its id stays the same, so it still adds one turn.
+  // A run may execute again after a crash, with the same id. Turns are keyed by that id, so the run adds only one.
   const addTurn = db.prepare('INSERT OR IGNORE INTO turns VALUES (?, ?, ?)')
 
   const watchCase = defineJob({
@@ -19,7 +20,7 @@ export function caseAgent(db: Database) {
     input: z.object({ caseId: z.string() }),
     orchestrator: true,
     conversational: true,
-    // Neither this run nor anything that it schedules can turn to another case.
+    // The scope ties this run, and everything that it schedules, to one case.
     scope: (input) => ({ case: input.caseId }),
     async run({ id, input, conversationId, budget, spend, reschedule, log }) {
       const reply = await askModel(input.caseId, turnsOf.all(conversationId))
@@ -31,7 +32,7 @@ export function caseAgent(db: Database) {
     },
   })
 
-  /** The budget is for all runs together. Watching a case again goes on with what it has spent. */
+  /** Starts watching a case. All its runs share one budget, and watching it again does not reset what was spent. */
   async function watch(dispatcher: JobDispatcher, caseId: string, userId: string, cents: number): Promise<void> {
     await dispatcher.scheduleHeartbeat(
       {

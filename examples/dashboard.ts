@@ -5,7 +5,7 @@ import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { createDashboard, type JobDispatcher } from 'heart-scheduler'
 
-/** It has no token, so it listens on loopback only. If the port is taken, any free one will do. */
+/** The dashboard has no token here, so it listens on loopback only. If `port` is taken, a free port is used. */
 export async function serveDashboard(dispatcher: JobDispatcher, port: number) {
   const dashboard = createDashboard(dispatcher)
   const server = createServer(dashboard.listener)

@@ -1,4 +1,4 @@
-// A module for `heart worker`, which runs every job that it exports. It is JavaScript, so plain Node loads it:
+// A module for `heart worker`, which runs every job that it exports. It is JavaScript, so Node needs no loader:
 //
 //   nats-server --addr 127.0.0.1
 //   npx heart serve --nats nats://127.0.0.1:4222 --store heart.db
@@ -7,7 +7,7 @@
 import { defineJob } from 'heart-scheduler'
 import { z } from 'zod'
 
-/** Runs by itself, once for each five seconds however many workers there are. */
+/** A recurring job: it runs once every five seconds, however many workers there are. */
 export const tick = defineJob({
   name: 'tick',
   every: '5s',
@@ -17,9 +17,10 @@ export const tick = defineJob({
 })
 
 /**
- * Runs when somebody asks:
+ * Runs only when it is scheduled or enqueued, for example from the command line:
  *
- *   npx heart schedule tea --job remind --user ann --in 3s --input '{"text":"Tea is ready"}' --nats nats://127.0.0.1:4222
+ *   npx heart schedule tea --job remind --user ann --in 3s --input '{"text":"Tea is ready"}' \
+ *     --nats nats://127.0.0.1:4222
  */
 export const remind = defineJob({
   name: 'remind',

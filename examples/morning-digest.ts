@@ -1,4 +1,4 @@
-// A digest for each reader at 08:00 on that reader's own clock, in summer and in winter.
+// Sends each reader a digest at 08:00 in the reader's own time zone, with or without daylight saving time.
 
 import { defineJob, type JobDispatcher, Recurrence } from 'heart-scheduler'
 import { z } from 'zod'
@@ -21,7 +21,10 @@ export interface Reader {
   timeZone: string
 }
 
-/** Safe to call at every start and after every change of settings: the id keeps it to one digest a reader. */
+/**
+ * Safe to call at every start and after every change of settings: the id is the same each time, so the reader's
+ * heartbeat is replaced and never duplicated.
+ */
 export async function subscribe(dispatcher: JobDispatcher, reader: Reader): Promise<void> {
   await dispatcher.scheduleHeartbeat(
     {
@@ -29,7 +32,7 @@ export async function subscribe(dispatcher: JobDispatcher, reader: Reader): Prom
       job: digest,
       input: { lang: reader.lang },
       recurrence: Recurrence.Cron('0 8 * * *', reader.timeZone),
-      // After an outage, a morning digest is still welcome at 09:30, and no longer at noon.
+      // After an outage, send the digest up to two hours late. Any later, skip that day's digest.
       maxLateness: '2h',
     },
     reader.id,

@@ -1,4 +1,4 @@
-// This is no language model. It stands in for one, so that the agent example needs no network and no key.
+// A stand-in for a language model, so that the agent example needs no network and no API key.
 
 import type { Duration } from 'heart-scheduler'
 
@@ -9,7 +9,7 @@ export interface Reply {
   lookAgainAfter: Duration
 }
 
-/** It never finds the case solved and never gives up, and it waits two seconds longer each time. */
+/** Always replies that the case is still open, and asks to wait two seconds longer than the last time. */
 export async function askModel(caseId: string, conversation: string[]): Promise<Reply> {
   const look = conversation.length + 1
   const seconds = 2 * look

@@ -1,5 +1,5 @@
-// `npm start`: all the examples on an embedded Heart, with no server. All that they keep is in one SQLite file,
-// examples.db or the one that the first argument names. PORT is the dashboard's.
+// `npm start` runs all the examples on an embedded Heart, with no server. Their data is in one SQLite file:
+// examples.db, or the file that the first argument names. The PORT variable sets the dashboard's port.
 
 import Database from 'better-sqlite3'
 import { JobDispatcher, SqliteStore } from 'heart-scheduler'
@@ -30,7 +30,7 @@ const dispatcher = new JobDispatcher({
   jobs: [tick, remind, digest, ...agent.jobs, ...rooms.jobs],
   heart: { store: new SqliteStore(file) },
   database: db,
-  // Short, so that a run that was cut off by a crash soon starts again.
+  // A short lease, so that a run that was interrupted by a crash soon starts again.
   lease: '5s',
   logger,
 })
@@ -42,7 +42,7 @@ await dispatcher.start()
 
 await subscribe(dispatcher, { id: 'ann', tenant: 'acme', lang: 'fr', timeZone: 'Europe/Paris' })
 
-// These stand for what users do, so they are not done again at every start.
+// These calls simulate users' actions, so they are made only on the first start.
 if (agent.conversation('42').length === 0) {
   await dispatcher.triggerHeartbeat('digest:ann')
   rooms.startCall(dispatcher, 'standup')
@@ -52,7 +52,7 @@ if (agent.conversation('42').length === 0) {
 
 const dashboard = await serveDashboard(dispatcher, Number(process.env.PORT ?? 4747))
 
-// npm passes Ctrl-C on, so it arrives twice. The listeners stay, to keep the second from ending the process.
+// npm forwards Ctrl-C, so SIGINT arrives twice. With `once` instead of `on`, the second would kill the process.
 const interrupted = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve))
 logger.info(`The dashboard is at ${dashboard.url} (Ctrl-C stops the examples)`)
 await interrupted

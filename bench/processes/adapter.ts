@@ -1,20 +1,20 @@
 import type { Input, Item } from './workload.ts'
 
-/** Which queue a process uses, and where that is. */
+/** Which queue a process uses, and how to reach that queue. */
 export interface Address {
   adapter: 'heart' | 'bullmq' | 'graphile-worker' | 'plainjob'
   /** The server to connect to. An embedded queue has none. */
   url?: string
-  /** The SQLite file or PostgreSQL URL behind it. */
+  /** The SQLite file or PostgreSQL URL where the queue stores its data. */
   store?: string
   concurrency: number
 }
 
 export interface Producer {
-  /** One call for one item, which is stored when the call ends. */
+  /** Schedules one item. The item is stored once the call has returned, or its promise has resolved. */
   schedule(item: Item): unknown
-  /** Upkeep that the queue wants after a load. */
-  tidy?(): Promise<unknown>
+  /** Maintenance that the queue needs after a batch has been scheduled. It is not timed. */
+  afterBatch?(): Promise<unknown>
   close(): unknown
 }
 
@@ -26,13 +26,13 @@ export interface Consumer {
   close(): Promise<unknown>
 }
 
-/** All that the benchmark knows of a queue, so that the same code times every one. */
+/** The interface that every queue is measured through, so that the same code times them all. */
 export interface Adapter {
   produce(address: Address): Promise<Producer>
   consume?(address: Address, onRun: (input: Input) => void): Promise<Consumer>
 }
 
-/** A process loads only the queue that it measures. */
+/** Imports the adapter on demand, so that a process loads only the queue that it measures. */
 export async function loadAdapter({ adapter }: Address): Promise<Adapter> {
   return (await import(`./${adapter}-adapter.js`)).adapter
 }

@@ -12,12 +12,15 @@ export interface Answer {
 
 export type Methods = Record<string, (...args: never[]) => unknown> & { close(): unknown }
 
-/** What this process was started with. */
-export function startedWith<Options>(): Options {
+/** The options that the parent passed to this process, as JSON in its first argument. */
+export function processOptions<Options>(): Options {
   return JSON.parse(process.argv[2] ?? '{}')
 }
 
-/** Lets the parent call these methods, and exits when it lets go or dies. The answer with id 0 says "ready". */
+/**
+ * Lets the parent process call these methods over IPC, and exits when the parent disconnects or dies. An answer with id
+ * 0 tells the parent that this process is ready.
+ */
 export function answerCalls(methods: Methods): void {
   const send = (answer: Answer): unknown => process.send?.(answer)
   process.on('message', async ({ id, method, args }: Call) => {

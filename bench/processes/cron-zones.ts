@@ -7,7 +7,7 @@ interface Daily {
   timeZone: string
 }
 
-/** A daily cron that falls on `instant`, in the one of 40 zones around the world that `index` picks. */
+/** A daily cron recurrence with an occurrence at `instant`. `index` picks one of 40 time zones around the world. */
 export function dailyAt(instant: number, index: number): Daily | undefined {
   if (latest?.instant !== instant) latest = { instant, recurrences: zones().map((zone) => dailyIn(zone, instant)) }
   return latest.recurrences[index % ZONES]

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { connect } from '@nats-io/transport-node'
-import { answerCalls, startedWith } from './calls.ts'
+import { answerCalls, processOptions } from './calls.ts'
 import { itemOf, JOB } from './workload.ts'
 
 /** Counts of schedule requests. Those that are neither accepted nor refused got no answer in time. */
@@ -11,24 +11,37 @@ export interface Flood {
 }
 
 const PER_MESSAGE = 250
-const PATIENCE = 10_000
-/** Waiting for the socket now and then makes what is counted as offered what truly left. */
+const REPLY_TIMEOUT = 10_000
+/** Flush the connection after this many messages, so that requests counted as offered have really been sent. */
 const FLUSH_EVERY = 16
-const MARK = '~'
+const PLACEHOLDER = '~'
 
-const connection = await connect({ servers: startedWith<{ url: string }>().url, noAsyncTraces: true })
+const connection = await connect({ servers: processOptions<{ url: string }>().url, noAsyncTraces: true })
 
-/** A message's text, cut where its number goes, so that making the next costs next to nothing. */
+/**
+ * The JSON of a batch message, split at each place where the message's number goes. Building a message with unique ids
+ * is then one cheap `join`.
+ */
 function template(): string[] {
   const batch = { count: PER_MESSAGE, kind: 'once', due: Date.now() + 86_400_000, over: 86_400_000 } as const
   const requests = Array.from({ length: PER_MESSAGE }, (_, index) => {
     const { id, input } = itemOf(batch, index, index)
-    return { verb: 'schedule', id: `${id}-${MARK}`, job: JOB, userId: input.userId, runAt: new Date(input.due), input }
+    return {
+      verb: 'schedule',
+      id: `${id}-${PLACEHOLDER}`,
+      job: JOB,
+      userId: input.userId,
+      runAt: new Date(input.due),
+      input,
+    }
   })
-  return JSON.stringify({ requests }).split(MARK)
+  return JSON.stringify({ requests }).split(PLACEHOLDER)
 }
 
-/** It speaks the wire protocol and never waits for an answer: a dispatcher would hold itself back. */
+/**
+ * The flooder uses the wire protocol directly and sends without waiting for answers. A dispatcher would limit how many
+ * requests it has in flight.
+ */
 const methods = {
   async flood(perSecond: number, seconds: number): Promise<Flood> {
     const parts = template()
@@ -37,7 +50,7 @@ const methods = {
     async function send(): Promise<void> {
       flood.offered += PER_MESSAGE
       const reply = await connection
-        .request('heart.v1.admin.batch', parts.join(String(flood.offered)), { timeout: PATIENCE })
+        .request('heart.v1.admin.batch', parts.join(String(flood.offered)), { timeout: REPLY_TIMEOUT })
         .catch(() => undefined)
       if (!reply) return
       const accepted = reply.json<{ replies?: { ok: boolean }[] }>().replies?.filter(({ ok }) => ok).length ?? 0

@@ -10,7 +10,7 @@ const logger = new Logger(() => (level, message) => {
 })
 
 export const adapter: Adapter = {
-  /** Only its runs are timed, so it is loaded in bulk, which keeps the wait before a burst short. */
+  /** graphile-worker's scheduling is not timed, so jobs are added in bulk to shorten the wait before a burst. */
   async produce({ url }) {
     const utils = await makeWorkerUtils({ connectionString: url, logger })
     await utils.migrate()
@@ -22,8 +22,8 @@ export const adapter: Adapter = {
         gathered.push({ identifier: JOB, payload: input, runAt: new Date(input.due) })
         return adding
       },
-      // Without it the planner takes the table for empty, and the last round's rows are still in the way.
-      tidy: () => utils.withPgClient((client) => client.query(`VACUUM ANALYZE ${JOBS_TABLE}`)),
+      // Otherwise the query planner assumes an empty table, and the last round's dead rows slow the queries.
+      afterBatch: () => utils.withPgClient((client) => client.query(`VACUUM ANALYZE ${JOBS_TABLE}`)),
       close: () => utils.release(),
     }
   },
@@ -36,7 +36,7 @@ export const adapter: Adapter = {
       localQueue: { size: Math.max(500, concurrency + 1) },
       completeJobBatchDelay: 0,
       failJobBatchDelay: 0,
-      // It finds future jobs by polling, by default every 2 s, which would be most of its time.
+      // graphile-worker finds future jobs by polling. The default of 2 s would be most of the measured time.
       pollInterval: 10,
     }
     const taskList = { [JOB]: (payload: unknown) => onRun(payload as Input) }

@@ -54,7 +54,7 @@ function specOf({ id, kind, input }: Item, job: Job<Input>): HeartbeatSpec<Input
   if (kind === 'policies') return { id, job, input, runAt, recurrence: MONTHLY, ...POLICIES }
   if (kind !== 'cron') return { id, job, input, runAt, recurrence: MONTHLY }
   const recurrence = dailyAt(input.due, input.index)
-  // A cron finds its own time, unless that has passed.
+  // A cron needs no `runAt` to fire at a future due time. For a past one, `runAt` makes it fire at once.
   return input.due > Date.now() ? { id, job, input, recurrence } : { id, job, input, recurrence, runAt }
 }
 

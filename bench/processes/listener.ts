@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type HeartbeatFired, JobDispatcher, Stethoscope } from '../../dist/index.js'
-import { answerCalls, startedWith } from './calls.ts'
+import { answerCalls, processOptions } from './calls.ts'
 
 type Counts = Record<'scheduled' | 'fired', number>
 
-const GIVE_UP_AFTER = 60_000
+const TIMEOUT = 60_000
 
 class Counter extends Stethoscope {
   readonly counts: Counts = { scheduled: 0, fired: 0 }
@@ -20,18 +20,21 @@ class Counter extends Stethoscope {
   }
 }
 
-const dispatcher = new JobDispatcher({ nats: startedWith<{ url: string }>().url })
+const dispatcher = new JobDispatcher({ nats: processOptions<{ url: string }>().url })
 const counter = new Counter()
 await dispatcher.start()
 await counter.attach(dispatcher)
 
 const methods = {
-  /** Waits to hear exactly so many more events. Gives the longest that a fire took to be heard, from its due time. */
-  async hear(type: keyof Counts, count: number): Promise<number> {
-    const deadline = Date.now() + GIVE_UP_AFTER
+  /**
+   * Waits for `count` events of this type since the last call, and throws if there are more or fewer. Returns the
+   * longest delay from a due time until its fire was received, in ms.
+   */
+  async waitForEvents(type: keyof Counts, count: number): Promise<number> {
+    const deadline = Date.now() + TIMEOUT
     while (counter.counts[type] < count && Date.now() < deadline) await sleep(5)
     const { counts, latestFire } = counter
-    if (counts[type] !== count) throw new Error(`The Stethoscope heard ${counts[type]} ${type}, not ${count}.`)
+    if (counts[type] !== count) throw new Error(`The Stethoscope heard ${counts[type]} ${type} events, not ${count}.`)
     counts[type] = 0
     counter.latestFire = 0
     return latestFire

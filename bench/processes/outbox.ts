@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import Database from 'better-sqlite3'
 import pg from 'pg'
 import { JobDispatcher } from '../../dist/index.js'
-import { answerCalls, startedWith } from './calls.ts'
+import { answerCalls, processOptions } from './calls.ts'
 import { jobThatCalls } from './heart-adapter.ts'
 import { quantile } from './timing.ts'
 import { type Input, itemOf } from './workload.ts'
 
-const GIVE_UP_AFTER = 30_000
+const TIMEOUT = 30_000
 
-const { url, path, concurrency } = startedWith<{ url: string; path: string; concurrency: number }>()
+const { url, path, concurrency } = processOptions<{ url: string; path: string; concurrency: number }>()
 const database = path.startsWith('postgres://') ? new pg.Pool({ connectionString: path }) : new Database(path)
 if (!(database instanceof pg.Pool)) database.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL')
 
@@ -18,7 +18,7 @@ const job = jobThatCalls((input) => onRun(input))
 const dispatcher = new JobDispatcher({ app: 'bench', jobs: [job], nats: url, database, concurrency })
 await dispatcher.start()
 
-/** Gives the moment just before the commit, since the run may start before the commit's answer is read. */
+/** Returns the time just before the commit, not after it: the run may start before the commit's reply is read. */
 async function enqueueInTransaction(input: Input): Promise<number> {
   if (!(database instanceof pg.Pool)) {
     return database.transaction(() => {
@@ -35,18 +35,18 @@ async function enqueueInTransaction(input: Input): Promise<number> {
 }
 
 const methods = {
-  /** The p99 from a commit to the start of its run, in ms. */
+  /** Returns the p99 delay from a commit to the start of its run, in ms. */
   async commitAndRun(count: number): Promise<number> {
     const delays: number[] = []
     for (let index = 0; index < count; index++) {
       const started = new Promise<number>((resolve, reject) => {
         onRun = (input) => input.index === index && resolve(performance.now())
-        setTimeout(reject, GIVE_UP_AFTER, new Error('An outbox row was committed, and its run never started.'))
+        setTimeout(reject, TIMEOUT, new Error('An outbox row was committed, and its run never started.'))
       })
       const { input } = itemOf({ count, kind: 'once', due: Date.now(), over: 0 }, index, index)
       const committing = await enqueueInTransaction(input)
       delays.push((await started) - committing)
-      // Uneven pauses, so that the commits do not fall in step with a poll.
+      // The pauses vary, so that the commits do not line up with a polling interval.
       await sleep(1 + ((index * 7) % 13))
     }
     return quantile(delays, 0.99)

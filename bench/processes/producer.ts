@@ -1,22 +1,22 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type Address, loadAdapter } from './adapter.ts'
-import { answerCalls, startedWith } from './calls.ts'
+import { answerCalls, processOptions } from './calls.ts'
 import { type Batch, itemOf } from './workload.ts'
 
-export interface Sending {
+export interface SendOptions {
   inFlight: number
   /** The serial number of the batch's first item. */
   serial: number
-  /** Holds each item back until so long before it is due. */
+  /** If set, each item is scheduled only this many ms before it is due. */
   ahead?: number
 }
 
-const address = startedWith<Address>()
+const address = processOptions<Address>()
 const producer = await (await loadAdapter(address)).produce(address)
 
 const methods = {
-  /** Schedules a batch, and gives the calls answered a second. */
-  async schedule(batch: Batch, { inFlight, serial, ahead }: Sending): Promise<number> {
+  /** Schedules a batch, and returns the rate in acknowledged calls per second. */
+  async schedule(batch: Batch, { inFlight, serial, ahead }: SendOptions): Promise<number> {
     let next = 0
     async function keepSending(): Promise<void> {
       while (next < batch.count) {
@@ -29,7 +29,7 @@ const methods = {
     const start = performance.now()
     await Promise.all(Array.from({ length: inFlight }, keepSending))
     const seconds = (performance.now() - start) / 1000
-    await producer.tidy?.()
+    await producer.afterBatch?.()
     return batch.count / seconds
   },
   close: async (): Promise<void> => void (await producer.close()),

@@ -3,7 +3,7 @@ import { testHeart } from '../../dist/testing.js'
 import { answerCalls } from './calls.ts'
 
 const methods = {
-  /** How long it takes to start the kit and run an hourly job through so many hours, in ms. */
+  /** Returns the ms that it takes to start the test kit and advance an hourly job by `hours`. */
   async advance(hours: number): Promise<number> {
     let runs = 0
     const start = performance.now()

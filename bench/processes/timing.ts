@@ -1,6 +1,6 @@
-/** The wall clock with fractions of a millisecond, lined up with the moment at which `Date.now()` ticks. */
+/** Returns a wall clock like `Date.now()`, with fractions of a millisecond. It is calibrated as `Date.now()` ticks. */
 export function preciseClock(): () => number {
-  // The process may lose its core at any one tick, which can only make the offset smaller.
+  // If the process is descheduled during a sample, that sample's offset comes out too small. So take the largest.
   const offset = Math.max(...Array.from({ length: 5 }, offsetAtNextTick))
   return () => performance.now() + offset
 }
@@ -12,7 +12,7 @@ function offsetAtNextTick(): number {
   return now - performance.now()
 }
 
-/** The value that a `share` of the values do not exceed, by nearest rank. */
+/** The nearest-rank quantile. A `share` of 0.99 gives the p99. */
 export function quantile(values: number[], share: number): number {
   return Float64Array.from(values).sort()[Math.max(0, Math.ceil(values.length * share) - 1)] ?? Number.NaN
 }

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type Address, type Consumer, loadAdapter } from './adapter.ts'
-import { answerCalls, startedWith } from './calls.ts'
+import { answerCalls, processOptions } from './calls.ts'
 import { preciseClock, quantile } from './timing.ts'
 import type { Input } from './workload.ts'
 
-/** From a run's due time to the first line of its handler, in ms. */
+/** The delay from a run's due time to the first line of its handler, in ms. */
 export interface Lateness {
   min: number
   median: number
@@ -18,11 +18,11 @@ export interface Outcome {
   lateness: Lateness
   /** Executions beyond each run's first. */
   repeats: number
-  /** How many more completed runs the store holds than before, if it keeps them. */
+  /** How many completed runs the store gained during the batch. Undefined if the queue deletes completed runs. */
   recorded: number | undefined
 }
 
-const GIVE_UP_AFTER = 60_000
+const TIMEOUT = 60_000
 
 /** Counts the runs of one batch. */
 class Tally {
@@ -48,7 +48,7 @@ class Tally {
     })
     while (this.lateness.length < this.#seen.length) {
       const before = this.lateness.length
-      await Promise.race([all, sleep(GIVE_UP_AFTER)])
+      await Promise.race([all, sleep(TIMEOUT)])
       if (this.lateness.length === before) throw new Error(`Only ${before} of ${this.#seen.length} runs started.`)
     }
   }
@@ -59,16 +59,16 @@ function summarize(values: number[]): Lateness {
   return { min: at(0), median: at(0.5), p99: at(0.99), max: at(1) }
 }
 
-const address = startedWith<Address>()
+const address = processOptions<Address>()
 const { consume } = await loadAdapter(address)
 let round: { tally: Tally; consumer: Consumer; completedBefore: number; sampled: number } | undefined
 
 function current(): NonNullable<typeof round> {
-  if (!round) throw new Error('The worker expects no batch.')
+  if (!round) throw new Error('The worker has no batch in progress. Call `expect` first.')
   return round
 }
 
-/** It takes runs only during its own rounds, so that its polling never costs another contender. */
+/** The worker consumes only from `expect` to `finish`, so that its polling takes no CPU from other contenders. */
 const methods = {
   async expect(count: number): Promise<void> {
     if (!consume) throw new Error(`${address.adapter} is measured only for scheduling.`)
@@ -87,7 +87,7 @@ const methods = {
   async finish(): Promise<Outcome> {
     const { tally, consumer, completedBefore } = current()
     await tally.allStarted()
-    const deadline = Date.now() + GIVE_UP_AFTER
+    const deadline = Date.now() + TIMEOUT
     while (!(await consumer.isSettled())) {
       if (Date.now() > deadline) throw new Error('Every run started, but the store has not recorded every end.')
       await sleep(1)

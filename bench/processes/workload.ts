@@ -8,16 +8,16 @@ export type Kind = 'once' | 'interval' | 'mixed' | 'cron' | 'policies'
 export interface Batch {
   count: number
   kind: Kind
-  /** When the first is due. */
+  /** When the first item is due. */
   due: number
-  /** The window after `due` over which they are spread, in ms. */
+  /** The window after `due` over which the items' due times are spread, in ms. */
   over: number
-  /** Whether they fall within the window at random, and not evenly and in order. */
+  /** Whether due times are random within the window. By default they are evenly spaced and in order. */
   scattered?: boolean
 }
 
 export interface Input {
-  /** Its place in its batch, by which the worker counts it. */
+  /** The item's position in its batch. The worker uses it to notice an item that runs twice. */
   index: number
   due: number
   userId: string
@@ -33,7 +33,7 @@ export interface Item {
 const TEXT = 'Your appointment is tomorrow. Reply to move it. '.repeat(5)
 const FRAME_BYTES = '{"index":,"due":,"userId":"","text":""}'.length
 
-/** One to one on 32 bits, so that ids never repeat and yet land all over an index, as real ones do. */
+/** A 32-bit hash with no collisions, so that ids are unique and yet spread all over an index, as real ids are. */
 function scatter(serial: number): number {
   const mixed = Math.imul(serial ^ (serial >>> 16), 0x45d9f3b)
   return Math.imul(mixed ^ (mixed >>> 16), 0x45d9f3b) >>> 0

@@ -12,15 +12,15 @@ export const cron: Scenario = {
     const oneShots = await heart(stage, { name: 'One-shots' })
     const crons = await heart(stage, { name: 'Crons' })
 
-    // Crons for a minute that has passed fire at once, so the warm-up waits for none.
-    const few = stage.scaled(BATCH)
-    await crons.worker.call('expect', few)
-    await send(crons, { count: few, kind: 'cron', due: Math.floor(Date.now() / MINUTE) * MINUTE, over: 0 })
-    await finish(crons, few)
-    await burst(oneShots, few)
-    crons.pace = oneShots.pace * 2
+    // Warm up with crons for the minute that has already begun. They fire at once, with no wait for the next minute.
+    const warmUpCount = stage.scaled(BATCH)
+    await crons.worker.call('expect', warmUpCount)
+    await send(crons, { count: warmUpCount, kind: 'cron', due: Math.floor(Date.now() / MINUTE) * MINUTE, over: 0 })
+    await finish(crons, warmUpCount)
+    await burst(oneShots, warmUpCount)
+    crons.msPerSchedule = oneShots.msPerSchedule * 2
 
-    // In strict turns, so that the one-shots fill the wait for the next minute.
+    // Crons and one-shots strictly alternate, so that the one-shots run during the crons' wait for a whole minute.
     const rates = { once: [] as number[], cron: [] as number[] }
     for (let round = 0; round < stage.settings.rounds; round++) {
       rates.cron.push((await burst(crons, count, 'cron')).runRate)

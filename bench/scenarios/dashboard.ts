@@ -2,15 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { SECOND } from '../../events/contract/time.ts'
 import { freePort } from '../../test/support/server-process.ts'
 import { medianOf } from '../figures.ts'
-import { play, steady, steadyLateness } from '../measures.ts'
+import { runBatch, steady, steadyLateness } from '../measures.ts'
 import { JOB } from '../processes/workload.ts'
 import type { Scenario } from '../stage.ts'
 import { heartWithMillion } from './million.ts'
 
-/** As the page does, a listing reads on through short pages until it has enough to show. */
-const PAGES_AT_ONCE = 5
+/**
+ * Like the dashboard in a browser, `load` follows a listing's cursor until it has enough rows or reaches this limit.
+ */
+const MAX_LISTING_PAGES = 5
 const ENOUGH_ROWS = 25
-const BETWEEN_PAGES = 100
+const PAUSE_BETWEEN_PAGES = 100
 
 interface Reply {
   rows?: { id: string; workflowId: string }[]
@@ -25,14 +27,14 @@ async function read(url: string): Promise<Reply> {
 
 async function load(url: string): Promise<void> {
   let { rows = [], cursor } = await read(url)
-  for (let pages = 1; cursor && pages < PAGES_AT_ONCE && rows.length < ENOUGH_ROWS; pages++) {
+  for (let pages = 1; cursor && pages < MAX_LISTING_PAGES && rows.length < ENOUGH_ROWS; pages++) {
     const next = await read(`${url}&cursor=${encodeURIComponent(cursor)}`)
     rows = rows.concat(next.rows ?? [])
     cursor = next.cursor
   }
 }
 
-/** Each page's name, and the routes that it reads besides the status. */
+/** Each dashboard page's name, and the API routes that the page reads besides `status`. */
 async function pagesAt(api: string): Promise<[string, string[]][]> {
   const [heartbeat] = (await read(`${api}/heartbeats`)).rows ?? []
   const [run] = (await read(`${api}/runs`)).rows ?? []
@@ -74,10 +76,10 @@ export const dashboard: Scenario = {
     const length = stage.scaled(3 * SECOND)
     async function browse(): Promise<void> {
       const end = Date.now() + length
-      while (Date.now() < end) for (const page of pages) await open(page).then(() => sleep(BETWEEN_PAGES))
+      while (Date.now() < end) for (const page of pages) await open(page).then(() => sleep(PAUSE_BETWEEN_PAGES))
     }
     const p99 = await stage.rounds([browse, undefined], async (meanwhile, isWarmUp) =>
-      isWarmUp ? 0 : (await play(contender, { ...steady(length), meanwhile })).lateness.p99,
+      isWarmUp ? 0 : (await runBatch(contender, { ...steady(length), meanwhile })).lateness.p99,
     )
     return [
       ...pages.map((page) => medianOf(page[0], times(page), 'ms', { atMost: 200 })),

@@ -12,7 +12,7 @@ const SEEDING_IN_FLIGHT = 2000
 
 let shared: { store: string; serial: number } | undefined
 
-/** The store of a million waiting heartbeats, which the first scenario to ask for it fills. */
+/** A store with a million waiting heartbeats. The first scenario that needs it fills it, and later ones reuse it. */
 async function millionStore(stage: Stage): Promise<NonNullable<typeof shared>> {
   if (shared) return shared
   const seeding = new Stage('seeding', { ...stage.settings, profile: undefined })
@@ -21,12 +21,15 @@ async function millionStore(stage: Stage): Promise<NonNullable<typeof shared>> {
   console.log(`Scheduling ${count.toLocaleString('en')} heartbeats first.`)
   await heart(seeding, { store })
     .then((seeder) => schedulingRate(seeder, count, SEEDING_IN_FLIGHT, 'mixed'))
-    .finally(() => seeding.clear())
+    .finally(() => seeding.cleanUp())
   shared = { store, serial: count }
   return shared
 }
 
-/** A Heart on that store. Its ids go on from where the last scenario's ended. */
+/**
+ * Starts a Heart on the shared million-heartbeat store. Serial numbers carry over between scenarios, so that no id is
+ * used twice.
+ */
 export async function heartWithMillion(stage: Stage, flags?: string[]): Promise<HeartContender> {
   const million = await millionStore(stage)
   const contender = await heart(stage, { name: 'Million', ...million, flags })
@@ -37,21 +40,21 @@ export async function heartWithMillion(stage: Stage, flags?: string[]): Promise<
 async function timesToReady(stage: Stage): Promise<number[]> {
   const { store } = await millionStore(stage)
   const { url } = stage.keep(await startNats())
-  const served = { name: 'Starting', url, store }
-  const times = await stage.rounds([served], async () => {
+  const serveOptions = { name: 'Starting', url, store }
+  const times = await stage.rounds([serveOptions], async () => {
     const start = performance.now()
-    const server = await serveHeart(stage, served)
+    const server = await serveHeart(stage, serveOptions)
     const time = performance.now() - start
     await server.stop()
     return time
   })
-  return times(served)
+  return times(serveOptions)
 }
 
-/** With a worker connected and polling, as in service. */
+/** Measures an idle Heart's memory and CPU, with a worker connected and polling as in production. */
 async function idle(stage: Stage, { server, worker }: HeartContender): Promise<Figure[]> {
   await worker.call('expect', 0)
-  // V8 collects what starting left behind once, some ten seconds later.
+  // Wait for V8 to collect the garbage from startup, which it does once, about ten seconds after the start.
   await sleep(stage.scaled(25 * SECOND))
   const length = stage.scaled(20 * SECOND)
   const before = await usageOf(server)
@@ -88,7 +91,7 @@ export const million: Scenario = {
     const count = stage.scaled(BATCH)
     const p99 = async (one: Contender, isWarmUp: boolean): Promise<number> =>
       (await steadyLateness(stage, one, isWarmUp)).p99
-    // Scheduling goes last, since it is what leaves heartbeats in the empty store.
+    // Scheduling is measured last, because it leaves its heartbeats behind and the empty store is then not empty.
     return [
       ready,
       ...resting,

@@ -1,7 +1,7 @@
 import { SECOND } from '../../events/contract/time.ts'
 import { heart } from '../contenders.ts'
 import { medianOf, ratio, worstOf } from '../figures.ts'
-import { BATCH, play, schedulingRate, sleepUntil, steady } from '../measures.ts'
+import { BATCH, runBatch, schedulingRate, sleepUntil, steady } from '../measures.ts'
 import type { Flood, FlooderMethods } from '../processes/flooder.ts'
 import { usageOf } from '../servers.ts'
 import type { Scenario } from '../stage.ts'
@@ -14,7 +14,7 @@ export const overload: Scenario = {
   title: "A producer at ten times the Heart's capacity",
   async run(stage) {
     const contender = await heart(stage)
-    const flooder = await stage.process<FlooderMethods>('flooder', { url: contender.served.url })
+    const flooder = await stage.process<FlooderMethods>('flooder', { url: contender.serveOptions.url })
     const rates = await stage.rounds([contender], () => schedulingRate(contender, stage.scaled(BATCH)))
     const capacity = medianOf('Capacity', rates(contender), '/s')
 
@@ -30,11 +30,11 @@ export const overload: Scenario = {
       }
     }
     async function meanwhile(): Promise<void> {
-      // A little over, so that the last message's place in time cannot leave it short.
+      // Aim 1% high. Otherwise the timing of the last message could leave the offered rate just below its target.
       const flooding = flooder.call('flood', 1.01 * MULTIPLE * capacity.value, seconds)
       await Promise.all([flooding.then((counts) => Object.assign(flood, counts)), watchMemory()])
     }
-    const { lateness } = await play(contender, { ...steady(length), meanwhile })
+    const { lateness } = await runBatch(contender, { ...steady(length), meanwhile })
 
     const { offered, accepted, refused } = flood
     const early = worstOf('Peak memory, first half', memory.slice(0, SAMPLES / 2), 'MB')

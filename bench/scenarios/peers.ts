@@ -3,31 +3,33 @@ import { type Figure, medianOf, ratio, type Target, type Unit } from '../figures
 import { BATCH, burst, IN_FLIGHT, schedulingRate, steadyLateness } from '../measures.ts'
 import type { Scenario } from '../stage.ts'
 
-export const FLOOR: Target = { atLeast: 8000 }
+export const TARGET_RATE: Target = { atLeast: 8000 }
 
 interface Comparison {
   unit: Unit
-  /** What Heart's own figure must reach. */
-  floor?: Target
-  /** What Heart's figure must reach as a multiple of each peer's. */
-  reach: Record<string, Target>
+  /** The target for Heart's own figure. */
+  target?: Target
+  /** The target for Heart's figure divided by a peer's, keyed by the peer's name. */
+  ratioTargets: Record<string, Target>
 }
 
-/** Each entrant's median, then each of Heart's over each peer's. The targets are for the first entrant. */
+/** Each entrant's median, then each Heart entrant's ratio to each peer. Only the first entrant has targets. */
 function compare<Entrant extends Scheduler>(
   entrants: Entrant[],
   samplesOf: (entrant: Entrant) => number[],
-  { unit, floor, reach }: Comparison,
+  { unit, target, ratioTargets }: Comparison,
 ): Figure[] {
   const figures = entrants.map((entrant, index) => ({
-    ...medianOf(entrant.name, samplesOf(entrant), unit, index ? undefined : floor),
+    ...medianOf(entrant.name, samplesOf(entrant), unit, index ? undefined : target),
     charted: true,
   }))
-  const peers = figures.filter(({ label }) => label in reach)
+  const peers = figures.filter(({ label }) => label in ratioTargets)
   const ratios = figures
     .filter((figure) => !peers.includes(figure))
     .flatMap((own, index) =>
-      peers.map((other) => ratio(`${own.label} ÷ ${other.label}`, own, other, index ? undefined : reach[other.label])),
+      peers.map((other) =>
+        ratio(`${own.label} ÷ ${other.label}`, own, other, index ? undefined : ratioTargets[other.label]),
+      ),
     )
   return [...figures, ...ratios]
 }
@@ -38,7 +40,7 @@ export const scheduling: Scenario = {
   async run(stage) {
     const entrants = [await heart(stage), await heart(stage, { listening: true }), ...(await peer(stage, bullmq))]
     const rates = await stage.rounds(entrants, (entrant) => schedulingRate(entrant, stage.scaled(BATCH)))
-    return compare(entrants, rates, { unit: '/s', floor: FLOOR, reach: { BullMQ: { atLeast: 2 } } })
+    return compare(entrants, rates, { unit: '/s', target: TARGET_RATE, ratioTargets: { BullMQ: { atLeast: 2 } } })
   },
 }
 
@@ -57,7 +59,7 @@ export const embeddedScheduling: Scenario = {
       ...(await peer(stage, () => entrant('plainjob', 'plainjob', BATCH, 1))),
     ]
     const rates = await stage.rounds(entrants, (one) => schedulingRate(one, one.count, one.inFlight))
-    return compare(entrants, rates, { unit: '/s', reach: { plainjob: { atLeast: 1.5 } } })
+    return compare(entrants, rates, { unit: '/s', ratioTargets: { plainjob: { atLeast: 1.5 } } })
   },
 }
 
@@ -72,8 +74,8 @@ export const bursting: Scenario = {
       ...(await peer(stage, graphileWorker)),
     ]
     const rates = await stage.rounds(entrants, async (entrant) => (await burst(entrant, stage.scaled(BATCH))).runRate)
-    const reach = { BullMQ: { atLeast: 2 }, 'graphile-worker': { atLeast: 1 } }
-    return compare(entrants, rates, { unit: '/s', floor: FLOOR, reach })
+    const ratioTargets = { BullMQ: { atLeast: 2 }, 'graphile-worker': { atLeast: 1 } }
+    return compare(entrants, rates, { unit: '/s', target: TARGET_RATE, ratioTargets })
   },
 }
 
@@ -85,7 +87,11 @@ export const lateness: Scenario = {
     const results = await stage.rounds(entrants, (entrant, isWarmUp) => steadyLateness(stage, entrant, isWarmUp))
     const of = (key: 'p99' | 'median') => (entrant: Contender) => results(entrant).map((result) => result[key])
     return [
-      ...compare(entrants, of('p99'), { unit: 'ms', floor: { atMost: 10 }, reach: { BullMQ: { atMost: 0.5 } } }),
+      ...compare(entrants, of('p99'), {
+        unit: 'ms',
+        target: { atMost: 10 },
+        ratioTargets: { BullMQ: { atMost: 0.5 } },
+      }),
       ...entrants.map((entrant) => medianOf(`${entrant.name}, median lateness`, of('median')(entrant), 'ms')),
     ]
   },

@@ -4,7 +4,7 @@ import { SECOND } from '../../events/contract/time.ts'
 import { startPostgres } from '../../test/support/postgres.ts'
 import { type Contender, heart } from '../contenders.ts'
 import { medianOf, worstOf } from '../figures.ts'
-import { BATCH, burst, play, schedulingRate, steady } from '../measures.ts'
+import { BATCH, burst, runBatch, schedulingRate, steady } from '../measures.ts'
 import { serveHeart } from '../servers.ts'
 import type { Scenario } from '../stage.ts'
 
@@ -20,11 +20,11 @@ export const postgres: Scenario = {
     const run = async (): Promise<number> => (await burst(contender, count)).runRate
     const runWide = async (): Promise<number> => (await burst(wide, count)).runRate
     const rates = await stage.rounds([schedule, run, runWide], (measure) => measure())
-    const floor = { atLeast: 5000 }
+    const target = { atLeast: 5000 }
     return [
-      medianOf('Scheduling', rates(schedule), '/s', floor),
-      medianOf('Burst', rates(run), '/s', floor),
-      medianOf('Burst, with a concurrency of 1,000', rates(runWide), '/s', floor),
+      medianOf('Scheduling', rates(schedule), '/s', target),
+      medianOf('Burst', rates(run), '/s', target),
+      medianOf('Burst, with a concurrency of 1,000', rates(runWide), '/s', target),
     ]
   },
 }
@@ -38,12 +38,12 @@ export const failover: Scenario = {
     const length = stage.scaled(2 * SECOND, 200)
     const fires: number[] = []
     const starts: number[] = []
-    await play(contender, steady(length))
-    // It is chance whether the victim holds the worker's poll, so this takes more rounds and reports the worst.
+    await runBatch(contender, steady(length))
+    // The killed Heart may or may not hold the worker's pending poll, so run twice the rounds and report the worst.
     for (let round = 0; round < 2 * stage.settings.rounds; round++) {
-      hearts.push(await serveHeart(stage, contender.served))
+      hearts.push(await serveHeart(stage, contender.serveOptions))
       const meanwhile = (): Promise<void> => sleep(length / 2).then(() => hearts.shift()?.kill('SIGKILL'))
-      const { latestFire = Number.NaN, lateness } = await play(contender, {
+      const { latestFire = Number.NaN, lateness } = await runBatch(contender, {
         ...steady(length),
         meanwhile,
         faulty: true,
@@ -51,7 +51,7 @@ export const failover: Scenario = {
       fires.push(latestFire)
       starts.push(lateness.max)
     }
-    // Its clients need a Heart in order to stop cleanly.
+    // Stop the producer and the listener before the last Heart, because they need a Heart to stop cleanly.
     stage.defer(() => Promise.all([contender.producer.stop(), contender.listener?.stop()]))
     const limit = { atMost: 2 * SECOND }
     return [worstOf('Latest fire', fires, 'ms', limit), worstOf('Latest start of a run', starts, 'ms', limit)]

@@ -10,8 +10,11 @@ const RATE = 2000
 const SAMPLES = 30
 const AHEAD = SECOND
 
-/** The first third is left out: retention starts in it, and caches fill. */
-function levelling(what: string, samples: number[], unit: Unit, atMost: number): Figure[] {
+/**
+ * Compares the last third of the samples with the middle third, to show that a figure has stopped growing. The first
+ * third is left out, because retention is still starting and caches are still filling.
+ */
+function compareThirds(what: string, samples: number[], unit: Unit, atMost: number): Figure[] {
   const middle = medianOf(`${what}, middle third`, samples.slice(SAMPLES / 3, -SAMPLES / 3), unit)
   const last = medianOf(`${what}, last third`, samples.slice(-SAMPLES / 3), unit)
   return [middle, last, ratio(`${what}, last ÷ middle`, last, middle, { atMost })]
@@ -39,8 +42,9 @@ export const soak: Scenario = {
       for (let sample = 1; sample <= SAMPLES; sample++) {
         await sleepUntil(due + (sample * length) / SAMPLES)
         samples.memory.push((await usageOf(contender.server)).memory)
-        samples.size.push(megabytesOf(contender.served.store))
-        // A stretch in which nothing started has no p99, and its first run is already as late as the stretch is long.
+        samples.size.push(megabytesOf(contender.serveOptions.store))
+        // If no run started since the last sample, there is no p99. Use the sampling interval, since the first run that
+        // was due in it is already that late.
         samples.lateness.push((await contender.worker.call('sample')).p99 ?? length / SAMPLES)
       }
     }
@@ -48,7 +52,7 @@ export const soak: Scenario = {
       send(contender, { count, kind: 'once', due, over: length }, { ahead: AHEAD }),
       watch(),
     ])
-    // Retention has taken most of the completed runs, so only the worker's count can be checked.
+    // Retention has deleted most of the completed runs, so the store's count cannot be checked, only the worker's.
     const { repeats } = await contender.worker.call('finish')
     if (repeats) throw new Error(`Heart executed ${repeats} runs a second time.`)
     return [
@@ -58,9 +62,9 @@ export const soak: Scenario = {
         unit: '/s',
         target: { atLeast: 0.99 * RATE },
       },
-      ...levelling('Resident memory', samples.memory, 'MB', 1.1),
-      ...levelling('File size', samples.size, 'MB', 1.1),
-      ...levelling('p99 lateness', samples.lateness, 'ms', 1.25),
+      ...compareThirds('Resident memory', samples.memory, 'MB', 1.1),
+      ...compareThirds('File size', samples.size, 'MB', 1.1),
+      ...compareThirds('p99 lateness', samples.lateness, 'ms', 1.25),
     ]
   },
 }

@@ -9,7 +9,7 @@ export const testKit: Scenario = {
   async run(stage) {
     const first: number[] = []
     const warmedUp: number[] = []
-    // The first test of a file meets the kit cold, so each round has a new process.
+    // Each round starts a new process, to measure the cold start that the first test of a file pays.
     for (let round = 0; round < stage.settings.rounds; round++) {
       const kit = await stage.process<TestKitMethods>('test-kit', {}, { nodeArgs: stage.profiling('kit') })
       for (const times of [first, warmedUp]) times.push(await kit.call('advance', stage.scaled(31 * 24)))

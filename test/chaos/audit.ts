@@ -2,27 +2,30 @@ import type { Entry } from './records.ts'
 
 export interface Findings {
   acknowledged: number
-  /** Requests that met an outage. Each may have run once, or not at all. */
+  /** Requests whose outcome is unknown because of an outage. Each may have run once, or not at all. */
   unknown: number
   /** Occurrences whose run finished. */
   finished: number
   /** Executions of a run after its first, which at-least-once allows. */
   repeats: number
-  /** The keys that break each promise. */
+  /** The keys of the occurrences that break a guarantee, by kind of violation. */
   violations: Record<'lost' | 'doubled' | 'unfinished' | 'stale', string[]>
 }
 
-/** Judges the promises from what producers and workers saw, in any order, and from nothing that a Heart says. */
+/**
+ * Checks Heart's guarantees against what the producer and the workers recorded, and relies on nothing that a Heart
+ * reports. Entries may be added in any order.
+ */
 export class Audit {
   /** The keys that were acknowledged and have not finished. */
-  readonly owed = new Set<string>()
+  readonly outstanding = new Set<string>()
   readonly #entries = new Map<string, Entry[]>()
 
   add(entry: Entry): void {
     const { key } = entry
     this.#entries.set(key, [...(this.#entries.get(key) ?? []), entry])
-    if (this.find(key, 'finished')) this.owed.delete(key)
-    else if (entry.type === 'acknowledged') this.owed.add(key)
+    if (this.find(key, 'finished')) this.outstanding.delete(key)
+    else if (entry.type === 'acknowledged') this.outstanding.add(key)
   }
 
   find(key: string, type: Entry['type']): Entry | undefined {
@@ -46,7 +49,7 @@ export class Audit {
   }
 }
 
-/** A line for each promise that is broken, with the first keys that break it. */
+/** One line for each kind of violation that was found, with its count and its first five keys. */
 export function brokenPromises({ violations }: Findings): string[] {
   return Object.entries(violations)
     .filter(([, keys]) => keys.length)

@@ -6,24 +6,28 @@ const SIZE = 64 * 2 ** 20
 const TMPFS = 0x01021994
 
 export interface Disk {
-  /** How it runs out of room. */
+  /** How the full disk is simulated, in words for the report. */
   kind: string
   fill(): void
   free(): void
 }
 
 /**
- * The words that start a command with a small tmpfs on `folder`, or none if this machine refuses.
- * The mount is in a namespace of the command's own, so nobody else sees it and it ends with the last process.
+ * A command prefix that runs the command with a small tmpfs mounted on `folder`. Empty if this machine does not allow
+ * that. The mount is in the command's own namespace, so no other process sees it, and it disappears when the
+ * namespace's last process exits.
  */
-export function withSmallDisk(folder: string): string[] {
+export function smallDiskPrefix(folder: string): string[] {
   mkdirSync(folder)
   const script = `mount -t tmpfs -o size=${SIZE} tmpfs "$0" && exec "$@"`
   const args = ['--user', '--map-root-user', '--mount', 'sh', '-c', script, folder]
   return spawnSync('unshare', [...args, 'true']).status === 0 ? ['unshare', ...args] : []
 }
 
-/** The disk under `folder`. Unless that is the small tmpfs it is left alone, and the Heart's writes are limited instead. */
+/**
+ * Returns a way to fill and free the disk under `folder`. Only the small tmpfs is ever really filled. On any other
+ * disk, a file-size limit on the Heart's process makes its writes fail instead.
+ */
 export function diskOf(folder: string, heartPid: number): Disk {
   const { type, blocks, bsize } = statfsSync(folder)
   if (type !== TMPFS || blocks * bsize !== SIZE) {

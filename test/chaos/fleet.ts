@@ -16,14 +16,14 @@ export interface Layout {
   store: 'sqlite' | 'postgres'
   hearts?: number
   natsNodes?: number
-  /** The server that everything reaches through a proxy. */
+  /** The server to put behind a `SilentProxy`. All its clients then connect through the proxy. */
   proxied?: 'nats' | 'postgres'
   /** Whether the SQLite file is on a disk that may be filled. */
   smallDisk?: boolean
 }
 
-/** A Heart or a worker. Nothing restarts it unless a scenario has killed it, and any other exit ends the round. */
-export class Member {
+/** A Heart or worker process. It restarts only when a scenario says so, and an unexpected exit fails the round. */
+export class HeartOrWorker {
   readonly #start: () => HeartProcess
   readonly #killed = new WeakSet<HeartProcess>()
   process: HeartProcess
@@ -48,7 +48,7 @@ export class Member {
     return this.process.kill(signal)
   }
 
-  /** Sends SIGKILL, and resolves once its successor is ready. */
+  /** Sends SIGKILL, starts a new process, and resolves once the new process is ready. */
   async restart(): Promise<void> {
     await this.kill()
     this.process = this.#start()
@@ -61,8 +61,8 @@ export class Fleet {
   readonly records: string
   readonly disk: string
   readonly nats: NatsServer[] = []
-  readonly hearts: Member[] = []
-  readonly workers: Member[] = []
+  readonly hearts: HeartOrWorker[] = []
+  readonly workers: HeartOrWorker[] = []
   natsUrl = ''
   postgres: PostgresServer | undefined
   proxy: SilentProxy | undefined
@@ -84,15 +84,16 @@ export class Fleet {
     this.natsUrl = urls.nats
     const env = { CHAOS_RECORDS: this.records }
     const serve = ['serve', '--nats', urls.nats, '--store', urls.postgres ?? join(this.disk, 'heart.db')]
-    for (let index = 0; index < hearts; index++) this.hearts.push(new Member(serve, env))
-    // In a cluster each process is told of one node and learns of the rest. The second worker's is not the Heart's.
+    for (let index = 0; index < hearts; index++) this.hearts.push(new HeartOrWorker(serve, env))
+    // In a NATS cluster, each process is given one node's URL and discovers the rest. The second worker is given a
+    // different node from the Heart's.
     for (const nats of [urls.nats, this.nats[1]?.url ?? urls.nats])
-      this.workers.push(new Member(['worker', JOBS, '--nats', nats, '--app', APP, '--lease', `${LEASE}ms`], env))
+      this.workers.push(new HeartOrWorker(['worker', JOBS, '--nats', nats, '--app', APP, '--lease', `${LEASE}ms`], env))
     await Promise.all([...this.hearts, ...this.workers].map(({ process }) => process.ready))
   }
 
-  /** What the Hearts and workers last warned of, to explain a failure. */
-  complaints(): string[] {
+  /** The last five warnings or errors that each Heart and worker logged, to help explain a failed round. */
+  recentWarnings(): string[] {
     return [...this.hearts, ...this.workers].flatMap(({ process: { logs } }) =>
       logs
         .filter(({ level }) => !(Number(level) < 40))

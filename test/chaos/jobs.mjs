@@ -1,4 +1,4 @@
-// Plain JavaScript on the built package, so that a killed worker is back without waiting for a compiler.
+// This file is plain JavaScript and imports the built package, so that a killed worker restarts without compiling.
 import { once } from 'node:events'
 import { appendFileSync, existsSync, openSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -8,12 +8,15 @@ import { defineJob } from '../../dist/index.js'
 const folder = process.env.CHAOS_RECORDS
 const file = openSync(join(folder, `${process.pid}.jsonl`), 'a')
 
-/** Written at once, so that SIGKILL cannot take a record back. */
+/** Writes synchronously, so that SIGKILL cannot lose a buffered record. */
 function record(type, key, runId) {
   appendFileSync(file, `${JSON.stringify({ type, key, runId, worker: process.pid })}\n`)
 }
 
-/** A job that records its start and its finish under its key: its input, or else the occurrence that it stands for. */
+/**
+ * Defines a job that records its start and its finish. The records' key is the job's input or, for a recurrence, the
+ * heartbeat's id and the occurrence's time.
+ */
 function recorded({ work, ...definition }) {
   return defineJob({
     ...definition,
@@ -33,7 +36,7 @@ export const pulse = recorded({ name: 'pulse', every: 500, work: () => sleep(10)
 export const parent = recorded({
   name: 'parent',
   orchestrator: true,
-  // An enqueue that meets an outage throws, and the usual ten seconds would outlast a round.
+  // `enqueue` throws during an outage, so retry quickly: the default backoff of ten seconds is too slow for a round.
   retry: { attempts: 30, backoff: 50 },
   async work({ enqueue }, key) {
     for (const child of [`${key}/1`, `${key}/2`]) {
@@ -43,7 +46,10 @@ export const parent = recorded({
   },
 })
 
-/** Its first execution lasts until its worker is thawed, and then tries to write with the lease that it has lost. */
+/**
+ * The first execution waits until its worker has been frozen and resumed (SIGCONT), then tries to enqueue with the
+ * lease that it lost meanwhile. Later executions return at once.
+ */
 export const sleeper = recorded({
   name: 'sleeper',
   orchestrator: true,

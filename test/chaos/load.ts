@@ -6,26 +6,28 @@ import { Audit } from './audit.ts'
 import { APP } from './fleet.ts'
 import { type Entry, Records } from './records.ts'
 
-/** It only ends a wait that would never end. */
-const GIVE_UP_AFTER = 120_000
+/** Deliberately long: this timeout is only meant to end a wait that would otherwise hang. */
+const WAIT_TIMEOUT = 120_000
 const REQUEST_EVERY = 10
-const MOST_REQUESTS = 60_000
-/** The steady load holds off while this much is unanswered or unfinished, so that a slow machine can catch up. */
-const MOST_BEHIND = 500
+const MAX_REQUESTS = 60_000
+/**
+ * The steady load pauses while this many requests are unanswered or unfinished, so that a slow machine can catch up.
+ */
+const MAX_BACKLOG = 500
 const PERIOD = 200
-/** With `missed: 'all'` each of their occurrences is owed a run. */
+/** Recurring heartbeats with `missed: 'all'`: every one of their occurrences must run. */
 const STRICT = ['strict-1', 'strict-2']
-/** These may skip and merge occurrences, but must go on. */
+/** Recurring heartbeats with the default policies: they may skip or merge occurrences, but must keep firing. */
 const LENIENT = ['lenient', `${APP}/pulse`]
 
-/** The producer. It asks for work, and learns what became of it from the workers' records. */
+/** The producer. It submits work, and reads the workers' records to learn what has run. */
 export class Load {
   readonly audit = new Audit()
-  /** How many requests each kind of outage has ended. */
+  /** How many requests failed with each of the error codes that mean an outage. */
   readonly outages = { HEART_UNAVAILABLE: 0, STORE_FAILED: 0 }
   /** How many runs the workers have started. */
   starts = 0
-  /** Runs that failed at their fifth lost lease, as they are meant to, and were retried. */
+  /** How many runs failed on losing their fifth lease, which is expected under faults, and were then retried. */
   exhausted = 0
   /** The longest that a call of `recovered` has waited, in ms. */
   slowestRecovery = 0
@@ -56,14 +58,14 @@ export class Load {
     for (const spec of [...strict, { id: 'lenient', ...timing }])
       await this.until(`${spec.id} is scheduled`, () => this.#dispatcher.scheduleHeartbeat(spec, 'ann'))
     this.#timer = setInterval(() => {
-      if (this.#asked >= MOST_REQUESTS || this.#behind >= MOST_BEHIND) return
+      if (this.#asked >= MAX_REQUESTS || this.#backlog >= MAX_BACKLOG) return
       const job = random() < 0.2 ? 'parent' : 'leaf'
       if (random() < 0.3) this.#ask(job, (key) => this.#dispatcher.enqueue(job, key))
       else this.schedule(job, new Date(Date.now() + random() * 500))
     }, REQUEST_EVERY)
   }
 
-  /** Asks for a one-shot, and gives its key without waiting for the answer. */
+  /** Schedules a one-shot, and returns its key without waiting for the answer. */
   schedule(job: string, runAt: Date): string {
     return this.#ask(job, async (key) => {
       await this.#dispatcher.scheduleHeartbeat({ id: key, job, input: key, runAt }, 'ann')
@@ -71,8 +73,8 @@ export class Load {
     })
   }
 
-  /** Enqueues one run, repeating the request until it is acknowledged, and gives its key. */
-  async insist(job: string): Promise<string> {
+  /** Enqueues one run, repeating the request until it is acknowledged, and returns its key. */
+  async enqueueUntilAcknowledged(job: string): Promise<string> {
     const key = `${job}-${++this.#asked}`
     const runId = await this.until(`${key} is enqueued`, () =>
       this.#dispatcher.enqueue(job, key, { idempotencyKey: key }),
@@ -81,7 +83,10 @@ export class Load {
     return key
   }
 
-  /** Waits until a heartbeat that is asked for from now on has been acknowledged and has run, on `worker` if one is named. */
+  /**
+   * Waits until new work runs: schedules a probe heartbeat every 100 ms until one has been acknowledged and has
+   * finished. If `worker` (a pid) is given, the probe must finish on that worker.
+   */
   async recovered(worker?: number): Promise<void> {
     const began = Date.now()
     const probes: string[] = []
@@ -102,16 +107,16 @@ export class Load {
 
   /** Waits until every request has its answer, and all that was acknowledged has run. */
   async drained(): Promise<void> {
-    // A slow machine may take as long as it needs, so long as it gains.
-    for (let before = this.#behind; before; before = this.#behind) {
+    // The timeout restarts whenever the backlog shrinks, so a slow machine fails only if it stops making progress.
+    for (let before = this.#backlog; before; before = this.#backlog) {
       await this.until('all that was acknowledged has run', async () => {
         await this.#retryExhausted()
-        return this.#behind < before
+        return this.#backlog < before
       })
     }
   }
 
-  /** Stops asking, and waits until all that is owed has run and the Heart has nothing left. */
+  /** Stops the load, and waits until all expected work has run and the Heart has no heartbeats or unfinished runs. */
   async finish(): Promise<void> {
     clearInterval(this.#timer)
     const end = Date.now()
@@ -127,21 +132,24 @@ export class Load {
       await this.#retryExhausted()
       return this.#isIdle()
     })
-    this.#catchUp()
+    this.#readRecords()
   }
 
-  /** Resolves to the first truthy result of `check`, which sees the latest records and may meet an outage. */
+  /**
+   * Polls `check` until it returns a truthy value, and resolves to that value. The workers' records are read before
+   * each call. If `check` rejects because of an outage, polling goes on.
+   */
   async until<Result>(what: string, check: () => Result | Promise<Result>): Promise<NonNullable<Result>> {
-    for (const began = Date.now(); Date.now() - began < GIVE_UP_AFTER; await sleep(20)) {
-      this.#catchUp()
+    for (const began = Date.now(); Date.now() - began < WAIT_TIMEOUT; await sleep(20)) {
+      this.#readRecords()
       const result = await Promise.resolve(check()).catch((error: unknown) => void outageOf(error))
       if (result) return result
     }
-    throw new Error(`Gave up after waiting ${GIVE_UP_AFTER / 1000} s until ${what}.`)
+    throw new Error(`Gave up after waiting ${WAIT_TIMEOUT / 1000} s until ${what}.`)
   }
 
-  get #behind(): number {
-    return this.#unanswered + this.audit.owed.size
+  get #backlog(): number {
+    return this.#unanswered + this.audit.outstanding.size
   }
 
   #ask(job: string, send: (key: string) => Promise<string | undefined>): string {
@@ -162,7 +170,7 @@ export class Load {
     return key
   }
 
-  #catchUp(): void {
+  #readRecords(): void {
     for (const entry of this.#records.read()) {
       this.audit.add(entry)
       if (entry.type === 'started') this.starts++
@@ -171,28 +179,33 @@ export class Load {
     }
   }
 
-  /** No other failure is meant to happen. */
+  /** Retries the runs that failed by losing too many leases. Any other failed run is unexpected, and throws. */
   async #retryExhausted(): Promise<void> {
     for await (const { id, job, error } of this.#dispatcher.listRuns({ state: 'failed' })) {
       if (error?.code !== 'LEASE_LOST') throw new Error(`Run ${id} of ${job} failed: ${error?.message}`)
       await this.#dispatcher.retryRun(id).catch((refusal: unknown) => {
-        // An earlier retry, whose outcome was unknown, may have come first.
+        // The run may no longer be failed: an earlier retry, whose outcome was unknown, may have been applied.
         if (!hasCode(refusal, 'VALIDATION_FAILED')) throw refusal
       })
       this.exhausted++
     }
   }
 
-  /** The records have the last word, since a run can move from one listing to another between the two. */
+  /**
+   * Whether nothing is left to run. The listings are read one after another, so they can all miss a run that changes
+   * state in between. The workers' records are therefore checked too.
+   */
   async #isIdle(): Promise<boolean> {
     const runs = (['pending', 'running', 'failed'] as const).map((state) => this.#dispatcher.listRuns({ state }))
     for (const listing of [this.#dispatcher.listHeartbeats(), ...runs]) for await (const _ of listing) return false
-    this.#catchUp()
-    return !this.audit.owed.size && !this.audit.findings().violations.unfinished.length
+    this.#readRecords()
+    return !this.audit.outstanding.size && !this.audit.findings().violations.unfinished.length
   }
 }
 
-/** Any other refusal is a fault, and ends the round. */
+/**
+ * Returns the error's code if it means an outage. Any other error is unexpected: it is rethrown, and fails the round.
+ */
 function outageOf(error: unknown): keyof Load['outages'] {
   if (hasCode(error, 'HEART_UNAVAILABLE', 'STORE_FAILED')) return error.code as keyof Load['outages']
   throw error

@@ -7,7 +7,7 @@ import { ensureProgram } from '../support/programs.ts'
 import { scenarios } from './scenarios.ts'
 import { playRound, type Report } from './supervisor.ts'
 
-/** Much of a round is spent waiting for a timeout to pass. */
+/** Rounds run in parallel, because each spends much of its time waiting for timeouts. */
 const ROUNDS_AT_ONCE = 3
 
 const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`

@@ -1,14 +1,14 @@
 import { closeSync, openSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 
-/** One thing that a producer or a worker saw for itself. */
+/** One thing that the producer or a worker observed directly. */
 export interface Entry {
-  /** `unknown` is a request that met an outage, and `stale` one that was made with a lost lease. */
+  /** `unknown` is a request that failed in an outage. `stale` is a request made by a run that had lost its lease. */
   type: 'acknowledged' | 'unknown' | 'stale' | 'started' | 'asleep' | 'finished'
   /** Names one occurrence: a one-shot, an enqueue, a parent's nth child, or one time of a recurrence. */
   key: string
   runId?: string
-  /** The process that wrote it. */
+  /** The pid of the worker that wrote this entry. */
   worker?: number
 }
 
@@ -21,7 +21,7 @@ export class Records implements Disposable {
     this.#folder = folder
   }
 
-  /** The entries written since the last call. Half a line waits for its other half. */
+  /** The entries written since the last call. An incomplete last line is kept until the rest of it is written. */
   read(): Entry[] {
     return readdirSync(this.#folder)
       .filter((name) => name.endsWith('.jsonl'))

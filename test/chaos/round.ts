@@ -1,4 +1,4 @@
-// One round of one scenario, as a process that `supervisor.ts` starts. It sends one message, its report.
+// The process that `supervisor.ts` starts to run one round of one scenario. It sends back one message, its report.
 import { createHash } from 'node:crypto'
 import { messageOf } from '../../events/contract/errors.ts'
 import { Audit, brokenPromises } from './audit.ts'
@@ -13,9 +13,12 @@ const fleet = new Fleet(folder)
 const began = Date.now()
 let load: Load | undefined
 let faults = ''
-let concluding = false
+let reporting = false
 
-/** The faults and the load each have a stream, so that the faults repeat however much load a machine gets through. */
+/**
+ * A seeded random stream. The faults and the load use separate streams, so that a seed chooses the same faults however
+ * many requests the machine manages to send.
+ */
 function randomFor(purpose: string): () => number {
   let drawn = 0
   return () => createHash('sha256').update(`${seed} ${name} ${purpose} ${drawn++}`).digest().readUInt32BE() / 2 ** 32
@@ -36,25 +39,26 @@ async function play(): Promise<void> {
   await load.finish()
 }
 
-async function conclude(trouble?: unknown): Promise<void> {
-  if (concluding) return
-  concluding = true
+async function reportAndExit(error?: unknown): Promise<void> {
+  if (reporting) return
+  reporting = true
   const findings = (load?.audit ?? new Audit()).findings()
-  const problems = [...(trouble ? [messageOf(trouble)] : []), ...brokenPromises(findings)]
+  const problems = [...(error ? [messageOf(error)] : []), ...brokenPromises(findings)]
   const report: Report = {
     ...findings,
     faults,
     exhausted: load?.exhausted ?? 0,
     slowestRecovery: load?.slowestRecovery ?? 0,
     took: Date.now() - began,
-    problems: problems.length ? [...problems, ...fleet.complaints()] : [],
+    problems: problems.length ? [...problems, ...fleet.recentWarnings()] : [],
   }
   await fleet.stop()
   process.send(report, () => process.exit())
 }
 
-// The servers' own folders go in here too, where the supervisor removes them.
+// Put the servers' temporary folders inside the round's folder, so that the supervisor removes them too.
 process.env.TMPDIR = folder
-process.on('uncaughtException', conclude)
-for (const event of ['SIGTERM', 'disconnect']) process.on(event, () => conclude('Stopped before its end.'))
-play().then(() => conclude(), conclude)
+process.on('uncaughtException', reportAndExit)
+for (const event of ['SIGTERM', 'disconnect'])
+  process.on(event, () => reportAndExit('The round was stopped before it finished.'))
+play().then(() => reportAndExit(), reportAndExit)

@@ -5,7 +5,7 @@ import type { Load } from './load.ts'
 
 export type Length = 'short' | 'full'
 
-export interface Stage {
+export interface RoundContext {
   fleet: Fleet
   load: Load
   random(): number
@@ -14,27 +14,30 @@ export interface Stage {
 }
 
 export interface Scenario extends Layout {
-  /** How many faults meet the steady load. A scenario with none brings its own load, whose requests outwait any fault. */
+  /**
+   * How many faults to cause while the steady load runs. A scenario that omits this gets no steady load: it makes its
+   * own requests, with a timeout long enough to outlast any fault.
+   */
   faults?: Record<Length, number>
-  /** Causes the faults, and says what they were. */
-  play(stage: Stage): Promise<string>
+  /** Causes the faults, and returns a description of them for the report. */
+  play(context: RoundContext): Promise<string>
 }
 
-async function kills({ fleet, load, random, faults }: Stage): Promise<string> {
+async function kills({ fleet, load, random, faults }: RoundContext): Promise<string> {
   const kinds = [fleet.hearts, fleet.workers, fleet.nats]
   for (let fault = 0; fault < faults; fault++) {
     const kind = kinds[fault % kinds.length]
     await sleep(random() * 200)
     await kind[Math.floor(random() * kind.length)].restart()
-    // Some kills land on a system at work, and the others on one that is still recovering.
+    // Wait for recovery only sometimes, so that some kills hit a working system and others a recovering one.
     if (random() < 0.25) await load.recovered()
   }
   return `${faults} × SIGKILL, of a Heart, a worker and NATS in turn`
 }
 
-async function frozenWorker({ fleet, load, faults }: Stage): Promise<string> {
+async function frozenWorker({ fleet, load, faults }: RoundContext): Promise<string> {
   for (let fault = 0; fault < faults; fault++) {
-    const key = await load.insist('sleeper')
+    const key = await load.enqueueUntilAcknowledged('sleeper')
     const { worker: pid } = await load.until('a worker holds the run', () => load.audit.find(key, 'asleep'))
     const worker = fleet.workers.find((one) => one.pid === pid)
     await worker.kill('SIGSTOP')
@@ -47,7 +50,7 @@ async function frozenWorker({ fleet, load, faults }: Stage): Promise<string> {
   return `${faults} × SIGSTOP past its lease, then a stale write`
 }
 
-async function frozenHeart({ fleet, load, random, faults }: Stage): Promise<string> {
+async function frozenHeart({ fleet, load, random, faults }: RoundContext): Promise<string> {
   for (let fault = 0; fault < faults; fault++) {
     const frozen = fleet.hearts[fault % fleet.hearts.length]
     const others = fleet.hearts.filter((one) => one !== frozen)
@@ -55,7 +58,7 @@ async function frozenHeart({ fleet, load, random, faults }: Stage): Promise<stri
     await frozen.kill('SIGSTOP')
     await Promise.all([sleep(3 * LEASE), others.length && load.recovered()])
     await frozen.kill('SIGCONT')
-    // By itself, so that the other Heart cannot hide one that never came back.
+    // Freeze the other Hearts, so that the resumed Heart has to show that it works on its own.
     for (const one of others) await one.kill('SIGSTOP')
     await load.recovered()
     for (const one of others) await one.kill('SIGCONT')
@@ -63,7 +66,7 @@ async function frozenHeart({ fleet, load, random, faults }: Stage): Promise<stri
   return `${faults} × SIGSTOP for three leases or more`
 }
 
-async function silence({ fleet, load, random, faults }: Stage): Promise<string> {
+async function silence({ fleet, load, random, faults }: RoundContext): Promise<string> {
   for (let fault = 0; fault < faults; fault++) {
     await sleep(random() * 500)
     fleet.proxy.silence()
@@ -72,7 +75,7 @@ async function silence({ fleet, load, random, faults }: Stage): Promise<string> 
   return `${faults} × every connection gone silent`
 }
 
-async function postgresRestart({ fleet, load, random, faults }: Stage): Promise<string> {
+async function postgresRestart({ fleet, load, random, faults }: RoundContext): Promise<string> {
   for (let fault = 0; fault < faults; fault++) {
     await sleep(random() * 500)
     await fleet.postgres.restart(() => sleep(random() * 3 * LEASE))
@@ -81,9 +84,9 @@ async function postgresRestart({ fleet, load, random, faults }: Stage): Promise<
   return `${faults} × a restart`
 }
 
-async function lostNode({ fleet, load, faults }: Stage): Promise<string> {
+async function lostNode({ fleet, load, faults }: RoundContext): Promise<string> {
   for (let fault = 0; fault < faults; fault++) {
-    // The second worker hears the Heart only through a route, so its run shows that the cluster has formed.
+    // The second worker is on a different NATS node from the Heart, so a run on it shows that the cluster has formed.
     await load.recovered(fleet.workers[1].pid)
     const node = fleet.nats[fault % fleet.nats.length]
     await node.kill()
@@ -93,7 +96,7 @@ async function lostNode({ fleet, load, faults }: Stage): Promise<string> {
   return `${faults} × one node of three killed`
 }
 
-async function fullDisk({ fleet, load, faults }: Stage): Promise<string> {
+async function fullDisk({ fleet, load, faults }: RoundContext): Promise<string> {
   const disk = diskOf(fleet.disk, fleet.hearts[0].pid)
   for (let fault = 0; fault < faults; fault++) {
     const before = load.outages.STORE_FAILED
@@ -105,24 +108,24 @@ async function fullDisk({ fleet, load, faults }: Stage): Promise<string> {
   return `${faults} × filled and freed, on ${disk.kind}`
 }
 
-/** Asks for heartbeats that are all due together, and resolves once a tenth of them have started. */
-async function intoBurst(load: Load, size: number, runAt: Date): Promise<void> {
+/** Schedules `size` heartbeats that are all due together, and resolves once a tenth of them have started. */
+async function startBurst(load: Load, size: number, runAt: Date): Promise<void> {
   const target = load.starts + size / 10
   for (let index = 0; index < size; index++) load.schedule('leaf', runAt)
   await load.until('the burst is under way', () => load.starts >= target)
 }
 
-async function burst({ fleet, load }: Stage): Promise<string> {
+async function burst({ fleet, load }: RoundContext): Promise<string> {
   for (const victim of [fleet.hearts[0], fleet.workers[0], fleet.nats[0]]) {
-    await intoBurst(load, 2000, new Date())
+    await startBurst(load, 2000, new Date())
     await victim.restart()
     await load.drained()
   }
   return 'the Heart, a worker and NATS killed, each in a burst of 2000'
 }
 
-async function threeHearts({ fleet, load, random }: Stage): Promise<string> {
-  await intoBurst(load, 10_000, new Date(Date.now() + 3000))
+async function threeHearts({ fleet, load, random }: RoundContext): Promise<string> {
+  await startBurst(load, 10_000, new Date(Date.now() + 3000))
   await fleet.hearts[Math.floor(random() * 3)].kill()
   const { starts } = load
   await load.drained()

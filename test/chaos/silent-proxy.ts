@@ -4,7 +4,10 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net'
 export interface SilentProxy {
   /** The server's URL, with the proxy's port. */
   url: string
-  /** Every open connection carries nothing from now on, not even a close, as when a firewall forgets it. New ones work. */
+  /**
+   * Makes every open connection drop all traffic from now on, even a close, as when a firewall forgets a connection.
+   * Connections that are opened later work normally.
+   */
   silence(): void
 }
 
@@ -12,19 +15,19 @@ export interface SilentProxy {
 export async function startProxy(serverUrl: string): Promise<SilentProxy> {
   const url = new URL(serverUrl)
   const serverPort = Number(url.port)
-  let era = 0
+  let generation = 0
   const proxy = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
-    const openedIn = era
+    const openedIn = generation
     const server = connect({ host: '127.0.0.1', port: serverPort, allowHalfOpen: true, noDelay: true })
     const forward = (from: Socket, to: Socket): void => {
-      from.on('data', (bytes) => openedIn === era && to.write(bytes))
-      from.on('end', () => openedIn === era && to.end())
-      from.on('error', () => openedIn === era && to.destroy())
+      from.on('data', (bytes) => openedIn === generation && to.write(bytes))
+      from.on('end', () => openedIn === generation && to.end())
+      from.on('error', () => openedIn === generation && to.destroy())
     }
     forward(client, server)
     forward(server, client)
   })
   await once(proxy.listen(0, '127.0.0.1'), 'listening')
   url.port = String((proxy.address() as AddressInfo).port)
-  return { url: url.href.replace(/\/$/, ''), silence: () => void era++ }
+  return { url: url.href.replace(/\/$/, ''), silence: () => void generation++ }
 }

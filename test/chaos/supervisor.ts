@@ -5,17 +5,17 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type { Findings } from './audit.ts'
-import { withSmallDisk } from './disk.ts'
+import { smallDiskPrefix } from './disk.ts'
 import { type Length, scenarios } from './scenarios.ts'
 
 const ROUND = fileURLToPath(new URL('round.ts', import.meta.url))
 /** A round is stopped and fails after this long, in ms. */
 export const ROUND_LIMIT = 600_000
-const TIME_TO_STOP = 15_000
+const STOP_TIMEOUT = 15_000
 
 export interface Report extends Findings {
   faults: string
-  /** Runs that failed at their fifth lost lease, and completed once they were retried. */
+  /** How many runs failed on losing their fifth lease, and completed once they were retried. */
   exhausted: number
   slowestRecovery: number
   took: number
@@ -23,13 +23,13 @@ export interface Report extends Findings {
   problems: string[]
 }
 
-/** Plays a round in a process group and a folder of its own, and leaves nothing of either, however it ends. */
+/** Runs a round in its own process group and temporary folder, and removes both however the round ends. */
 export async function playRound(name: string, length: Length, seed: string, signal: AbortSignal): Promise<Report> {
   const folder = await mkdtemp(join(tmpdir(), 'heart-chaos-'))
   try {
-    // PostgreSQL may run as another user.
+    // PostgreSQL may run as another user, who needs to reach its data inside this folder.
     await chmod(folder, 0o711)
-    const prefix = scenarios[name].smallDisk ? withSmallDisk(join(folder, 'disk')) : []
+    const prefix = scenarios[name].smallDisk ? smallDiskPrefix(join(folder, 'disk')) : []
     return await supervise([...prefix, process.execPath, '--import', 'tsx', ROUND, name, length, seed, folder], signal)
   } finally {
     await rm(folder, { recursive: true, force: true, maxRetries: 5 })
@@ -48,7 +48,7 @@ async function supervise([program, ...args]: string[], signal: AbortSignal): Pro
   }
   const stop = (): void => {
     round.kill('SIGTERM')
-    timers.push(setTimeout(killGroup, TIME_TO_STOP))
+    timers.push(setTimeout(killGroup, STOP_TIMEOUT))
   }
   const timers = [setTimeout(stop, ROUND_LIMIT)]
   signal.addEventListener('abort', stop)

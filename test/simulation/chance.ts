@@ -1,4 +1,4 @@
-/** A seeded source of every choice that a history makes. */
+/** A seeded random number generator. Every random choice in a simulation comes from it, so a seed replays exactly. */
 export class Chance {
   #state: number
 

@@ -10,7 +10,7 @@ import { BufferingSink, LiveListener } from './sinks.ts'
 import { Host } from './timeline.ts'
 
 const logger = pino({ level: 'silent' })
-/** Only says that the Heart is elsewhere: the bus is the simulated one. */
+/** Never connected to. Dispatchers need the option to treat the Heart as remote, but they use the simulated bus. */
 const nats = 'nats://127.0.0.1:4222'
 
 type Program = Heart | JobDispatcher
@@ -21,34 +21,34 @@ interface Process {
   restart(): void
 }
 
-/** The processes of one history, and the supervisor that starts each again after it has died. */
+/** The simulated processes (Hearts, workers and audit sinks). Injects their faults, and restarts any that dies. */
 export class Cluster {
   readonly database: Database
-  /** All that the durable sinks have made safe, in the order in which they did. */
+  /** Every event that the durable sinks have flushed, in the order of flushing. */
   readonly saved: HeartbeatEvent[] = []
   readonly #network: Network
   readonly #processes = new Map<Host, Process>()
   readonly #lease: number
-  readonly #admits: boolean
+  readonly #hasAdmitHook: boolean
 
   constructor(private readonly history: History) {
     const { chance, timeline } = history
     this.database = new Database(history)
     this.#network = new Network(history)
     this.#lease = chance.between(900, 3000)
-    this.#admits = chance.happens(0.35)
-    timeline.afterStep = (host) => this.#maybeStrike(host)
+    this.#hasAdmitHook = chance.happens(0.35)
+    timeline.afterTask = (host) => this.#maybeInjectFault(host)
   }
 
   async start(): Promise<void> {
     const { chance } = this.history
     await this.database.open()
-    const several = (role: string, count: number, make: (host: Host) => Program) => {
+    const launchMany = (role: string, count: number, make: (host: Host) => Program) => {
       for (const letter of 'ABC'.slice(0, count)) this.#launch(role + letter, 1, make)
     }
-    several('heart', chance.between(2, 3), (host) => this.#heart(host))
-    several('worker', 2, (host) => this.#worker(host))
-    several('audit', chance.between(1, 2), (host) => this.#audit(host))
+    launchMany('heart', chance.between(2, 3), (host) => this.#heart(host))
+    launchMany('worker', 2, (host) => this.#worker(host))
+    launchMany('audit', chance.between(1, 2), (host) => this.#audit(host))
   }
 
   /** The dispatchers that are up, with their hosts. */
@@ -63,16 +63,16 @@ export class Cluster {
   }
 
   #heart(host: Host): Heart {
-    const admit = this.#admits ? () => this.#admit(host) : undefined
+    const admit = this.#hasAdmitHook ? () => this.#admit(host) : undefined
     return new Heart({ store: this.database.storeOf(host), logger, admit }, this.#wiring(host))
   }
 
   async #admit(host: Host): Promise<boolean> {
     const { chance } = this.history
-    const misdeed = this.history.strikes('misbehave') && chance.pick(['refuses', 'throws', 'is silent'])
-    await sleep(host, misdeed === 'is silent' ? 7000 : chance.between(1, 200))
-    if (misdeed === 'throws') throw new Error('The directory is down.')
-    return misdeed !== 'refuses'
+    const fault = this.history.injects('misbehave') && chance.pick(['refuses', 'throws', 'is silent'])
+    await sleep(host, fault === 'is silent' ? 7000 : chance.between(1, 200))
+    if (fault === 'throws') throw new Error('The directory is down.')
+    return fault !== 'refuses'
   }
 
   #worker(host: Host): JobDispatcher {
@@ -89,21 +89,21 @@ export class Cluster {
     return dispatcher
   }
 
-  #launch(name: string, life: number, make: (host: Host) => Program): void {
+  #launch(name: string, incarnation: number, make: (host: Host) => Program): void {
     const { history } = this
-    const host = new Host(`${name}.${life}`, history.timeline, history.chance)
+    const host = new Host(`${name}.${incarnation}`, history.timeline, history.chance)
     host.soon(() => {
       const program = make(host)
-      this.#processes.set(host, { program, stopping: false, restart: () => this.#launch(name, life + 1, make) })
+      this.#processes.set(host, { program, stopping: false, restart: () => this.#launch(name, incarnation + 1, make) })
       history.note(host.name, () => 'starts')
       program.start().catch((error) => {
         if (error.code !== 'STORE_FAILED') history.violate('every process starts', `${host.name}: ${messageOf(error)}`)
-        this.#bury(host, 'could not start')
+        this.#endAndRestart(host, 'could not start')
       })
     })
   }
 
-  #bury(host: Host, why: string): void {
+  #endAndRestart(host: Host, why: string): void {
     const { history } = this
     if (host.dead) return
     history.note(host.name, () => why)
@@ -112,18 +112,18 @@ export class Cluster {
     this.#processes.delete(host)
   }
 
-  #maybeStrike(host: Host): void {
+  #maybeInjectFault(host: Host): void {
     const { history } = this
     const { chance, timeline } = history
-    if (history.strikes('crash')) {
-      this.#bury(host, 'CRASHES')
-    } else if (history.strikes('freeze')) {
+    if (history.injects('crash')) {
+      this.#endAndRestart(host, 'CRASHES')
+    } else if (history.injects('freeze')) {
       host.frozenUntil = timeline.elapsed + chance.between(this.#lease, 3 * this.#lease)
       history.note(host.name, () => `FREEZES for ${host.frozenUntil - timeline.elapsed} ms`)
-    } else if (history.strikes('cutOff')) {
+    } else if (history.injects('cutOff')) {
       host.cutOffUntil = timeline.elapsed + chance.between(100, 3 * this.#lease)
       history.note(host.name, () => `IS CUT OFF for ${host.cutOffUntil - timeline.elapsed} ms`)
-    } else if (history.strikes('stop')) {
+    } else if (history.injects('stop')) {
       this.#stop(host)
     }
   }
@@ -134,7 +134,7 @@ export class Cluster {
     this.history.note(host.name, () => 'IS ASKED TO STOP')
     const overdue = () => this.history.violate('every process stops', `${host.name} has not stopped after two minutes.`)
     host.after(120_000, overdue)
-    host.soon(() => void process.program.stop({ timeout: 500 }).then(() => this.#bury(host, 'has stopped')))
+    host.soon(() => void process.program.stop({ timeout: 500 }).then(() => this.#endAndRestart(host, 'has stopped')))
   }
 
   get isStopping(): boolean {

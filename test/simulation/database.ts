@@ -24,11 +24,14 @@ type Written = Record<'events' | 'runs' | 'receipts', Set<Value>>
 
 const ROLLED_BACK = storeFailed('The simulation failed this commit.')
 
-/** A real store that several Hearts reach over a slow and failing link. It keeps a journal of its commits. */
+/**
+ * A real `MemoryStore` that the Hearts share over a simulated slow and unreliable connection. Its commits are recorded
+ * in `commits`, for the invariants to check.
+ */
 export class Database {
   readonly commits: Commit[] = []
   readonly #store = new MemoryStore()
-  readonly #wakers = new Map<Host, () => void>()
+  readonly #wakeCallbacks = new Map<Host, () => void>()
   readonly #runs = new Map<Value, StoredRun>()
 
   constructor(private readonly history: History) {}
@@ -44,26 +47,29 @@ export class Database {
   storeOf(host: Host): HeartbeatStore {
     return {
       durable: true,
-      open: async ({ wake }) => void this.#wakers.set(host, wake),
-      close: async () => void this.#wakers.delete(host),
+      open: async ({ wake }) => void this.#wakeCallbacks.set(host, wake),
+      close: async () => void this.#wakeCallbacks.delete(host),
       transact: (mode, work) => this.#transact(host, mode, work),
     }
   }
 
-  /** The commit and its answer are steps of their own, so a Heart can crash or freeze on either side of it. */
+  /**
+   * Sleeps before the commit and again before its answer, so that a Heart can crash or freeze just before or just after
+   * committing.
+   */
   async #transact<Result>(host: Host, mode: TransactionMode, work: Work<Result>): Promise<Awaited<Result>> {
     const { history } = this
-    const travel = () => sleep(host, history.chance.between(1, history.strikes('stall') ? 5000 : 3))
-    await travel()
-    const fails = history.strikes('failBefore')
-    if (fails || history.strikes('conflict')) {
+    const networkDelay = () => sleep(host, history.chance.between(1, history.injects('stall') ? 5000 : 3))
+    await networkDelay()
+    const fails = history.injects('failBefore')
+    if (fails || history.injects('conflict')) {
       history.note(host.name, () => `has a transaction ${fails ? 'fail' : 'taken again'}`)
       await this.#rollBack(host, mode, work)
       if (fails) throw ROLLED_BACK
     }
     const result = await this.#apply(host, mode, work)
-    await travel()
-    if (!history.strikes('failAfter')) return result
+    await networkDelay()
+    if (!history.injects('failAfter')) return result
     history.note(host.name, () => 'is told that its commit failed, though it did not')
     throw storeFailed('The simulation lost the answer to this commit.')
   }
@@ -74,28 +80,28 @@ export class Database {
         work(transaction)
         throw ROLLED_BACK
       })
-      .catch((error) => error === ROLLED_BACK || this.#broke(host, error))
+      .catch((error) => error === ROLLED_BACK || this.#reportUnexpectedError(host, error))
   }
 
   async #apply<Result>(host: Host, mode: TransactionMode, work: Work<Result>): Promise<Result> {
     try {
       return await this.#store.transact(mode, (transaction) => {
         const written: Written = { events: new Set(), runs: new Set(), receipts: new Set() }
-        const result = work(this.#watched(host, transaction, written))
+        const result = work(this.#trackingWrites(host, transaction, written))
         this.#journal(host, transaction, written)
         return result
       })
     } catch (error) {
-      this.#broke(host, error)
+      this.#reportUnexpectedError(host, error)
       throw error
     }
   }
 
-  #broke(host: Host, error: unknown): void {
+  #reportUnexpectedError(host: Host, error: unknown): void {
     this.history.violate('no transaction fails by itself', `${host.name}: ${messageOf(error)}`)
   }
 
-  #watched(host: Host, transaction: Transaction, written: Written): Transaction {
+  #trackingWrites(host: Host, transaction: Transaction, written: Written): Transaction {
     const mark = (table: string, rows: Row[]) => {
       for (const { id } of rows) written[table]?.add(id)
       return rows
@@ -107,8 +113,8 @@ export class Database {
       update: (table, columns, rows) => transaction.update(table, columns, mark(table, rows)),
       remove: (table, ids) => transaction.remove(table, ids),
       notify: () => {
-        for (const [other, wake] of this.#wakers)
-          if (other !== host && !other.dead && !this.history.strikes('drop')) other.after(2, wake)
+        for (const [other, wake] of this.#wakeCallbacks)
+          if (other !== host && !other.dead && !this.history.injects('drop')) other.after(2, wake)
       },
     }
   }

@@ -6,7 +6,10 @@ import { Timeline } from './timeline.ts'
 /** Shortly before a whole minute, so that cron heartbeats come due. */
 const START = Date.parse('2027-01-04T09:59:45Z')
 
-/** How likely each fault is: per message, per transaction, per step of a process, or per second. */
+/**
+ * Every fault, with a probability of zero. A probability is per message, per transaction, per step of a process, or per
+ * second, depending on the fault.
+ */
 const NO_FAULTS = {
   drop: 0,
   delay: 0,
@@ -26,7 +29,7 @@ type Rates = typeof NO_FAULTS
 export type Fault = keyof Rates
 export const FAULTS = Object.keys(NO_FAULTS) as Fault[]
 
-const WORST: Rates = {
+const MAX_RATES: Rates = {
   drop: 0.2,
   delay: 0.15,
   repeat: 0.2,
@@ -42,22 +45,25 @@ const WORST: Rates = {
   misbehave: 0.25,
 }
 
-/** Every job's input. It says for whom the work was first asked, so that a run can be checked against it. */
+/**
+ * The input of every job. It repeats the user and scope of the original request, so that the invariants can check a
+ * run's identity against them.
+ */
 export interface Input {
-  /** Names one request. */
+  /** Identifies the request, so that its effects can be counted. */
   tag: string
   userId: string
   scope: Scope
-  /** The most runs that its workflow may have. */
+  /** The most runs that the request's workflow may have. */
   budget?: number
-  /** How many fan-outs lie above it. */
+  /** How many `fan` runs are among this run's ancestors. */
   depth?: number
 }
 
 /** A request, as its caller saw it. */
 export interface Call {
   verb: string
-  /** The host or the run that asked. */
+  /** The name of the host, or the id of the run, that made the request. */
   caller: string
   fromRun: boolean
   id: string
@@ -65,7 +71,7 @@ export interface Call {
   answeredAt?: number
   request?: { input: Input; [field: string]: unknown }
   result?: unknown
-  /** The code that it was rejected with. */
+  /** The error code, if the request was rejected. */
   error?: string
 }
 
@@ -81,34 +87,40 @@ export interface Execution {
   returned: boolean
 }
 
-/** What the parts of one simulation share: time, chance, the faults in force, and their own records. */
+/**
+ * The state that all parts of one simulation share: the clock, the random number generator, the fault rates, and the
+ * record of what happened.
+ */
 export class History {
   readonly chance: Chance
   readonly timeline = new Timeline(START)
   readonly calls: Call[] = []
   readonly executions: Execution[] = []
-  /** What each batch or single request held, by the id and sequence of its receipt. */
+  /** The body of each request or batch that was sent, keyed by the id and sequence number of its receipt. */
   readonly messages = new Map<string, string>()
   /** How often each kind of thing happened. */
   readonly tally = new Map<string, number>()
   readonly violations: { invariant: string; message: string }[] = []
   readonly trace: string[] = []
+  /** Set when the fault phase ends. No faults are injected after that. */
   healed = false
   readonly #rates = { ...NO_FAULTS }
 
-  /** Each history leaves some faults out, since one that is always there hides what the others would find. */
+  /** Each seed turns some faults off entirely, because a fault that is always on can mask the bugs that others find. */
   constructor(
     seed: number,
     private readonly traces: boolean,
   ) {
     this.chance = new Chance(seed)
-    for (const fault of FAULTS) this.#rates[fault] = this.chance.happens(0.7) ? WORST[fault] * this.chance.random() : 0
+    for (const fault of FAULTS)
+      this.#rates[fault] = this.chance.happens(0.7) ? MAX_RATES[fault] * this.chance.random() : 0
   }
 
-  strikes(fault: Fault): boolean {
-    const strikes = !this.healed && this.chance.happens(this.#rates[fault])
-    if (strikes) this.count(fault)
-    return strikes
+  /** Decides at random whether to inject this fault now, and counts it if so. Always false once `healed`. */
+  injects(fault: Fault): boolean {
+    const happens = !this.healed && this.chance.happens(this.#rates[fault])
+    if (happens) this.count(fault)
+    return happens
   }
 
   count(what: string): void {

@@ -4,17 +4,20 @@ import { currentRun } from '../../jobs/publishing/current-run.ts'
 import type { Call, Execution, History, Input } from './history.ts'
 import type { Host } from './timeline.ts'
 
-/** The ids that runs publish and cancel. Few, so that runs of different users meet on them. */
+/** The heartbeat ids that runs schedule and cancel. There are few, so that runs of different users collide on them. */
 export const FOLLOW_UPS = ['follow-up:1', 'follow-up:2', 'follow-up:3']
 
 type Context = JobContext<Input>
 type Ask = (verb: string, id: string, request: Call['request'], send: () => Promise<unknown>) => Promise<Call>
 
-/** One worker's jobs. Their handlers are slow, fail and ignore `signal`, and keep their own record of what they did. */
+/**
+ * One worker's jobs. The handlers are sometimes slow, sometimes throw, and always ignore `signal`. Each records its
+ * execution in the history.
+ */
 export function jobsOn(host: Host, history: History) {
   const { chance, timeline } = history
 
-  const dawdle = () => sleep(host, chance.between(1, history.strikes('misbehave') ? 6000 : 40))
+  const randomDelay = () => sleep(host, chance.between(1, history.injects('misbehave') ? 6000 : 40))
 
   const handler = (work?: (context: Context, ask: Ask) => Promise<void>) => async (context: Context) => {
     const { id: runId, userId, scope, input } = context
@@ -24,12 +27,12 @@ export function jobsOn(host: Host, history: History) {
     }
     history.executions.push(execution)
     history.note(host.name, () => `starts run ${runId}, attempt ${context.attempt}`)
-    await dawdle()
+    await randomDelay()
     await work?.(context, (verb, id, request, send) =>
       history.call({ verb, id, request, caller: runId, fromRun: true }, send),
     )
-    await dawdle()
-    if (history.strikes('misbehave')) throw new (chance.pick([Error, Error, PermanentError]))('The handler failed.')
+    await randomDelay()
+    if (history.injects('misbehave')) throw new (chance.pick([Error, Error, PermanentError]))('The handler failed.')
     execution.returned = true
   }
 
@@ -37,7 +40,7 @@ export function jobsOn(host: Host, history: History) {
 
   async function fanOut(context: Context, ask: Ask) {
     const { budget, depth = 0 } = context.input
-    // Deep enough to pass any budget, and still finite should a budget fail to hold.
+    // Four levels of fan-out exceed every budget in the workload, and still end if a bug lets a budget be exceeded.
     const children = ['leaf', 'scarce', budget && depth < 4 ? 'fan' : 'leaf'].map((job, index) => {
       const input = { ...context.input, tag: `child ${index} of ${context.id}`, depth: depth + 1 }
       const options = { scope: index === 1 ? { part: 'b' } : undefined, after: index === 0 ? 700 : undefined }

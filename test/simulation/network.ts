@@ -4,7 +4,7 @@ import { SUBJECT_PREFIX } from '../../events/contract/protocol.ts'
 import type { History } from './history.ts'
 import type { Host } from './timeline.ts'
 
-/** Carries messages between hosts. It drops, delays and repeats them, and since each has its own delay, reorders them. */
+/** Carries messages between hosts, and drops, delays and duplicates some. Random delays also reorder them. */
 export class Network {
   readonly #servers = new Set<{ host: Host; prefix: string; responder: Responder }>()
   readonly #listeners = new Set<{ host: Host; subject: string; listener: (body: string) => void }>()
@@ -50,7 +50,7 @@ export class Network {
         cancel()
         resolve(reply)
       }
-      // Each copy finds a server of its own, as in a NATS queue group.
+      // Each copy of a duplicated request picks its server separately, as in a NATS queue group.
       this.#send(from, subject, () => {
         const to = chance.pick(
           [...this.#servers].filter(({ host, prefix }) => !host.dead && subject.startsWith(prefix)),
@@ -69,14 +69,14 @@ export class Network {
     const { history } = this
     const { chance } = history
     if (!this.#isConnected(from)) return
-    for (const isCopy of history.strikes('repeat') ? [false, true] : [false]) {
+    for (const isCopy of history.injects('repeat') ? [false, true] : [false]) {
       const to = route()
       if (!to) continue
-      if (history.strikes('drop')) {
+      if (history.injects('drop')) {
         history.note('network', () => `drops ${what} from ${from.name} to ${to.host.name}`)
         continue
       }
-      const isLate = isCopy || history.strikes('delay')
+      const isLate = isCopy || history.injects('delay')
       const delay = chance.between(1, isLate ? chance.pick([30, 300, 3000, 12_000]) : 4)
       if (isLate) {
         const fault = isCopy ? 'repeats' : 'delays'

@@ -7,16 +7,16 @@ import { History } from './history.ts'
 import { checkInvariants } from './invariants/index.ts'
 import { Workload } from './workload.ts'
 
-const STORM_SECONDS = 25
+const FAULT_SECONDS = 25
 const LONGEST_DRAIN = 10 * MINUTE
 
-/** Lives through the history of one seed: load under faults, then calm until all is done, then the checks. */
+/** Simulates one seed: runs the load under faults, lets all work finish without faults, then checks the invariants. */
 export async function simulate(seed: number, { trace = false } = {}): Promise<History> {
   const history = new History(seed, trace)
   const cluster = new Cluster(history)
   await cluster.start()
   try {
-    await storm(history, cluster)
+    await runWithFaults(history, cluster)
     await drain(history, cluster)
   } catch (error) {
     history.violate('all recovers unattended', messageOf(error))
@@ -25,7 +25,7 @@ export async function simulate(seed: number, { trace = false } = {}): Promise<Hi
   return history
 }
 
-async function storm(history: History, cluster: Cluster): Promise<void> {
+async function runWithFaults(history: History, cluster: Cluster): Promise<void> {
   const { chance, timeline } = history
   const workload = new Workload(history)
   const act = () => {
@@ -37,14 +37,17 @@ async function storm(history: History, cluster: Cluster): Promise<void> {
     history.note('clock', () => `STEPS by ${Math.round(by)} ms`)
     timeline.stepClock(Math.round(by))
   }
-  for (let second = 0; second < STORM_SECONDS; second++) {
+  for (let second = 0; second < FAULT_SECONDS; second++) {
     for (let count = chance.between(0, 3); count > 0; count--) timeline.after(chance.between(0, SECOND), act)
-    if (history.strikes('clockStep')) timeline.after(chance.between(0, SECOND), stepClock)
+    if (history.injects('clockStep')) timeline.after(chance.between(0, SECOND), stepClock)
     await timeline.advance(SECOND)
   }
 }
 
-/** A recurrence is paused once it has caught up with the end of the faults, so that everything comes to rest. */
+/**
+ * Turns the faults off and waits until no work is left. A recurring heartbeat would never finish, so each is paused
+ * once its next occurrence is later than the end of the faults.
+ */
 async function drain(history: History, cluster: Cluster): Promise<void> {
   const { chance, timeline } = history
   history.healed = true

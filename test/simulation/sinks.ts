@@ -3,7 +3,7 @@ import { type Gap, type HeartbeatEvent, Stethoscope } from '../../index.ts'
 import type { History } from './history.ts'
 import type { Host } from './timeline.ts'
 
-/** A durable sink that is slow, throws, and buffers until `flush`: so a crash loses what it has not saved. */
+/** A durable sink that is slow and sometimes throws. It buffers events until `flush`, so a crash loses the buffer. */
 export class BufferingSink extends Stethoscope {
   readonly #buffer: HeartbeatEvent[] = []
 
@@ -16,26 +16,26 @@ export class BufferingSink extends Stethoscope {
   }
 
   override async onEvent(event: HeartbeatEvent) {
-    if (this.history.chance.happens(0.2)) await this.#stumble()
+    if (this.history.chance.happens(0.2)) await this.#delayAndMaybeThrow()
     this.#buffer.push(event)
   }
 
   override async flush() {
-    await this.#stumble()
+    await this.#delayAndMaybeThrow()
     this.saved.push(...this.#buffer.splice(0))
   }
 
   override onGap({ from, to }: Gap) {
-    this.history.violate('a durable sink sees every event, in order', `It was told of a gap from ${from} to ${to}.`)
+    this.history.violate('a durable sink sees every event, in order', `The sink missed events ${from} to ${to}.`)
   }
 
-  async #stumble() {
+  async #delayAndMaybeThrow() {
     await sleep(this.host, this.history.chance.between(1, 30))
-    if (this.history.strikes('misbehave')) throw new Error('The sink failed.')
+    if (this.history.injects('misbehave')) throw new Error('The sink failed.')
   }
 }
 
-/** A live listener, which is due each event once from the moment that it listens. */
+/** A live listener. Checks that, from its first event on, it receives every event exactly once and in order. */
 export class LiveListener extends Stethoscope {
   #last: number | undefined
 

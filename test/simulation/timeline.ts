@@ -2,25 +2,27 @@ import { setImmediate as promisesSettled } from 'node:timers/promises'
 import type { Clock } from '../../events/runtime/clock.ts'
 import type { Chance } from './chance.ts'
 
-interface Step {
+interface Task {
   at: number
   host: Host | undefined
   callback: (() => void) | undefined
 }
 
 /**
- * The order of all that happens. A step is one callback and the promises that it sets off. Timers, messages and
- * the store's answers are each a step, and nothing else runs, so the seed alone decides the order.
+ * The simulation's event loop and virtual clock. Every timer, message and answer from the store is a task: one
+ * callback, with the promise callbacks that it triggers. Tasks run one at a time and nothing else runs, so the seed
+ * alone decides the order.
  */
 export class Timeline {
   elapsed = 0
+  /** How many tasks have run. Traces and violations give this count as the step at which something happened. */
   steps = 0
   /** The latest time that the wall clock has shown. */
   latest: number
-  afterStep = (_host: Host): void => {}
+  afterTask = (_host: Host): void => {}
   #wallOffset: number
-  /** The next step is the last. */
-  readonly #queue: Step[] = []
+  /** Sorted by time, latest first, so that the next task to run is at the end. */
+  readonly #queue: Task[] = []
 
   constructor(start: number) {
     this.#wallOffset = start
@@ -37,29 +39,29 @@ export class Timeline {
   }
 
   after(delay: number, callback: () => void, host?: Host): () => void {
-    const step: Step = { at: this.elapsed + Math.ceil(delay), host, callback }
-    this.#insert(step)
+    const task: Task = { at: this.elapsed + Math.ceil(delay), host, callback }
+    this.#insert(task)
     return () => {
-      step.callback = undefined
+      task.callback = undefined
     }
   }
 
   async advance(by: number): Promise<void> {
     const end = this.elapsed + by
-    const mostSteps = this.steps + 200_000
+    const maxSteps = this.steps + 200_000
     while (this.#queue.length && this.#queue[this.#queue.length - 1].at <= end) {
-      const step = this.#queue.pop() as Step
-      const { host, callback } = step
+      const task = this.#queue.pop() as Task
+      const { host, callback } = task
       if (!callback || host?.dead) continue
-      if (host && host.frozenUntil > step.at) {
-        this.#insert(Object.assign(step, { at: host.frozenUntil }))
+      if (host && host.frozenUntil > task.at) {
+        this.#insert(Object.assign(task, { at: host.frozenUntil }))
         continue
       }
-      if (++this.steps > mostSteps) throw new Error(`${host?.name} spins at ${this.elapsed} ms`)
-      this.#moveTo(step.at)
+      if (++this.steps > maxSteps) throw new Error(`${host?.name} is in a busy loop at ${this.elapsed} ms`)
+      this.#moveTo(task.at)
       callback()
       await promisesSettled()
-      if (host && !host.dead) this.afterStep(host)
+      if (host && !host.dead) this.afterTask(host)
     }
     this.#moveTo(end)
   }
@@ -69,12 +71,15 @@ export class Timeline {
     this.latest = Math.max(this.latest, this.now)
   }
 
-  #insert(step: Step): void {
-    this.#queue.splice(this.#queue.findLastIndex(({ at }) => at > step.at) + 1, 0, step)
+  #insert(task: Task): void {
+    this.#queue.splice(this.#queue.findLastIndex(({ at }) => at > task.at) + 1, 0, task)
   }
 }
 
-/** One life of a process, and its clock. All that reaches it is one of its steps, so a dead one does nothing more. */
+/**
+ * One simulated process from its start to its death, and that process's clock. Its code runs only in tasks that belong
+ * to this host, so marking the host `dead` stops it completely.
+ */
 export class Host implements Clock {
   dead = false
   frozenUntil = 0

@@ -11,13 +11,13 @@ const IDS = [...TIMERS, ...Object.keys(AGENTS), ...FOLLOW_UPS]
 
 type Spec = Omit<HeartbeatSpec, 'input'>
 
-/** What applications and operators ask for, from outside any run. */
+/** Makes the random requests that applications and operators would make, from outside any run. */
 export class Workload {
   readonly #published = new Map<string, { spec: Spec; userId: string }>()
 
   constructor(private readonly history: History) {}
 
-  /** Now and then several requests at once for one id, whose order has to hold. */
+  /** Makes one random request, or sometimes several at once for the same id, to test that they apply in order. */
   act(caller: string, dispatcher: JobDispatcher): void {
     const { chance } = this.history
     const id = chance.pick(IDS)
@@ -41,7 +41,7 @@ export class Workload {
       ask('enqueue', job, { input, ...options }, () => dispatcher.enqueue(job, input, options))
     }
     const onHeartbeat = (verb: string) => () => ask(verb, id, undefined, () => dispatcher[`${verb}Heartbeat`](id))
-    const rarely = () => {
+    const retryOrRemoveUser = () => {
       const execution = chance.pick(this.history.executions)
       if (!execution) return
       const { runId, userId } = execution
@@ -49,7 +49,7 @@ export class Workload {
       else ask('removeUser', userId, undefined, () => dispatcher.removeUser(userId))
     }
 
-    const actions = [schedule, schedule, schedule, schedule, schedule, enqueue, enqueue, enqueue, rarely]
+    const actions = [schedule, schedule, schedule, schedule, schedule, enqueue, enqueue, enqueue, retryOrRemoveUser]
     actions.push(...['cancel', 'pause', 'resume', 'resume', 'trigger'].map(onHeartbeat))
     do chance.pick(actions)()
     while (chance.happens(0.3))
@@ -60,7 +60,7 @@ export class Workload {
     return { tag: `request ${calls.length}`, userId, scope: { tenant: chance.pick(['acme', 'globex']) }, budget }
   }
 
-  /** Often the same as last time, as startup code publishes it. */
+  /** The spec and user to schedule `id` with. Often the same as last time, as when startup code publishes it again. */
   #publication(id: string) {
     const { chance } = this.history
     const last = this.#published.get(id)

@@ -3,7 +3,10 @@ import type { Commit } from '../database.ts'
 import type { History } from '../history.ts'
 import { type Evidence, groupBy } from './evidence.ts'
 
-/** The requests that a commit accepted: its receipts hold the answers, and the network saw what was asked. */
+/**
+ * The requests that a commit accepted. The commit's receipts hold only the replies, so each is matched with the request
+ * body that the network recorded.
+ */
 function accepted({ receipts }: Commit, { messages }: History) {
   return receipts.flatMap(({ id, sequence, reply }) => {
     const message = JSON.parse(messages.get(`${id}/${sequence}`))
@@ -18,7 +21,8 @@ export function* leasesHold({ history, commits }: Evidence) {
   for (const commit of commits) {
     const at = `At step ${commit.step}`
     for (const { verb = 'request', run } of accepted(commit, history))
-      if (run && leases.get(run.id) !== run.lease) yield `${at}, a ${verb} of run ${run.id} passed on a stale lease.`
+      if (run && leases.get(run.id) !== run.lease)
+        yield `${at}, a ${verb} of run ${run.id} was accepted on a stale lease.`
     const submitters = [
       ...commit.runs.flatMap(({ before, after }) => (before ? [] : (after.parentId ?? []))),
       ...commit.events.flatMap(({ type, by }) => (type === 'HeartbeatRequested' && by.runId) || []),
@@ -40,16 +44,16 @@ export function* leasesHold({ history, commits }: Evidence) {
     if (second) yield `Run ${first.runId} executed twice under one lease.`
 }
 
-function inherits(heir, { userId, scope }): boolean {
-  return heir.userId === userId && Object.entries(scope).every(([key, value]) => heir.scope[key] === value)
+function inherits(descendant, { userId, scope }): boolean {
+  return descendant.userId === userId && Object.entries(scope).every(([key, value]) => descendant.scope[key] === value)
 }
 
 export function* identitiesHold({ history, commits, runs, log }: Evidence) {
   const identity = ({ userId, scope, workflowId }) => ({ userId, scope, workflowId })
-  const descends = (heir, parentId) =>
-    inherits(heir, runs.get(parentId)) && heir.workflowId === runs.get(parentId).workflowId
+  const descends = (descendant, parentId) =>
+    inherits(descendant, runs.get(parentId)) && descendant.workflowId === runs.get(parentId).workflowId
   for (const execution of history.executions)
-    if (!inherits(execution, execution.input)) yield `Run ${execution.runId} executed for others than had asked for it.`
+    if (!inherits(execution, execution.input)) yield `Run ${execution.runId} executed with the wrong user or scope.`
   for (const { before, after } of commits.flatMap((commit) => commit.runs)) {
     if (before && !isDeepStrictEqual(identity(before), identity(after))) yield `Run ${after.id} changed its identity.`
     if (!before && after.parentId && !descends(after, after.parentId))
@@ -60,7 +64,10 @@ export function* identitiesHold({ history, commits, runs, log }: Evidence) {
       yield `The heartbeat of event ${seq} lacks the user, scope or workflow of run ${by.runId}, which published it.`
 }
 
-/** A run that the door refused is kept as a record, and counts only if it is let in later. */
+/**
+ * A fire that the door refused can be stored as a failed run. That run counts against the budget only if a retry admits
+ * it later, so only runs that were ever pending or running are counted.
+ */
 export function* budgetsHold({ commits, runs }: Evidence) {
   const changes = commits.flatMap((commit) => commit.runs)
   const admitted = new Set(

@@ -4,7 +4,7 @@ import type { StoredHeartbeat, StoredRun } from '../../../heart/records/stored.t
 import type { Commit } from '../database.ts'
 import type { History } from '../history.ts'
 
-/** All that a finished history is judged by. */
+/** Everything that the invariants check once a simulation has finished. */
 export interface Evidence {
   history: History
   commits: Commit[]
@@ -16,7 +16,7 @@ export interface Evidence {
   log: LoggedEvent[]
 }
 
-/** Yields a sentence for each breach that it finds. */
+/** Yields a message for each violation that it finds. */
 export type Invariant = (evidence: Evidence) => Iterable<string>
 
 export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Map<string, Item[]> {

@@ -3,21 +3,21 @@ import { iso, MINUTE } from '../../../events/contract/time.ts'
 import { fractionOf } from '../../../events/runtime/ids.ts'
 import { type Evidence, groupBy } from './evidence.ts'
 
-/** The workload's cron patterns are grids too, so the model needs no cron of its own. */
+/** The workload's cron patterns all fire at fixed intervals, so the model needs no cron parser. */
 const CRON_PERIODS = { '* * * * *': MINUTE, '*/2 * * * *': 2 * MINUTE }
 
-/** A heartbeat as the documented rules have it, worked out apart from the Heart's code. */
+/** A model of one heartbeat. It follows the documented rules, and is written independently of the Heart's code. */
 interface Timer {
   tag: string
   state: string
   recurrence: object | undefined
-  /** `runAt`, as it was last published from outside. */
+  /** `runAt`, as it was last published from outside any run. */
   runAt: string | undefined
   period: number | undefined
-  /** Its share of `spread`. */
+  /** How long `spread` delays each of this heartbeat's fires, in ms. */
   offset: number
   until: number
-  /** The first occurrence that is not accounted for. */
+  /** The time of the first occurrence that no event has accounted for yet. */
   next: number
 }
 
@@ -54,13 +54,16 @@ function isOverdue(timer: Timer | undefined, now: number): boolean {
 }
 
 /** How many occurrences an event accounts for. */
-function covered(event): number {
+function occurrencesIn(event): number {
   if (event.type === 'HeartbeatSkipped') return event.reason === 'superseded' ? 0 : event.count
   const fired = event.type === 'HeartbeatFired' && !event.triggeredBy
   return fired || (event.type === 'HeartbeatFireFailed' && !event.willRetry) ? event.missed + 1 : 0
 }
 
-/** Follows each heartbeat through the log: every event must take up just where the last one left off. */
+/**
+ * Replays the log against the model. Each event that accounts for occurrences must start at the heartbeat's next one,
+ * so that no occurrence is left out or counted twice.
+ */
 function* replay(timers: Map<string, Timer>, { commits }: Evidence) {
   let fromRun = false
   for (const { events, now } of commits) {
@@ -75,18 +78,19 @@ function* replay(timers: Map<string, Timer>, { commits }: Evidence) {
         const view = event.current ?? event.heartbeat
         const placed = published(view, timer, fromRun, now)
         const due = iso(placed.next + placed.offset)
-        if (Boolean(timer) !== (type === 'HeartbeatRebound')) yield breach('is wrong about what was there before')
+        if (Boolean(timer) !== (type === 'HeartbeatRebound'))
+          yield breach('is wrong about whether the heartbeat already existed')
         if (view.nextRunAt && view.nextRunAt !== due) yield breach(`should be due at ${due}`)
-        if (timer?.state === 'paused' && view.state === 'active') yield breach('lost a pause')
+        if (timer?.state === 'paused' && view.state === 'active') yield breach('reactivated a paused heartbeat')
         if (isOverdue(timer, now) && placed.next !== timer.next) yield breach('passes over an occurrence that is due')
         timers.set(id, placed)
       } else if (timer && type === 'HeartbeatPaused') timer.state = 'paused'
       else if (timer && type === 'HeartbeatEnded') timer.state = 'ended'
       else if (timer && type === 'HeartbeatResumed')
         Object.assign(timer, { state: 'active', next: firstNotDue(timer, now) })
-      else if (covered(event)) {
+      else if (occurrencesIn(event)) {
         const last = Date.parse(event.scheduledFor)
-        const first = last - (covered(event) - 1) * (timer?.period ?? 0)
+        const first = last - (occurrencesIn(event) - 1) * (timer?.period ?? 0)
         const mayBe = event.reason === 'missed' ? ['active', 'paused'] : ['active']
         if (!mayBe.includes(timer?.state)) yield breach(`is of a heartbeat that is ${timer?.state ?? 'gone'}`)
         else if (first !== timer.next) yield breach(`starts at ${iso(first)}, and ${iso(timer.next)} was next`)
@@ -122,13 +126,16 @@ export function* occurrencesAddUp(evidence: Evidence) {
   }
 }
 
-/** A clock that has stepped back has still shown its latest time, so that is the one to judge by. */
+/**
+ * Fires and run starts are compared with the latest time that the clock has shown, not with its current time: an
+ * occurrence that was due before the clock stepped back is not early.
+ */
 export function* nothingIsEarly({ history, commits }: Evidence) {
   for (const { events, latest, now, runs } of commits) {
-    for (const event of events.filter(covered)) {
+    for (const event of events.filter(occurrencesIn)) {
       const offset = event.type === 'HeartbeatSkipped' ? 0 : offsetOf(event.heartbeat)
       if (Date.parse(event.scheduledFor) + offset > latest)
-        yield `Event ${event.seq} came at ${iso(now)}: ${event.message}.`
+        yield `Event ${event.seq} came early, at ${iso(now)}: ${event.message}.`
     }
     for (const { before, after } of runs)
       if (after.lease && after.lease.token !== before?.lease?.token && after.dueAt > now)

@@ -1,10 +1,10 @@
 import type { Call } from '../history.ts'
 import { type Evidence, groupBy } from './evidence.ts'
 
-/** With these a request may or may not have been applied. */
-const UNKNOWN = [undefined, 'HEART_UNAVAILABLE', 'STORE_FAILED']
+/** The values of `Call.error` with which a request may have been applied: no error, or an unknown outcome. */
+const MAYBE_APPLIED = [undefined, 'HEART_UNAVAILABLE', 'STORE_FAILED']
 
-/** The event that each answer promises. */
+/** The event that must have been logged, for each verb and outcome. */
 const EVENTS = {
   'cancel cancelled': 'CancelHeartbeat',
   'pause paused': 'HeartbeatPaused',
@@ -14,7 +14,7 @@ const EVENTS = {
   'schedule dropped': 'HeartbeatSkipped',
 }
 
-const title = ({ verb, id, caller, askedAt }: Call) => `${verb} ${id}, asked by ${caller} at step ${askedAt},`
+const describeCall = ({ verb, id, caller, askedAt }: Call) => `${verb} ${id}, asked by ${caller} at step ${askedAt},`
 
 function requestedEvents({ log }: Evidence) {
   return groupBy(
@@ -23,7 +23,10 @@ function requestedEvents({ log }: Evidence) {
   )
 }
 
-/** Each tag names one request, so its effects can be counted: one if acknowledged, none if refused, else at most one. */
+/**
+ * Counts each request's effects by its unique tag. There must be exactly one if the request was acknowledged, none if
+ * it was refused, and at most one if its outcome is unknown.
+ */
 export function* requestsApplyOnce(evidence: Evidence) {
   const { history, runs } = evidence
   const requested = requestedEvents(evidence)
@@ -32,17 +35,19 @@ export function* requestsApplyOnce(evidence: Evidence) {
     ({ input }) => input.tag,
   )
   for (const call of history.calls) {
-    if (call.error && !/^[A-Z_]+$/.test(call.error)) yield `${title(call)} threw ${call.error}.`
-    if (call.result && !committedMeanwhile(call, evidence)) yield `${title(call)} was acknowledged, and not committed.`
+    if (call.error && !/^[A-Z_]+$/.test(call.error)) yield `${describeCall(call)} threw ${call.error}.`
+    if (call.result && !committedMeanwhile(call, evidence))
+      yield `${describeCall(call)} was acknowledged, and not committed.`
   }
   const tagged = history.calls.filter(({ request }) => request)
-  // Each execution of a run asks for its children again, under the same tags.
+  // A tag can have several calls: a run that executes again enqueues its children again, with the same tags.
   for (const [tag, calls] of groupBy(tagged, ({ request }) => request.input.tag)) {
     const [first] = calls
     const effects = (first.verb === 'schedule' ? requested : enqueued).get(tag) ?? []
     const least = calls.some(({ result }) => result) ? 1 : 0
-    const most = first.verb !== 'forge' && calls.some(({ error }) => UNKNOWN.includes(error)) ? 1 : 0
-    if (effects.length < least || effects.length > most) yield `${title(first)} took effect ${effects.length} times.`
+    const most = first.verb !== 'forge' && calls.some(({ error }) => MAYBE_APPLIED.includes(error)) ? 1 : 0
+    if (effects.length < least || effects.length > most)
+      yield `${describeCall(first)} took effect ${effects.length} times.`
   }
 }
 
@@ -70,13 +75,14 @@ export function* requestsKeepTheirOrder(evidence: Evidence) {
     let latest = 0
     for (const call of calls) {
       const seq = requested.get(call.request.input.tag)?.[0].seq ?? latest
-      if (seq < latest) yield `${title(call)} is event ${seq}, and an earlier request undid it as event ${latest}.`
+      if (seq < latest)
+        yield `${describeCall(call)} is event ${seq}, but an earlier request was applied after it, as event ${latest}.`
       latest = seq
     }
   }
 }
 
-/** No run vanishes, none is completed unless a handler returned, and only a failed one ever starts over. */
+/** No run disappears, no run is completed unless a handler returned, and no completed or cancelled run restarts. */
 export function* runsAreCarriedOut({ history, commits, runs }: Evidence) {
   const returned = new Set(history.executions.filter((one) => one.returned).map(({ runId }) => runId))
   for (const { before, after } of commits.flatMap((commit) => commit.runs)) {
@@ -86,6 +92,6 @@ export function* runsAreCarriedOut({ history, commits, runs }: Evidence) {
   }
   for (const { id, state, error } of runs.values()) {
     if (state === 'completed' && !returned.has(id)) yield `Run ${id} is completed, and no handler returned.`
-    if (/failed|cancelled/.test(state) && !error) yield `Run ${id} is ${state}, and does not say why.`
+    if (/failed|cancelled/.test(state) && !error) yield `Run ${id} is ${state}, and has no error to say why.`
   }
 }
