@@ -1,9 +1,9 @@
 import type { Status } from '../events/contract/status.ts'
 
-/** In ms. Shorter waits come and go with every burst. */
-const LONG_WAIT = 10_000
-/** In events, for a sink that is attached. */
-const LONG_LAG = 1000
+/** Lateness above this many ms is a concern. Shorter delays are normal during a burst of work. */
+const LATENESS_THRESHOLD = 10_000
+/** An attached sink is a concern when it is more than this many events behind. For a detached sink, any lag is. */
+const SINK_LAG_THRESHOLD = 1000
 
 /** Something that needs an operator's attention. It is `urgent` if work is not being done. */
 export type Concern = { urgent: boolean } & (
@@ -14,27 +14,27 @@ export type Concern = { urgent: boolean } & (
   | ({ kind: 'sink' } & Status['sinks'][number])
 )
 
-type Figures = Pick<Status, 'heartbeats' | 'runs' | 'jobs' | 'sinks'> & { hearts: unknown[] }
+type StatusFigures = Pick<Status, 'heartbeats' | 'runs' | 'jobs' | 'sinks'> & { hearts: unknown[] }
 
-/** What `heart status` and the dashboard call out, each in its own words. The urgent come first. */
+/** The problems that a status shows, urgent ones first. `heart status` and the dashboard each word them for display. */
 export function concernsOf({
   hearts,
   heartbeats: { lateness, refused, paused },
   runs,
   jobs,
   sinks,
-}: Figures): Concern[] {
+}: StatusFigures): Concern[] {
   const concerns: (Concern | false)[] = [
     !hearts.length && { kind: 'no-heart', urgent: true },
-    lateness > LONG_WAIT && { kind: 'firing-behind', urgent: true, lateness },
+    lateness > LATENESS_THRESHOLD && { kind: 'firing-behind', urgent: true, lateness },
     refused > 0 && { kind: 'refused', urgent: true, count: refused },
     runs.failed > 0 && { kind: 'failed', urgent: true, count: runs.failed },
     ...jobs
-      .filter((job) => !job.served || job.lateness > LONG_WAIT)
+      .filter((job) => !job.served || job.lateness > LATENESS_THRESHOLD)
       .map((job): Concern => ({ kind: 'job', urgent: !job.served && job.backlog > 0, ...job })),
     paused > 0 && { kind: 'paused', urgent: false, count: paused },
     ...sinks
-      .filter(({ attached, lag }) => lag > (attached ? LONG_LAG : 0))
+      .filter(({ attached, lag }) => lag > (attached ? SINK_LAG_THRESHOLD : 0))
       .map((sink): Concern => ({ kind: 'sink', urgent: false, ...sink })),
   ]
   return concerns.filter((concern) => concern !== false).sort((a, b) => Number(b.urgent) - Number(a.urgent))

@@ -4,7 +4,7 @@ import type { Logger } from '../events/runtime/logger.ts'
 import { Stethoscope } from './stethoscope.ts'
 import { withoutInputs } from './without-inputs.ts'
 
-/** Writes heartbeat events through pino, at info and without inputs. */
+/** Logs each heartbeat event through pino at level `info`, leaving out job inputs. */
 export class EventLogger extends Stethoscope {
   readonly #logger: Logger
 

@@ -10,7 +10,10 @@ import { withoutInputs } from './without-inputs.ts'
 const auditArguments = z.strictObject({ path: z.string().min(1), includeInputs: z.boolean().default(false) })
 const NEWLINE = 0x0a
 
-/** Appends each heartbeat event to a file, as a line of JSON. Attached as durable, it syncs before its cursor moves. */
+/**
+ * Appends each heartbeat event to a file, as a line of JSON. When attached with `durable`, it syncs the file to disk
+ * before its cursor advances, so a crash loses no event.
+ */
 export class JsonLinesAudit extends Stethoscope {
   readonly #settings: z.output<typeof auditArguments>
   #file: FileHandle | undefined
@@ -28,7 +31,7 @@ export class JsonLinesAudit extends Stethoscope {
     return this.#append({ type: 'Gap', ...gap })
   }
 
-  /** The file is closed as well, so that the next lines go to whatever has its name after a rotation. */
+  /** Syncs the file to disk and closes it. The next event reopens the path, which lets log rotation work. */
   override async flush(): Promise<void> {
     await this.#file?.sync()
     await this.#close()
@@ -44,7 +47,10 @@ export class JsonLinesAudit extends Stethoscope {
     }
   }
 
-  /** A crash or a full disk can leave half a line, which must not swallow the next one. */
+  /**
+   * Opens the file for appending. If a crash or a full disk left an incomplete last line, this adds a newline, so that
+   * the next record starts on a line of its own.
+   */
   async #open(): Promise<FileHandle> {
     const file = await open(this.#settings.path, 'a+')
     this.#file = file
@@ -61,7 +67,7 @@ export class JsonLinesAudit extends Stethoscope {
   }
 }
 
-/** A new file's name is only safe once its folder is synced, which Windows neither needs nor allows. */
+/** Syncs a folder, so that a file just created in it survives a power loss. Windows neither needs nor allows this. */
 async function syncFolder(path: string): Promise<void> {
   if (process.platform === 'win32') return
   const folder = await open(path, 'r')

@@ -8,16 +8,16 @@ import type { Feed } from '../events/feeds/feed.ts'
 import { LiveFeed } from '../events/feeds/live-feed.ts'
 import { within } from '../events/runtime/clock.ts'
 
-/** A scraper gives up after ten seconds by default, and should learn of an outage before that. */
-const STATUS_WAIT = 5 * SECOND
-/** From 1 ms to 70 minutes. */
+/** Shorter than Prometheus's default scrape timeout of 10 s, so that an outage is reported as `heart_up 0`. */
+const STATUS_TIMEOUT = 5 * SECOND
+/** Histogram buckets in seconds, from 1 ms to 70 minutes. */
 const BUCKETS = exponentialBuckets(0.001, 4, 12)
-/** Prometheus keeps `job` for the target. */
+/** The label is `job_name` because Prometheus reserves `job` for the scrape target. */
 const BY_JOB = ['job_name']
 
 /** A deployment's Prometheus metrics: counters from its events, and gauges from its status at each scrape. */
 export class Metrics {
-  /** Its owner starts and stops it. */
+  /** The event feed that updates the counters. The code that creates a `Metrics` must start and stop this feed. */
   readonly feed: Feed
   readonly #registry = new Registry()
   readonly #fires = this.#counter('fires', 'Runs that heartbeats submitted.', [])
@@ -32,21 +32,24 @@ export class Metrics {
   readonly #lostLeases = this.#counter('lost_leases', 'Leases that expired.', [])
   readonly #lateness = this.#histogram('run_lateness_seconds', 'From the due time of an attempt to its start.')
   readonly #duration = this.#histogram('run_duration_seconds', 'How long an attempt took.')
-  /** The age of the oldest event that was handled since the last scrape, in ms. */
+  /** The longest delay between an event and its being counted here, since the last scrape, in ms. */
   #lag = 0
 
   constructor() {
     this.feed = new LiveFeed({ families: ['HeartbeatEvent', 'JobEvent'] }, { onEvent: (event) => this.#count(event) })
-    // `increase()` cannot see the first event of a series that did not exist before it.
+    // Start each known series at 0. Prometheus's `increase()` misses the first increment of a series that is new.
     for (const reason of ['overlap', 'missed', 'late', 'superseded']) this.#skips.inc({ reason }, 0)
     for (const reason of ['requested', 'failures', 'budget', 'unreadable']) this.#pauses.inc({ reason }, 0)
     for (const reason of errorCode.options) this.#fireFailures.inc({ reason }, 0)
   }
 
-  /** The metrics in Prometheus's text format. While no Heart answers, `heart_up` is 0 and the status is left out. */
+  /**
+   * The metrics in Prometheus's text format. If no Heart answers, `heart_up` is 0 and the gauges that come from the
+   * status are left out.
+   */
   async scrape(client: Client): Promise<string> {
-    const asking = client.call('admin.status', {}).catch(() => undefined)
-    const status = (await within(client.clock, STATUS_WAIT, asking)) ? await asking : undefined
+    const request = client.call('admin.status', {}).catch(() => undefined)
+    const status = (await within(client.clock, STATUS_TIMEOUT, request)) ? await request : undefined
     for (const { name } of status?.jobs ?? []) this.#failures.inc({ job_name: name, reason: 'error' }, 0)
     const gauges = gaugesOf(status, this.#lag)
     this.#lag = 0
@@ -91,7 +94,7 @@ export class Metrics {
   }
 }
 
-/** Made anew for each scrape, so that a job or a sink that has gone leaves no series behind. */
+/** Builds the gauges in a new registry for each scrape, so that a removed job or sink leaves no stale series. */
 function gaugesOf(status: Status | undefined, lag: number): Registry {
   const registry = new Registry()
   const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>

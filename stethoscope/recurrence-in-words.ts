@@ -9,7 +9,7 @@ const UNITS = [
   ['second', SECOND],
 ] as const
 
-/** A schedule as the command and the dashboard show it: "Once", "Every 90 seconds", "At 08:00, every day (UTC)". */
+/** A schedule as the CLI and the dashboard show it: "Once", "Every 90 seconds", "At 08:00, every day (UTC)". */
 export function recurrenceInWords(recurrence: Heartbeat['recurrence']): string {
   if (!recurrence) return 'Once'
   if ('every' in recurrence) return `Every ${intervalInWords(millis(recurrence.every))}`

@@ -9,17 +9,23 @@ import type { JobDispatcher } from '../jobs/dispatcher.ts'
 import type { Subscription } from '../jobs/subscriptions.ts'
 
 export interface AttachOptions {
-  /** Keeps a cursor in the store under this name, so that it resumes after any restart and misses nothing. */
+  /**
+   * A name under which the store saves how far this Stethoscope has read. After any restart, the Stethoscope resumes
+   * from there and misses no event.
+   */
   durable?: string
 }
 
 const attachOptions = z.strictObject({ durable: name.optional() })
 
-/** Hears heartbeat events, in order. Override the methods that you need; one that is async is awaited. */
+/**
+ * Observes heartbeat events, in order. Subclass it and override the methods that you need. An async method is awaited
+ * before the next event is delivered.
+ */
 export class Stethoscope implements AsyncDisposable {
   #attached: Promise<Subscription> | undefined
 
-  /** Resolves once it listens. */
+  /** Starts observing through the dispatcher, and resolves once the subscription is active. */
   async attach(dispatcher: JobDispatcher, options: AttachOptions = {}): Promise<void> {
     const { durable } = validate(attachOptions, options, 'attach options')
     if (this.#attached)
@@ -41,7 +47,7 @@ export class Stethoscope implements AsyncDisposable {
     })
   }
 
-  /** Resolves once its queue is drained. Safe to repeat. */
+  /** Stops observing, and resolves once the queued events are handled and flushed. Safe to call more than once. */
   async detach(): Promise<void> {
     await (await this.#attached)?.unsubscribe()
     this.#attached = undefined
@@ -52,7 +58,7 @@ export class Stethoscope implements AsyncDisposable {
     return this.detach()
   }
 
-  /** Gets every heartbeat event, and by default hands it to its method below. */
+  /** Receives every heartbeat event. By default it calls the method for the event's type, such as `onFired`. */
   onEvent(event: events.HeartbeatEvent): void | Promise<void> {
     switch (event.type) {
       case 'HeartbeatRequested':
@@ -92,9 +98,12 @@ export class Stethoscope implements AsyncDisposable {
   onEnded(_event: events.HeartbeatEnded): void | Promise<void> {}
   onRefused(_event: events.HeartbeatRefused): void | Promise<void> {}
 
-  /** Retention removed these events before this Stethoscope read them. */
+  /** Called when retention has deleted events from the log before this Stethoscope read them. */
   onGap(_gap: Gap): void | Promise<void> {}
 
-  /** Makes all that it has heard safe. A durable cursor moves only after this, so a sink may buffer until then. */
+  /**
+   * Override this to persist the events received so far. A durable cursor advances only after `flush` succeeds, so a
+   * subclass may safely buffer events until then.
+   */
   flush(): void | Promise<void> {}
 }

@@ -1,7 +1,7 @@
 import type { Row } from './store.ts'
 import { type Table, type TableName, tables } from './tables.ts'
 
-/** The columns that a row is written with. */
+/** The columns that an insert writes. `position` is not among them, because the store assigns it. */
 export function columnsOf(table: TableName): string[] {
   return Object.keys(tables[table].columns)
 }
@@ -11,6 +11,7 @@ export function keyOf(table: TableName): 'id' | 'position' {
   return table === 'events' ? 'id' : 'position'
 }
 
+/** The type of a column. Throws if the table has no such column. */
 export function typeOf(table: TableName, column: string): 'text' | 'integer' {
   const { columns }: Table = tables[table]
   const type = column === keyOf(table) ? 'integer' : columns[column]
@@ -18,7 +19,10 @@ export function typeOf(table: TableName, column: string): 'text' | 'integer' {
   return type
 }
 
-/** A row as it is read. Copies of `blank` share one hidden class, which keeps them quick to fill and to use. */
+/**
+ * The shape of the rows that a read returns: their columns, and a template row with `null` in each. Rows copied from
+ * `blank` share one V8 hidden class, which makes them fast to fill and to read.
+ */
 export interface Layout {
   columns: string[]
   blank: Row

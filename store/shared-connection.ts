@@ -1,15 +1,19 @@
 import pLimit from 'p-limit'
 import type { Awaitable, StoreHost } from './store.ts'
 
-/** Lets several Hearts share one store instance: the first to open it connects, and the last to close disconnects. */
+/**
+ * A reference-counted connection, which lets several Hearts share one store instance. The first `open` connects, and
+ * the last `close` disconnects.
+ */
 export class SharedConnection<Connection> {
   readonly #connect: (host: StoreHost) => Awaitable<Connection>
   readonly #disconnect: (connection: Connection) => Awaitable<void>
-  readonly #inTurn = pLimit(1)
-  /** `close` does not say whose it is, so every host is kept until the last one has closed. */
+  readonly #oneAtATime = pLimit(1)
+  /** The Hearts to wake. `close` is not told which Heart calls it, so all are kept until the last `close`. */
   readonly #hosts = new Set<StoreHost>()
-  #opened = 0
-  connection: Connection | undefined
+  #openCount = 0
+  /** The open connection, or `undefined` while the store is closed. */
+  current: Connection | undefined
 
   constructor(
     connect: (host: StoreHost) => Awaitable<Connection>,
@@ -20,18 +24,18 @@ export class SharedConnection<Connection> {
   }
 
   open(host: StoreHost): Promise<void> {
-    return this.#inTurn(async () => {
-      this.connection ??= await this.#connect(host)
+    return this.#oneAtATime(async () => {
+      this.current ??= await this.#connect(host)
       this.#hosts.add(host)
-      this.#opened++
+      this.#openCount++
     })
   }
 
   close(): Promise<void> {
-    return this.#inTurn(async () => {
-      const { connection } = this
-      if (connection === undefined || --this.#opened > 0) return
-      this.connection = undefined
+    return this.#oneAtATime(async () => {
+      const connection = this.current
+      if (connection === undefined || --this.#openCount > 0) return
+      this.current = undefined
       this.#hosts.clear()
       await this.#disconnect(connection)
     })
@@ -41,8 +45,8 @@ export class SharedConnection<Connection> {
     for (const host of this.#hosts) host.wake()
   }
 
-  /** After a write through this instance, which is news only if another Heart has it open too. */
+  /** Wakes the Hearts after a commit through this instance, unless the writer is the only one that has it open. */
   wakeIfShared(): void {
-    if (this.#opened > 1) this.wake()
+    if (this.#openCount > 1) this.wake()
   }
 }

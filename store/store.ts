@@ -11,49 +11,64 @@ export interface Query {
   table: TableName
   /** Only rows whose column holds one of these distinct values. `order` and `limit` apply to each value by itself. */
   match?: { column: string; values: Value[] }
-  /** Rows in the order of this column, then of `position`, within inclusive bounds. Rows with `null` are left out. */
+  /**
+   * Sorts by this column, then by `position`. `from` and `to` are inclusive. Rows with `null` in the column are left
+   * out.
+   */
   order?: { column: string; from?: Value; to?: Value; descending?: boolean }
   limit?: number
-  /** Holds the rows until the transaction ends. `'skip'` passes over those that another transaction holds. */
+  /**
+   * Locks the rows until the transaction ends. If another transaction has locked a row, `'wait'` waits for it and
+   * `'skip'` leaves it out.
+   */
   lock?: 'wait' | 'skip'
 }
 
 /**
- * Reads see the transaction's own writes, and all that was committed before they began.
- * A write may return before it is done: its failure then fails a later call, or the commit.
+ * The reads and writes of one transaction. A read sees the transaction's own writes, and everything that was committed
+ * before the read began. A write may return before the database has applied it; if the write then fails, a later call
+ * or the commit reports the failure.
  */
 export interface Transaction {
   find(query: Query): Awaitable<Row[]>
   /** How many rows `find` would return. */
   count(query: Query): Awaitable<number>
-  /** Adds rows, each with a `position` above that of every row present. A taken id fails the transaction. */
+  /** Adds rows, each with a `position` above that of every existing row. A duplicate id fails the transaction. */
   insert(table: TableName, rows: Row[]): Awaitable<void>
-  /** Sets these columns of the rows with these ids. */
+  /** For each of `rows`, copies `columns` to the stored row with the same id. Ids that are not stored are ignored. */
   update(table: TableName, columns: string[], rows: Row[]): Awaitable<void>
   remove(table: TableName, ids: Value[]): Awaitable<void>
   /** Asks that other Hearts on this store be woken after the commit. */
   notify(): Awaitable<void>
 }
 
-/** `'read'` writes and locks nothing. `'exclusive'` runs while no other transaction writes. */
+/** A `'read'` transaction neither writes nor locks. An `'exclusive'` one runs while no other transaction writes. */
 export type TransactionMode = 'read' | 'write' | 'exclusive'
 
+/** What a Heart gives to the store that it opens. */
 export interface StoreHost {
   logger: Logger
-  /** Tells the Heart that another one may have written. A call too many, or too few, costs only time. */
+  /**
+   * Tells the Heart that another Heart may have written. An extra call is harmless, and a missed call only delays work,
+   * because the Heart also polls.
+   */
   wake(): void
 }
 
-/** Where a Heart keeps everything. A store holds no rule: it keeps the rows of `tables`, and commits atomically. */
+/**
+ * Where a Heart keeps all its state. A store has no scheduling logic: it keeps the rows that `tables` describes, and
+ * commits atomically.
+ */
 export interface HeartbeatStore {
-  /** Whether what is committed outlives the process. */
+  /** Whether committed data survives a restart of the process. */
   readonly durable: boolean
   /** Connects and migrates. A store may be opened again after it was closed. */
   open(host: StoreHost): Promise<void>
   close(): Promise<void>
   /**
-   * Runs `work` and resolves once its writes are on disk. If it throws, nothing is written.
-   * `work` is synchronous as long as the transaction's methods are, and may be run again after a conflict.
+   * Runs `work` in a transaction, and resolves once its writes are on disk. If `work` throws, nothing is written. If
+   * the transaction's methods return no promises, `work` must not return one either. The store may run `work` again
+   * after a conflict with another transaction.
    */
   transact<T>(mode: TransactionMode, work: (transaction: Transaction) => Awaitable<T>): Promise<T>
 }

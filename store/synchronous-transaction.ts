@@ -3,7 +3,7 @@ import { storeFailed, transactionEnded, writeInRead } from './failures.ts'
 import type { Awaitable, Query, Row, Transaction, TransactionMode, Value } from './store.ts'
 import type { TableName } from './tables.ts'
 
-/** The reads and writes of a store that answers at once. */
+/** The reads and writes of a synchronous store, such as the memory and SQLite stores. */
 export interface SynchronousRows {
   find(query: Query): Row[]
   count(query: Query): number
@@ -12,30 +12,34 @@ export interface SynchronousRows {
   remove(table: TableName, ids: Value[]): void
 }
 
-/** One use of such a store. It keeps its first failure, so that `work` cannot catch it and commit half a batch. */
+/**
+ * A transaction on a synchronous store. It remembers its first failure and rethrows it from every later read or write,
+ * and from `run`, so that `work` cannot catch the error and commit half a batch.
+ */
 export class SynchronousTransaction implements Transaction {
   readonly #rows: SynchronousRows
   readonly #mode: TransactionMode
-  readonly #explain: (error: unknown) => HeartError
+  readonly #toFailure: (error: unknown) => HeartError
   #ended = false
   failure: HeartError | undefined
   notified = false
 
-  constructor(rows: SynchronousRows, mode: TransactionMode, explain: (error: unknown) => HeartError) {
+  constructor(rows: SynchronousRows, mode: TransactionMode, toFailure: (error: unknown) => HeartError) {
     this.#rows = rows
     this.#mode = mode
-    this.#explain = explain
+    this.#toFailure = toFailure
   }
 
-  /** Returns only if the caller may commit. */
+  /** Runs `work`. The caller must commit if this returns, and roll back if it throws. */
   run<T>(work: (transaction: Transaction) => Awaitable<T>): T {
     try {
       const result = work(this)
       if (result instanceof Promise) {
-        // It will reject at its next use of the transaction, and nobody else holds it.
+        // The promise will reject when `work` next uses the ended transaction. Avoid an unhandled rejection.
         result.catch(() => {})
         throw storeFailed(
-          'A transaction returned a promise on a synchronous store, so it was rolled back. Await only what is a promise.',
+          'A transaction returned a promise on a synchronous store, so it was rolled back. ' +
+            'Do not use async or await in the function given to transact on this store.',
         )
       }
       if (this.failure) throw this.failure
@@ -76,7 +80,7 @@ export class SynchronousTransaction implements Transaction {
     try {
       return operation()
     } catch (error) {
-      this.failure = this.#explain(error)
+      this.failure = this.#toFailure(error)
       throw this.failure
     }
   }

@@ -1,11 +1,15 @@
+/** Describes one of a store's tables. */
 export interface Table {
-  /** Each column's type. `id` is unique. `data` holds, as JSON, whatever nobody searches for. */
+  /** Each column's type. `id` is unique. `data` holds, as JSON, the fields that no query filters or sorts by. */
   columns: Record<string, 'text' | 'integer'>
   /** The reads that must be fast besides those by `id`: a column to match, a column to order by, or both. */
   indexes: { match?: string; order?: string }[]
 }
 
-/** All that a store keeps. Times are ms since 1970. Every table but `events` also has a store-given `position`. */
+/**
+ * The schema of every store. Times are ms since 1970. Every table except `events` also has a `position` column, which
+ * the store assigns in the order of insertion.
+ */
 export const tables = {
   heartbeats: {
     columns: {
@@ -14,9 +18,9 @@ export const tables = {
       userId: 'text',
       workflowId: 'text',
       state: 'text',
-      /** When a Heart must next look at it. */
+      /** When a Heart must next try to fire the heartbeat. */
       wakeAt: 'integer',
-      /** Where its retention starts, once it has ended. */
+      /** When the heartbeat ended. Its retention period counts from this time. */
       keptSince: 'integer',
       data: 'text',
     },
@@ -37,16 +41,20 @@ export const tables = {
       workflowId: 'text',
       heartbeatId: 'text',
       state: 'text',
-      /** From when a worker may take it. */
+      /** The earliest time at which a worker may lease the run. */
       readyAt: 'integer',
-      /** When its lease expires, or it becomes too late to start. */
+      /** When the run's lease expires or, for a pending run, when its deadline to start has passed. */
       wakeAt: 'integer',
+      /** The start of the retention period of a completed or cancelled run. */
       keptSince: 'integer',
-      /** Its heartbeat's id, for as long as it is unfinished. */
+      /** The id of the run's heartbeat while the run is pending or running, and `null` afterwards. */
       openFor: 'text',
-      /** The job's limit that it counts against, or the conversation that it waits for. */
+      /**
+       * Names the concurrency limit that a running run counts against, or the conversation that a pending run waits
+       * for.
+       */
       gate: 'text',
-      /** As JSON, what changes and is not searched for. Its `data` never changes. */
+      /** The fields that change, such as attempts, lease and error, as JSON. This lets `data` be written only once. */
       progress: 'text',
       data: 'text',
     },
@@ -63,7 +71,10 @@ export const tables = {
       { match: 'state', order: 'position' },
     ],
   },
-  /** The log. A row holds the events that one step caused for one heartbeat, and its id is the last one's `seq`. */
+  /**
+   * The event log. A row holds the events that one operation caused for one heartbeat, and its id is the `seq` of the
+   * last of them.
+   */
   events: {
     columns: { id: 'integer', at: 'integer', heartbeatId: 'text', data: 'text' },
     indexes: [{ match: 'heartbeatId', order: 'id' }],
@@ -77,12 +88,12 @@ export const tables = {
     columns: { id: 'text', userId: 'text', keptSince: 'integer', data: 'text' },
     indexes: [{ order: 'keptSince' }, { match: 'userId', order: 'position' }],
   },
-  /** First answers, for requests that are repeated. */
+  /** The reply that a request first got, kept so that a retry gets the same reply and is not applied twice. */
   receipts: {
     columns: { id: 'text', sequence: 'integer', expiresAt: 'integer', reply: 'text' },
     indexes: [{ order: 'expiresAt' }],
   },
-  /** Small facts under ids of the form `kind:key`, such as the log's head and durable cursors. */
+  /** Small key-value records with ids of the form `kind:key`, such as the event log's head and durable cursors. */
   notes: { columns: { id: 'text', expiresAt: 'integer', data: 'text' }, indexes: [{ order: 'expiresAt' }] },
 } satisfies Record<string, Table>
 

@@ -3,7 +3,10 @@ import { sleep, systemClock } from '../../events/runtime/clock.ts'
 import type { Query, Row, Transaction } from '../store.ts'
 import { byId, type Checks, idsOf, range, rowOf, type Steps, step } from './subject.ts'
 
-/** Reads, then dawdles so that rivals get their chance. A store that answers at once has none to give. */
+/**
+ * Reads, then sleeps to let concurrent transactions interleave. On a synchronous store they cannot interleave, so there
+ * is no sleep.
+ */
 function* findSlowly(transaction: Transaction, query: Query): Steps<Row[]> {
   const answer = transaction.find(query)
   const rows = yield* step(answer)
@@ -11,7 +14,7 @@ function* findSlowly(transaction: Transaction, query: Query): Steps<Row[]> {
   return rows
 }
 
-/** Adds one to a counter, which starts when it is absent. */
+/** Adds one to a counter, or creates the counter with the value 1. */
 function* increment(transaction: Transaction, id: string, lock?: 'wait'): Steps<void> {
   const [row] = yield* findSlowly(transaction, { ...byId('notes', id), lock })
   if (row) yield transaction.update('notes', ['expiresAt'], [{ ...row, expiresAt: Number(row.expiresAt) + 1 }])
@@ -72,7 +75,7 @@ export const concurrencyChecks: Checks = {
 
   async 'runs an exclusive transaction while no other writes'(subject) {
     await subject.insert('notes', [counter('a', 0)])
-    // The exclusive ones lock no row, so only their mode keeps an update from being lost.
+    // The exclusive transactions take no row lock, so only their mode can prevent a lost update.
     await Promise.all(
       range(20).map((at) =>
         at % 2

@@ -13,7 +13,7 @@ function sample(table: TableName, column: string, seed: number): Value {
 }
 
 /** Rows whose ids are out of order, and whose other columns have many ties and some nulls. */
-function scattered(table: TableName, salt: number): Row[] {
+function scatteredRows(table: TableName, salt: number): Row[] {
   return range(ROWS).map((at) => {
     const entries = columnsOf(table).map((column, nth) => {
       if (column === 'id') return [column, sample(table, column, (at * 37) % ROWS)]
@@ -24,7 +24,7 @@ function scattered(table: TableName, salt: number): Row[] {
   })
 }
 
-/** What the contract says that the query finds for one matched value, among rows in the order of insertion. */
+/** The reference result: the rows that the query must return for one matched value. `rows` are in insertion order. */
 function expected(rows: Row[], { match, order, limit }: Query, value: Value | undefined): Row[] {
   const matching = rows.filter((row) => !match || row[match.column] === value)
   if (!order) return matching.slice(0, limit)
@@ -36,6 +36,7 @@ function expected(rows: Row[], { match, order, limit }: Query, value: Value | un
   return (order.descending ? ranked.reverse() : ranked).slice(0, limit)
 }
 
+/** Queries that exercise one index, with combinations of matched values, bounds, direction, limit and lock. */
 function* queriesOn(table: TableName, index: Index, rows: Row[]): Generator<Query> {
   const { match: matched, order: column } = index
   const matches = matched
@@ -90,12 +91,12 @@ async function checkIndexes(subject: Subject, table: TableName): Promise<void> {
 const indexChecks = (Object.keys(tables) as TableName[]).map((table): [string, Checks[string]] => [
   `reads ${table} by each index, before and after changes`,
   async (subject) => {
-    const rows = scattered(table, 0)
+    const rows = scatteredRows(table, 0)
     await subject.insert(table, rows)
     assert.equal(await subject.count({ table }), ROWS)
     await checkIndexes(subject, table)
     const columns = columnsOf(table).filter((column) => column !== 'id')
-    await subject.update(table, columns, scattered(table, 1).slice(0, 30))
+    await subject.update(table, columns, scatteredRows(table, 1).slice(0, 30))
     await subject.remove(table, idsOf(rows.slice(20, 40)) as Value[])
     await subject.insert(table, rows.slice(25, 35))
     assert.equal(await subject.count({ table }), ROWS - 10)
@@ -117,7 +118,7 @@ export const readChecks: Checks = {
     )
   },
 
-  async 'orders integers by size, and takes 0 as a bound'(subject) {
+  async 'orders integers numerically, and accepts 0 as a bound'(subject) {
     const rows = [100, -5, 9, 0, 2 ** 40].map((expiresAt) => ({ id: `at ${expiresAt}`, expiresAt }))
     await subject.insert('notes', rows)
     const within = (bounds: object): Promise<unknown[]> =>
@@ -126,7 +127,7 @@ export const readChecks: Checks = {
     assert.deepEqual(await within({ to: 0 }), ['at -5', 'at 0'])
   },
 
-  async 'keeps the same id apart in different tables'(subject) {
+  async 'treats equal ids in different tables as separate rows'(subject) {
     await subject.insert('notes', [{ id: 'a' }])
     await subject.insert('jobs', [{ id: 'a' }])
     await subject.remove('notes', ['a'])

@@ -3,9 +3,13 @@ import { columnsOf } from '../columns.ts'
 import type { Awaitable, HeartbeatStore, Query, Row, Transaction, TransactionMode, Value } from '../store.ts'
 import type { TableName } from '../tables.ts'
 
+/** Conformance checks, by title. */
 export type Checks = Record<string, (subject: Subject) => Promise<void>>
 
-/** A transaction's work, written once for stores that answer at once and for those that do not. */
+/**
+ * The body of a transaction as a generator, with `yield` in place of `await`, so that the same code runs on synchronous
+ * and asynchronous stores.
+ */
 export type Steps<T> = Generator<unknown, T, unknown>
 
 /** `yield* step(x)` is `await x` for a promise, and plain `x` otherwise. */
@@ -30,7 +34,7 @@ export function range(length: number): number[] {
   return Array.from({ length }, (_, at) => at)
 }
 
-/** The store being checked, with shorthands for transactions of one step. */
+/** The store under test, with shorthands for transactions that make a single read or write. */
 export class Subject {
   readonly store: HeartbeatStore
 
@@ -82,6 +86,7 @@ export class Subject {
   }
 }
 
+/** Runs a generator to its end, awaiting each promise that it yields. Stays synchronous if it yields no promise. */
 function drive<T>(steps: Steps<T>, from: IteratorResult<unknown, T>): Awaitable<T> {
   let state = from
   while (!state.done) {

@@ -11,7 +11,7 @@ export interface ConformanceCheck {
   run(): Promise<void>
 }
 
-/** The checks that every store must pass, for any test runner. Each call of `makeStore` gives a new, empty store. */
+/** The checks that every store must pass, for any test runner. `makeStore` must return a new, empty store each time. */
 export function storeConformance(makeStore: () => HeartbeatStore | Promise<HeartbeatStore>): ConformanceCheck[] {
   const checks = { ...writeChecks, ...readChecks, ...transactionChecks, ...concurrencyChecks }
   return Object.entries(checks).map(([name, check]) => ({

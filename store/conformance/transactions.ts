@@ -11,7 +11,7 @@ const NOTES = [
   { id: 'b', expiresAt: 2, data: 'b' },
 ]
 
-/** Leaves c, b and a, in that order of expiry. */
+/** Makes every kind of write. Starting from `NOTES`, the notes end up in the order c, b, a by `expiresAt`. */
 function* rearrange(transaction: Transaction): Steps<void> {
   yield transaction.insert('notes', [rowOf('notes', { id: 'c', expiresAt: 9 })])
   yield transaction.update('notes', ['expiresAt'], [rowOf('notes', { id: 'c', expiresAt: 0 })])
@@ -40,7 +40,7 @@ export const transactionChecks: Checks = {
     assert.equal(await subject.count(byId('events', 1)), 1)
   },
 
-  async 'answers reads that are asked without waiting for each other'(subject) {
+  async 'answers several reads that are started before any is awaited'(subject) {
     await subject.insert('notes', NOTES)
     const found = await subject.transact('write', function* (transaction) {
       const asked = ['b', 'absent', 'a'].map((id) => transaction.find({ ...byId('notes', id), lock: 'wait' }))
@@ -51,10 +51,10 @@ export const transactionChecks: Checks = {
     assert.deepEqual(found, [['b'], [], ['a']])
   },
 
-  async 'writes nothing if the work throws, and passes on the very error'(subject) {
+  async 'writes nothing if the work throws, and rethrows the same error'(subject) {
     await subject.insert('notes', NOTES)
     const before = await subject.find(byExpiry)
-    // With a code that a driver might give a conflict, which must not make the store try again.
+    // The code is PostgreSQL's for a unique violation. The store must not mistake this error for a conflict and retry.
     const thrown = Object.assign(new Error('from the work'), { code: '23505' })
     for (const mode of ['write', 'exclusive'] as const) {
       let attempts = 0
@@ -72,7 +72,7 @@ export const transactionChecks: Checks = {
     }
   },
 
-  async 'fails the whole transaction on a taken id'(subject) {
+  async 'fails the whole transaction on a duplicate id'(subject) {
     await subject.insert('notes', NOTES)
     await assert.rejects(subject.insert('notes', [{ id: 'new' }, { id: 'a' }]), STORE_FAILED)
     await assert.rejects(subject.insert('events', [{ id: 1 }, { id: 1 }]), STORE_FAILED)

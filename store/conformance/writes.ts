@@ -18,7 +18,7 @@ function filled(table: TableName, seed: number): Row {
 }
 
 export const writeChecks: Checks = {
-  async 'keeps every column of every table, filled or null'(subject) {
+  async 'stores every column of every table, filled or null'(subject) {
     for (const table of tableNames) {
       assert.deepEqual(await subject.all(table), [])
       const rows = [filled(table, 1), rowOf(table, { id: filled(table, 2).id ?? null })]
@@ -38,7 +38,7 @@ export const writeChecks: Checks = {
     }
   },
 
-  async 'keeps text exactly, in ids too'(subject) {
+  async 'stores text unchanged, also in ids'(subject) {
     const rows = AWKWARD_TEXTS.map((text) => ({ id: text, data: text }))
     await subject.insert('notes', rows)
     for (const text of AWKWARD_TEXTS) {
@@ -54,7 +54,7 @@ export const writeChecks: Checks = {
     assert.deepEqual(await subject.all('notes'), [])
   },
 
-  async 'keeps a megabyte of text and every safe integer'(subject) {
+  async 'stores a megabyte of text and every safe integer'(subject) {
     const rows = [
       { id: 'a', expiresAt: Number.MAX_SAFE_INTEGER, data: '"é\\'.repeat(300_000) },
       { id: 'b', expiresAt: Number.MIN_SAFE_INTEGER, data: null },
@@ -64,7 +64,7 @@ export const writeChecks: Checks = {
     assert.deepEqual(await subject.all('notes'), rows)
   },
 
-  async 'gives each new row a position above all that are present, and ignores other keys'(subject) {
+  async 'gives each new row the highest position, and ignores keys that are not writable columns'(subject) {
     await subject.insert('notes', [{ id: 'z', position: 900, unknown: 1 }, { id: 'y', position: 800 }, { id: 'x' }])
     await subject.remove('notes', ['z'])
     await subject.insert('notes', [{ id: 'z', position: 1 }])
@@ -89,13 +89,13 @@ export const writeChecks: Checks = {
     assert.deepEqual(await subject.all('notes'), [{ id: 'a', expiresAt: 4, data: null }])
   },
 
-  async 'removes rows, and passes over absent ids'(subject) {
+  async 'removes rows, and ignores ids that do not exist'(subject) {
     await subject.insert('events', [{ id: 1 }, { id: 2 }, { id: 3 }])
     await subject.remove('events', [3, 7, 1])
     assert.deepEqual(idsOf(await subject.all('events')), [2])
   },
 
-  async 'takes empty batches'(subject) {
+  async 'accepts empty batches'(subject) {
     await subject.insert('notes', [{ id: 'a' }])
     await subject.insert('notes', [])
     await subject.update('notes', ['data'], [])
@@ -106,7 +106,7 @@ export const writeChecks: Checks = {
     assert.deepEqual(await subject.all('notes'), [rowOf('notes', { id: 'a' })])
   },
 
-  async 'takes batches of thousands'(subject) {
+  async 'accepts batches of thousands of rows'(subject) {
     const rows = range(5000).map((seed) => filled('runs', seed))
     const ids = rows.map((row) => String(row.id))
     await subject.insert('runs', rows)
@@ -119,7 +119,7 @@ export const writeChecks: Checks = {
     assert.deepEqual(idsOf(await subject.all('runs')), ids.slice(0, 1))
   },
 
-  async 'shares no object with its callers'(subject) {
+  async 'copies rows, so that callers never share an object with the store'(subject) {
     const given = rowOf('notes', { id: 'a', data: 'kept' })
     await subject.store.transact('write', (transaction) => transaction.insert('notes', [given]))
     assert.deepEqual(given, rowOf('notes', { id: 'a', data: 'kept' }))

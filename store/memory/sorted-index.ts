@@ -2,7 +2,7 @@ import sortedBtree from 'sorted-btree'
 import type { Query, Row, Value } from '../store.ts'
 import { compareValues } from '../value-order.ts'
 
-// A CommonJS package: Node hands over its whole exports, and bundlers only the default one.
+// sorted-btree is CommonJS. A default import gives its whole `exports` object in Node, but the class in bundlers.
 const BTree = sortedBtree.default ?? sortedBtree
 
 interface Key {
@@ -40,7 +40,7 @@ export class MemoryIndex {
     if (key) this.#tree.delete(key)
   }
 
-  /** Appends to `found` the rows of one matched value that the query's bounds and limit admit. */
+  /** Appends to `found` the rows whose match column equals `group`, within the query's bounds and limit. */
   collect(group: Value, { order, limit = Infinity }: Query, found: Row[]): void {
     const low = { group, rank: order?.from ?? -Infinity, position: -Infinity }
     const high = { group, rank: order?.to ?? Infinity, position: Infinity }

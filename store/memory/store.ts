@@ -10,6 +10,7 @@ import { MemoryTable, type UndoLog } from './table.ts'
 export class MemoryStore implements HeartbeatStore {
   readonly durable = false
   readonly #tables: Partial<Record<TableName, MemoryTable>> = {}
+  /** There is nothing to connect to. This only tracks whether the store is open, and which Hearts to wake. */
   readonly #connection = new SharedConnection(
     () => true,
     () => {},
@@ -24,9 +25,9 @@ export class MemoryStore implements HeartbeatStore {
   }
 
   async transact<T>(mode: TransactionMode, work: (transaction: Transaction) => Awaitable<T>): Promise<T> {
-    if (!this.#connection.connection) throw notOpen()
+    if (!this.#connection.current) throw notOpen()
     const undo: UndoLog = []
-    const transaction = new SynchronousTransaction(this.#rows(undo), mode, explain)
+    const transaction = new SynchronousTransaction(this.#rows(undo), mode, memoryFailure)
     let result: T
     try {
       result = transaction.run(work)
@@ -57,6 +58,6 @@ export class MemoryStore implements HeartbeatStore {
   }
 }
 
-function explain(error: unknown): HeartError {
+function memoryFailure(error: unknown): HeartError {
   return storeFailed(`The memory store refused a transaction: ${messageOf(error)}. Nothing was written.`, error)
 }

@@ -5,10 +5,13 @@ import type { TableName } from '../tables.ts'
 import { compareValues } from '../value-order.ts'
 import { MemoryIndex } from './sorted-index.ts'
 
-/** What takes a transaction's writes back, when run from last to first. */
+/** Functions that each undo one write. Calling them from last to first rolls the transaction back. */
 export type UndoLog = (() => void)[]
 
-/** One table of a memory store. An index is built at its first read, so writes pay only for those in use. */
+/**
+ * One table of a memory store. Each index is built when a query first needs it, so writes maintain only the indexes
+ * that are in use.
+ */
 export class MemoryTable {
   readonly #name: TableName
   readonly #columns: string[]
@@ -25,7 +28,7 @@ export class MemoryTable {
     this.#blank = layoutOf(name).blank
   }
 
-  /** The stored rows themselves, which must be copied before they leave the store. */
+  /** Returns the stored row objects, not copies. The caller must copy them before they leave the store. */
   select(query: Query): Row[] {
     const { match, order } = query
     const found: Row[] = []
@@ -48,7 +51,9 @@ export class MemoryTable {
       for (const row of added) this.#delete(row)
     })
     for (const given of rows) {
-      if (this.#rows.has(given.id as Value)) throw new Error(`${this.#name} has the id ${quote(String(given.id))}`)
+      if (this.#rows.has(given.id as Value)) {
+        throw new Error(`${this.#name} already has a row with the id ${quote(String(given.id))}`)
+      }
       const row = { ...this.#blank }
       for (const column of this.#columns) row[column] = given[column] ?? null
       if (this.#key === 'position') row.position = ++this.#position
@@ -60,14 +65,14 @@ export class MemoryTable {
   update(columns: string[], rows: Row[], undo: UndoLog): void {
     const before: Row[] = []
     undo.push(() => this.update(columns, before.reverse(), []))
-    const moved = [...this.#indexes.values()].filter((index) => columns.some((column) => index.covers(column)))
+    const affected = [...this.#indexes.values()].filter((index) => columns.some((column) => index.covers(column)))
     for (const given of rows) {
       const row = this.#rows.get(given.id as Value)
       if (!row) continue
       before.push({ ...row })
-      for (const index of moved) index.delete(row)
+      for (const index of affected) index.delete(row)
       for (const column of columns) row[column] = given[column] ?? null
-      for (const index of moved) index.add(row)
+      for (const index of affected) index.add(row)
     }
   }
 

@@ -4,11 +4,11 @@ const TYPE_IDS = { text: 25, integer: 20 }
 const NULL_LENGTH = -1
 
 /**
- * An array of `text` or `bigint` in PostgreSQL's binary form, which the driver sends as it is.
- * As text, each quote in a record's JSON would be escaped here and unescaped there.
+ * Encodes a `text[]` or `bigint[]` parameter in PostgreSQL's binary format, which the driver sends unchanged. The text
+ * format is slower: every quote in a row's JSON would be escaped by the driver and unescaped by the server.
  */
 export function binaryArray(type: keyof typeof TYPE_IDS, values: (Value | null | undefined)[]): Buffer {
-  // One dimension, which may hold nulls, of this type and length, counted from 1.
+  // The header: number of dimensions, "may hold nulls" flag, element type, length, and index of the first element.
   const header = [1, 1, TYPE_IDS[type], values.length, 1]
   let size = 4 * (header.length + values.length)
   for (const value of values) if (value != null) size += type === 'text' ? Buffer.byteLength(String(value)) : 8

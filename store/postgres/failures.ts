@@ -1,7 +1,7 @@
 import { HeartError, messageOf } from '../../events/contract/errors.ts'
 import { codeOf, storeFailed } from '../failures.ts'
 
-/** By SQLSTATE, or by its class. */
+/** The advice to add to an error message, by SQLSTATE code or by its two-character class. */
 const FIXES: Record<string, string> = {
   '22': 'Nothing was written.',
   '23': 'Nothing was written.',
@@ -16,10 +16,13 @@ const FIXES: Record<string, string> = {
   '55P03': 'Look in pg_stat_activity for a long transaction on the heart_ tables.',
 }
 
-/** A unique violation, a serialization failure, a deadlock and a lock timeout. */
+/** The SQLSTATE codes of a unique violation, a serialization failure, a deadlock and a lock timeout. */
 const CONFLICTS = ['23505', '40001', '40P01', '55P03']
 
-/** Takes only the message: the driver's errors can carry the URL or the client, and so the password. */
+/**
+ * Turns a driver error into `STORE_FAILED`. The original is not kept as `cause`, because it can hold the URL or the
+ * client object, and with them the password.
+ */
 export function postgresFailure(error: unknown): HeartError {
   if (error instanceof HeartError) return error
   const code = codeOf(error)
@@ -27,7 +30,7 @@ export function postgresFailure(error: unknown): HeartError {
   return storeFailed(`The PostgreSQL store failed: ${messageOf(error)}. ${fix}`)
 }
 
-/** Whether another transaction got in the way, so that the same work may well succeed next time. */
+/** Whether the error is a conflict with another transaction, so that a retry is likely to succeed. */
 export function isConflict(error: unknown): boolean {
   return CONFLICTS.includes(codeOf(error))
 }

@@ -6,8 +6,8 @@ import { WakeSignal } from '../../events/runtime/wake-signal.ts'
 import type { PostgresPool } from './types.ts'
 
 const PING_INTERVAL = 10_000
-const ANSWER_TIMEOUT = 5000
-const LONGEST_PAUSE = 2000
+const RESPONSE_TIMEOUT = 5000
+const MAX_RECONNECT_DELAY = 2000
 
 export interface Listener {
   /** Resolves after the first attempt to listen, whether or not it worked. */
@@ -15,15 +15,15 @@ export interface Listener {
   stop(): Promise<void>
 }
 
-/** What a `pg.Pool` makes its own connections from. */
+/** The properties of a `pg.Pool` that it uses to create its connections. */
 interface ClientSource {
   Client: new (options: ClientConfig) => Client
   options: ClientConfig
 }
 
 /**
- * Listens to a channel until stopped, on a connection that is made like the pool's but takes no place in it.
- * Once it is back after a break it calls `onNotify('')`, for whatever was sent meanwhile.
+ * Listens to a channel until stopped. The connection uses the pool's settings, but is outside the pool. After a
+ * reconnect, `onNotify('')` is called once, because notifications may have been missed in the meantime.
  */
 export function listen(
   pool: PostgresPool,
@@ -34,40 +34,40 @@ export function listen(
   const stopping = new AbortController()
   const { signal } = stopping
   let failures = 0
-  let attempted = (): void => {}
+  let markReady = (): void => {}
   const ready = new Promise<void>((resolve) => {
-    attempted = resolve
+    markReady = resolve
   })
 
-  /** Listens on one connection, and throws once it is lost or stopped. */
-  async function hold(): Promise<void> {
+  /** Opens one connection and listens on it. Always ends by throwing: when the connection is lost, or on `stop`. */
+  async function listenOnce(): Promise<void> {
     const source = pool as unknown as ClientSource
     const client = new source.Client(source.options)
     const wakeSignal = new WakeSignal(systemClock)
-    let lost: unknown
-    const lose = (error: unknown): void => {
-      lost ??= error
+    let interruption: unknown
+    const interrupt = (error: unknown): void => {
+      interruption ??= error
       wakeSignal.notify()
     }
-    /** Waits for the step, but not past a stop, a lost connection or the timeout. */
-    const answer = async (step: Promise<unknown>): Promise<void> => {
-      step.then(() => wakeSignal.notify(), lose)
-      if (!(await wakeSignal.wait(ANSWER_TIMEOUT))) throw new Error('the database did not answer')
-      if (lost) throw lost
+    /** Waits for a request to the database. Throws on a timeout, a lost connection or `stop`. */
+    const waitFor = async (request: Promise<unknown>): Promise<void> => {
+      request.then(() => wakeSignal.notify(), interrupt)
+      if (!(await wakeSignal.wait(RESPONSE_TIMEOUT))) throw new Error('the database did not answer')
+      if (interruption) throw interruption
     }
-    const stop = (): void => lose(signal.reason)
+    const stop = (): void => interrupt(signal.reason)
     signal.addEventListener('abort', stop)
-    client.on('error', lose)
+    client.on('error', interrupt)
     client.on('notification', ({ payload }) => onNotify(payload ?? ''))
     try {
-      await answer(client.connect())
+      await waitFor(client.connect())
       while (true) {
-        // Repeating it changes nothing, and shows up a connection that has gone silent.
-        await answer(client.query(`LISTEN ${client.escapeIdentifier(channel)}`))
+        // A repeated LISTEN has no effect, so it doubles as a ping that detects a dead connection.
+        await waitFor(client.query(`LISTEN ${client.escapeIdentifier(channel)}`))
         if (failures > 0) onNotify('')
         failures = 0
-        attempted()
-        if (await wakeSignal.wait(PING_INTERVAL)) throw lost
+        markReady()
+        if (await wakeSignal.wait(PING_INTERVAL)) throw interruption
       }
     } finally {
       signal.removeEventListener('abort', stop)
@@ -77,13 +77,13 @@ export function listen(
 
   async function keepListening(): Promise<void> {
     while (!signal.aborted) {
-      await hold().catch((error: unknown) => {
+      await listenOnce().catch((error: unknown) => {
         if (signal.aborted || failures++ > 0) return
-        // Only the message: the driver's errors can carry the connection's settings.
+        // Log only the message: the driver's error object can hold the connection settings, password included.
         logger.warn({ channel, reason: messageOf(error) }, 'Cannot listen to PostgreSQL; polling until it is back')
       })
-      attempted()
-      await sleep(systemClock, Math.min(50 * 2 ** failures, LONGEST_PAUSE), signal)
+      markReady()
+      await sleep(systemClock, Math.min(50 * 2 ** failures, MAX_RECONNECT_DELAY), signal)
     }
   }
 

@@ -4,31 +4,31 @@ import type { Row } from '../store.ts'
 import type { Statement } from './statements.ts'
 import type { PostgresPool, PostgresPoolClient } from './types.ts'
 
-/** How long the database may stay silent, in ms. */
-export const ANSWER_TIMEOUT = 10_000
+/** How long to wait for a connection or for the result of a statement, in ms. */
+export const RESPONSE_TIMEOUT = 10_000
 
-const BIGINT = 20
+const BIGINT_OID = 20
 
-/** Given with each statement, since the driver's global parsers are the application's. */
-const types = { getTypeParser: (oid: number) => (oid === BIGINT ? Number : String) } as QueryConfig['types']
+/** Type parsers, passed with each statement because the driver's global parsers belong to the application. */
+const types = { getTypeParser: (oid: number) => (oid === BIGINT_OID ? Number : String) } as QueryConfig['types']
 
-/** A connection out of the pool, on which no wait is endless. */
+/** A connection checked out of the pool, with a timeout on the checkout and on every statement. */
 export class PostgresSession {
   readonly #client: PostgresPoolClient
   readonly #onError = (error: Error): void => {
     this.#broken ??= error
   }
   #broken: Error | undefined
-  /** What the next statement waits for, on a connection that takes one at a time. */
-  #last: Promise<Row[]> = Promise.resolve([])
-  /** Whether it was given up because the database did not answer. */
-  silent = false
+  /** Without pipelining a connection takes one statement at a time, so each query waits for this promise. */
+  #previousQuery: Promise<Row[]> = Promise.resolve([])
+  /** Whether a statement timed out. The connection is then unusable, and is closed on release. */
+  timedOut = false
 
   static async from(pool: PostgresPool): Promise<PostgresSession> {
     const connecting = pool.connect().then((client) => new PostgresSession(client))
-    if (await within(systemClock, ANSWER_TIMEOUT, connecting)) return connecting
+    if (await within(systemClock, RESPONSE_TIMEOUT, connecting)) return connecting
     connecting.then((late) => late.release()).catch(() => {})
-    throw new Error(`its pool gave no connection within ${ANSWER_TIMEOUT / 1000} s`)
+    throw new Error(`no connection was available from the pool within ${RESPONSE_TIMEOUT / 1000} s`)
   }
 
   private constructor(client: PostgresPoolClient) {
@@ -36,15 +36,18 @@ export class PostgresSession {
     client.on('error', this.#onError)
   }
 
-  /** The rows of a prepared statement, or of a script of one statement. They run in the order of the calls. */
-  query(statement: Statement | string, timeout = ANSWER_TIMEOUT): Promise<Row[]> {
-    const ask = (): Promise<Row[]> => this.#ask(statement, timeout)
-    if (this.#client.pipeline) return ask()
-    this.#last = this.#last.then(ask, ask)
-    return this.#last
+  /**
+   * Runs a prepared statement or plain SQL, in the order of the calls, and resolves to its rows. If plain SQL holds
+   * several statements, do not use the result.
+   */
+  query(statement: Statement | string, timeout = RESPONSE_TIMEOUT): Promise<Row[]> {
+    const execute = (): Promise<Row[]> => this.#execute(statement, timeout)
+    if (this.#client.pipeline) return execute()
+    this.#previousQuery = this.#previousQuery.then(execute, execute)
+    return this.#previousQuery
   }
 
-  /** Never throws: a connection that cannot roll back is closed on release, which has the same effect. */
+  /** Never throws. If ROLLBACK fails, `release` closes the connection, which also rolls the transaction back. */
   async rollBack(): Promise<void> {
     await this.query('ROLLBACK').catch(this.#onError)
   }
@@ -54,12 +57,12 @@ export class PostgresSession {
     this.#client.off('error', this.#onError)
   }
 
-  async #ask(statement: Statement | string, timeout: number): Promise<Row[]> {
+  async #execute(statement: Statement | string, timeout: number): Promise<Row[]> {
     if (this.#broken) throw this.#broken
     const config = typeof statement === 'string' ? { text: statement, types } : { ...statement, types }
-    const answer = (this.#client as PoolClient).query<Row>(config)
-    if (await within(systemClock, timeout, answer)) return (await answer).rows
-    this.silent = true
+    const response = (this.#client as PoolClient).query<Row>(config)
+    if (await within(systemClock, timeout, response)) return (await response).rows
+    this.timedOut = true
     this.#broken = new Error(`the database did not answer within ${timeout / 1000} s`)
     throw this.#broken
   }

@@ -13,17 +13,18 @@ export interface Statement {
   values: unknown[]
 }
 
-const texts = new Map<string, Omit<Statement, 'values'>>()
+const statementCache = new Map<string, Omit<Statement, 'values'>>()
 
 function statement(key: string, values: unknown[], build: () => string): Statement {
-  let known = texts.get(key)
-  if (!known) {
+  let cached = statementCache.get(key)
+  if (!cached) {
     const text = build()
-    // Named after its text, since another copy of this package may share the pool.
-    known = { name: `heart_${createHash('sha256').update(text).digest('hex').slice(0, 24)}`, text }
-    texts.set(key, known)
+    // The name is a hash of the SQL, so that it cannot clash with a different statement that another copy of this
+    // package has prepared on the same pool.
+    cached = { name: `heart_${createHash('sha256').update(text).digest('hex').slice(0, 24)}`, text }
+    statementCache.set(key, cached)
   }
-  return { ...known, values }
+  return { ...cached, values }
 }
 
 function arrayType(table: TableName, column: string): string {
@@ -39,7 +40,8 @@ export function readStatement(query: Query, result: 'rows' | 'count'): Statement
     const list = match && `${parameter(match)}::${arrayType(table, match.column)}`
     const eachValue = match !== undefined && limit !== undefined
     const source = sourceSql(query, {
-      // A plain `=` would drop the column from the sort, and let the planner filter a walk of the whole table.
+      // With a plain `=`, the planner would drop the column from ORDER BY as a constant. It could then walk the whole
+      // table by another index and filter the rows.
       match: eachValue ? '= ANY (ARRAY[wanted.value])' : `= ANY (${list})`,
       from: parameter(order?.from),
       to: parameter(order?.to),
@@ -63,12 +65,13 @@ export function insertStatement(table: TableName, rows: Row[]): Statement {
 
 export function updateStatement(table: TableName, columns: string[], rows: Row[]): Statement {
   const given = [...new Set(['id', ...columns])]
-  // A join would apply any one of an id's rows, where the last must win. The sort is the order of locking.
+  // Keep only the last row for each id: given duplicates, `UPDATE ... FROM` applies an arbitrary one. Then sort by id,
+  // so that concurrent updates lock their rows in the same order.
   const latest = [...new Map(rows.map((row) => [row.id, row])).values()]
   latest.sort((a, b) => compareValues(a.id as Value, b.id as Value))
   return statement(`update ${table} ${columns}`, arraysOf(table, given, latest), () => {
     const assignments = columns.map((column) => columnSql(table, column)).map((name) => `${name} = given.${name}`)
-    // No hash or merge join can serve `ANY`, which leaves one look-up by id for each row.
+    // `= ANY` rules out hash and merge joins, which forces one primary key lookup for each row.
     return `UPDATE ${tableSql(table)} stored SET ${assignments.join(', ')}
       FROM ${unnest(table, given)} given (${columnListSql(table, given)}) WHERE stored.id = ANY (ARRAY[given.id])`
   })

@@ -7,28 +7,35 @@ import type { Awaitable, HeartbeatStore, StoreHost, Transaction, TransactionMode
 import { postgresFailure } from './failures.ts'
 import { listen } from './listener.ts'
 import { PostgresSession } from './session.ts'
-import { checkClock, createPool, migrate, stalledReaderSql, watchClock, withSession } from './setup.ts'
+import { checkClock, createPool, migrate, tcpTimeoutSql, watchClock, withSession } from './setup.ts'
 import { beginSql, PostgresTransaction } from './transaction.ts'
 import type { PostgresPool } from './types.ts'
 
 const CHANNEL = 'heart_wake'
 
-/** Enough to outlast a frozen Heart's locks, and to go through a default pool of dead connections. */
-const ATTEMPTS = 12
+/**
+ * How many times a transaction is tried. The lock timeouts of twelve attempts add up to more than the time for which a
+ * frozen Heart keeps its locks. Twelve also gets past a default pool whose ten connections have all died.
+ */
+const MAX_ATTEMPTS = 12
 
 interface Connection {
   pool: PostgresPool
-  /** What this server adds to the start of each transaction. */
-  settings: string
+  /** Extra `SET LOCAL` statements for the start of each transaction. They depend on the server's platform. */
+  settingsSql: string
   end(): Promise<void>
 }
 
-/** Keeps everything in PostgreSQL, which any number of Hearts may share. A pool that it is given is never ended. */
+/**
+ * Keeps everything in PostgreSQL, which any number of Hearts may share. The store never ends a pool that the
+ * application passed in.
+ */
 export class PostgresStore implements HeartbeatStore {
   readonly durable = true
   readonly #source: string | PostgresPool
-  /** Marks this instance's notifications, which it ignores. */
+  /** Sent as the payload of each NOTIFY, so that this instance can recognise and ignore its own notifications. */
   readonly #id = randomUUID()
+  /** The transactions in progress, which `close` waits for. */
   readonly #running = new Set<Promise<unknown>>()
   readonly #connection = new SharedConnection<Connection>(
     (host) => this.#connect(host),
@@ -54,9 +61,9 @@ export class PostgresStore implements HeartbeatStore {
   }
 
   async transact<T>(mode: TransactionMode, work: (transaction: Transaction) => Awaitable<T>): Promise<T> {
-    const { connection } = this.#connection
+    const connection = this.#connection.current
     if (!connection) throw notOpen()
-    const running = this.#attempt(connection, mode, work)
+    const running = this.#runWithRetries(connection, mode, work)
     this.#running.add(running)
     try {
       return await running
@@ -65,8 +72,8 @@ export class PostgresStore implements HeartbeatStore {
     }
   }
 
-  async #attempt<T>(
-    { pool, settings }: Connection,
+  async #runWithRetries<T>(
+    { pool, settingsSql }: Connection,
     mode: TransactionMode,
     work: (transaction: Transaction) => Awaitable<T>,
   ): Promise<T> {
@@ -78,13 +85,13 @@ export class PostgresStore implements HeartbeatStore {
       try {
         const result = await transaction.run(
           work,
-          beginSql(mode, attempt) + settings,
+          beginSql(mode, attempt) + settingsSql,
           `NOTIFY ${CHANNEL}, '${this.#id}'`,
         )
         if (transaction.notified) this.#connection.wakeIfShared()
         return result
       } catch (error) {
-        if (!transaction.repeatable || attempt === ATTEMPTS) throw error
+        if (!transaction.retryable || attempt === MAX_ATTEMPTS) throw error
       } finally {
         session.release()
       }
@@ -95,20 +102,20 @@ export class PostgresStore implements HeartbeatStore {
   async #connect({ logger }: StoreHost): Promise<Connection> {
     const ownPool = typeof this.#source === 'string' ? await createPool(this.#source) : undefined
     const pool = ownPool ?? (this.#source as PostgresPool)
-    // Without a listener, an idle connection that breaks would end the process.
+    // The pool emits 'error' when an idle connection breaks. Without a listener, that would crash the process.
     const onError = (error: Error): void => logger.debug({ reason: messageOf(error) }, 'Lost an idle connection')
     pool.on('error', onError)
-    const leavePool = async (): Promise<void> => {
+    const releasePool = async (): Promise<void> => {
       pool.off('error', onError)
       await ownPool?.end()
     }
 
-    const settings = await withSession(pool, async (session) => {
+    const settingsSql = await withSession(pool, async (session) => {
       await migrate(session)
       await checkClock(session, logger)
-      return stalledReaderSql(session)
+      return tcpTimeoutSql(session)
     }).catch(async (error: unknown) => {
-      await leavePool()
+      await releasePool()
       throw postgresFailure(error)
     })
 
@@ -121,11 +128,11 @@ export class PostgresStore implements HeartbeatStore {
     const watching = watchClock(pool, logger, closing.signal)
     return {
       pool,
-      settings,
+      settingsSql,
       async end() {
         closing.abort()
         await Promise.all([listener.stop(), watching])
-        await leavePool()
+        await releasePool()
       },
     }
   }

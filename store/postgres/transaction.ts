@@ -3,17 +3,18 @@ import { transactionEnded, writeInRead } from '../failures.ts'
 import type { Awaitable, Query, Row, Transaction, TransactionMode, Value } from '../store.ts'
 import type { TableName } from '../tables.ts'
 import { isConflict, postgresFailure } from './failures.ts'
-import { ANSWER_TIMEOUT, type PostgresSession } from './session.ts'
+import { type PostgresSession, RESPONSE_TIMEOUT } from './session.ts'
 import { insertStatement, readStatement, removeStatement, type Statement, updateStatement } from './statements.ts'
 
-/** "Hear" in ASCII, as the first half of an advisory lock's key. */
-export const LOCK_SPACE = 0x48_65_61_72
+/** The first half of the key of Heart's advisory lock. It spells "Hear" in ASCII. */
+export const ADVISORY_LOCK_NAMESPACE = 0x48_65_61_72
 
-/** All local, since the connection may be the application's. */
+/** Applied with `SET LOCAL`, so that they end with the transaction: the application may use the same connection. */
 const SETTINGS = Object.entries({
   idle_in_transaction_session_timeout: 5000,
-  statement_timeout: ANSWER_TIMEOUT,
-  // A queue's statistics are always out of date. These leave each statement one plan, on its index.
+  statement_timeout: RESPONSE_TIMEOUT,
+  // A queue's tables change too fast for the planner's statistics to be right. The settings below leave each statement
+  // only one plan, a scan of its index.
   plan_cache_mode: 'force_generic_plan',
   enable_seqscan: 'off',
   enable_bitmapscan: 'off',
@@ -25,26 +26,38 @@ const SETTINGS = Object.entries({
   .map(([name, value]) => `SET LOCAL ${name} = ${value};`)
   .join(' ')
 
-/** Any other value already waits for the disk, and a stricter one must stay. */
-const SYNCED = `SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';`
+/**
+ * Turns `synchronous_commit` on only if it is `off`. Every other value already waits for the local disk, and a stricter
+ * one, such as `remote_apply`, must not be weakened.
+ */
+const ENSURE_SYNCHRONOUS_COMMIT =
+  "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';"
 
 const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED'
 
-/** In ms. The first is short, since it is what ends a deadlock: PostgreSQL looks for one only after a second. */
-const FIRST_LOCK_WAIT = 200
-const LONGEST_LOCK_WAIT = 2000
+/**
+ * The first attempt's `lock_timeout`, in ms, which doubles with each retry. It starts short so that it breaks a
+ * deadlock quickly: PostgreSQL itself checks for deadlocks only after a second.
+ */
+const FIRST_LOCK_TIMEOUT = 200
+const MAX_LOCK_TIMEOUT = 2000
 
+/**
+ * The SQL that starts a transaction. A `'write'` takes Heart's advisory lock in shared mode and an `'exclusive'` takes
+ * it exclusively, so an exclusive transaction runs while no other writes.
+ */
 export function beginSql(mode: TransactionMode, attempt = 1): string {
-  const lockWait = Math.min(FIRST_LOCK_WAIT * 2 ** (attempt - 1), LONGEST_LOCK_WAIT)
-  const settings = `${SETTINGS} SET LOCAL lock_timeout = ${lockWait};`
+  const lockTimeout = Math.min(FIRST_LOCK_TIMEOUT * 2 ** (attempt - 1), MAX_LOCK_TIMEOUT)
+  const settings = `${SETTINGS} SET LOCAL lock_timeout = ${lockTimeout};`
   if (mode === 'read') return `${BEGIN} READ ONLY; ${settings}`
   const lock = mode === 'write' ? 'pg_advisory_xact_lock_shared' : 'pg_advisory_xact_lock'
-  return `${BEGIN}; ${settings} ${SYNCED} SELECT ${lock}(${LOCK_SPACE}, 1);`
+  return `${BEGIN}; ${settings} ${ENSURE_SYNCHRONOUS_COMMIT} SELECT ${lock}(${ADVISORY_LOCK_NAMESPACE}, 1);`
 }
 
 /**
- * One attempt at a transaction. Only the commit waits for the answers to writes, so the Heart and the database work at
- * the same time. The first failure is kept, and fails every later call.
+ * One attempt at a transaction. Writes return without waiting for their results, which are awaited just before the
+ * commit, so the Heart and the database work in parallel. After the first failure, every later read or write throws
+ * that same error.
  */
 export class PostgresTransaction implements Transaction {
   readonly #session: PostgresSession
@@ -53,21 +66,25 @@ export class PostgresTransaction implements Transaction {
   #failure: HeartError | undefined
   #ended = false
   notified = false
-  /** Whether it failed in a way that a new attempt may not. */
-  repeatable = false
+  /** Whether the attempt failed for a temporary reason, such as a conflict, so that the store should retry it. */
+  retryable = false
 
   constructor(session: PostgresSession, mode: TransactionMode) {
     this.#session = session
     this.#mode = mode
   }
 
-  /** Commits or rolls back. `notification` is the statement that tells other Hearts. */
+  /**
+   * Runs `work` and commits, or rolls back if anything fails. `notification` is the NOTIFY statement that wakes other
+   * Hearts, and is sent only if `work` called `notify`.
+   */
   async run<T>(work: (transaction: Transaction) => Awaitable<T>, begin: string, notification: string): Promise<T> {
     try {
-      // The pool may have held a connection that died while it was idle.
-      await this.#send(begin, () => !this.#session.silent)
+      // Retry any failure of BEGIN except a timeout: the connection may have died while it was idle in the pool.
+      await this.#send(begin, () => !this.#session.timedOut)
       const result = await work(this)
-      // The driver may fail a write by itself, and PostgreSQL would then commit without it.
+      // Wait for the writes before sending COMMIT. A write can fail inside the driver and never reach PostgreSQL, which
+      // would then commit the rest.
       await Promise.all(this.#writes)
       const committed = this.#send(this.notified ? `${notification}; COMMIT` : 'COMMIT')
       this.#ended = true
@@ -107,17 +124,17 @@ export class PostgresTransaction implements Transaction {
 
   async #read(query: Query, result: 'rows' | 'count'): Promise<Row[]> {
     if (query.match?.values.length === 0) return []
-    const asked = this.#mode === 'read' ? { ...query, lock: undefined } : query
-    return this.#send(this.#built(() => readStatement(asked, result)))
+    const effective = this.#mode === 'read' ? { ...query, lock: undefined } : query
+    return this.#send(this.#buildStatement(() => readStatement(effective, result)))
   }
 
   #write(size: number, build: () => Statement): void {
     if (this.#mode === 'read') this.#failure ??= writeInRead()
-    this.#requireAlive()
-    if (size > 0) this.#writes.push(this.#send(this.#built(build)).catch(() => {}))
+    this.#assertUsable()
+    if (size > 0) this.#writes.push(this.#send(this.#buildStatement(build)).catch(() => {}))
   }
 
-  #built(build: () => Statement): Statement {
+  #buildStatement(build: () => Statement): Statement {
     try {
       return build()
     } catch (error) {
@@ -126,15 +143,15 @@ export class PostgresTransaction implements Transaction {
     }
   }
 
-  #requireAlive(): void {
+  #assertUsable(): void {
     if (this.#ended) throw transactionEnded()
     if (this.#failure) throw this.#failure
   }
 
-  async #send(statement: Statement | string, mayPass: (error: unknown) => boolean = isConflict): Promise<Row[]> {
-    this.#requireAlive()
+  async #send(statement: Statement | string, isRetryable: (error: unknown) => boolean = isConflict): Promise<Row[]> {
+    this.#assertUsable()
     const rows = await this.#session.query(statement).catch((error: unknown) => {
-      if (!this.#failure) this.repeatable = mayPass(error)
+      if (!this.#failure) this.retryable = isRetryable(error)
       this.#failure ??= postgresFailure(error)
       return []
     })

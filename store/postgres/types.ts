@@ -1,4 +1,4 @@
-// The little that Heart needs of `pg`, spelled out so that users need neither the package nor its types.
+// The parts of `pg` that Heart uses, declared here so that users can compile without `pg` or `@types/pg`.
 
 /** A `pg` client, on its own or from a pool. */
 export interface PostgresClient {
@@ -7,7 +7,7 @@ export interface PostgresClient {
 
 /** A client that is checked out of a pool. */
 export interface PostgresPoolClient extends PostgresClient {
-  /** Whether it sends a statement before the last one is answered. */
+  /** Whether the client sends a statement without waiting for the result of the previous one. */
   readonly pipeline?: boolean
   /** With `true`, the connection is closed instead of used again. */
   release(destroy?: boolean): void
@@ -17,7 +17,7 @@ export interface PostgresPoolClient extends PostgresClient {
 
 /** A `pg.Pool`. */
 export interface PostgresPool extends PostgresClient {
-  /** Tells a pool from a client, which has `connect` and `query` too. */
+  /** Used only to distinguish a pool from a client, since both have `connect` and `query`. */
   readonly totalCount: number
   connect(): Promise<PostgresPoolClient>
   on(event: 'error', listener: (error: Error) => void): unknown

@@ -2,7 +2,7 @@ import { keyOf, layoutOf, typeOf } from '../columns.ts'
 import type { Query } from '../store.ts'
 import type { TableName } from '../tables.ts'
 
-/** How a database writes the parts of a read that take parameters, which it binds in this order. */
+/** One SQL dialect's placeholders for a query's parameters. Values are bound in the order of these fields. */
 export interface Parameters {
   /** What follows the matched column, such as `= ?`. */
   match: string
@@ -11,7 +11,10 @@ export interface Parameters {
   limit: string
 }
 
-/** What an index begins with, before the matched column: an expression, and a query for its values. */
+/**
+ * The leading expression of an index that does not begin with the matched column, and a subquery that lists every value
+ * of that expression. SQLite's segmented indexes need this.
+ */
 export interface IndexPrefix {
   expression: string
   values: string
@@ -21,7 +24,7 @@ export function tableSql(table: TableName): string {
   return `heart_${table}`
 }
 
-/** Throws for a name that is not in `tables`, so no other text can reach a statement. */
+/** A column's name in SQL. Throws for a column that is not in `tables`, which rules out SQL injection. */
 export function columnSql(table: TableName, column: string): string {
   typeOf(table, column)
   return column.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)
@@ -31,7 +34,7 @@ export function columnListSql(table: TableName, columns: string[]): string {
   return columns.map((column) => columnSql(table, column)).join(', ')
 }
 
-/** Equal for two queries when one statement serves both. */
+/** A cache key for prepared statements: queries with the same key differ only in their parameters and `lock`. */
 export function shapeOf({ table, match, order, limit }: Query): string {
   const flags =
     (order?.from === undefined ? 0 : 1) +
@@ -41,7 +44,7 @@ export function shapeOf({ table, match, order, limit }: Query): string {
   return `${table} ${match?.column} ${order?.column} ${flags}`
 }
 
-/** The bounds and the limit, as far as the query has them. */
+/** The query's `from`, `to` and `limit` in the order of binding, leaving out those that are not set. */
 export function boundsOf({ order, limit }: Query): (string | number)[] {
   return [order?.from, order?.to, limit].filter((value) => value !== undefined)
 }
@@ -52,7 +55,10 @@ export function selectListSql(table: TableName): string {
     .join(', ')
 }
 
-/** A read from `FROM` on. It orders by all of an index's columns, so that no other index can serve it unsorted. */
+/**
+ * The part of a SELECT from `FROM` onwards. `ORDER BY` lists every column of the intended index, so that the planner
+ * chooses that index: any other would need an extra sort.
+ */
 export function sourceSql({ table, match, order, limit }: Query, parameters: Parameters, prefix?: IndexPrefix): string {
   const conditions = match ? [`${columnSql(table, match.column)} ${parameters.match}`] : []
   if (prefix) conditions.push(`${prefix.expression} IN (${prefix.values})`)

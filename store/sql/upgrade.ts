@@ -2,16 +2,16 @@ import { storeFailed } from '../failures.ts'
 import { sql as postgres1 } from './migrations/001-postgres.ts'
 import { sql as sqlite1 } from './migrations/001-sqlite.ts'
 
-/** A released migration never changes: stores in the field have already run it. */
+/** One schema change, in each SQL dialect. Never edit a released migration: existing stores have already run it. */
 export interface Migration {
   sqlite: string
   postgres: string
 }
 
-/** The nth brings a store to version n. */
+/** In order: the first migration brings a store to schema version 1, the second to version 2, and so on. */
 export const migrations: Migration[] = [{ sqlite: sqlite1, postgres: postgres1 }]
 
-/** The script that brings a store from this version to the newest, or `''` if it is there. */
+/** The SQL that upgrades a store from `version` to the newest schema, or `''` if the store is up to date. */
 export function upgradeSql(dialect: keyof Migration, version: number, storeName: string): string {
   if (version > migrations.length) {
     throw storeFailed(

@@ -10,8 +10,8 @@ import { isBusy, sqliteFailure, sqliteName } from './failures.ts'
 
 export const IN_MEMORY = ':memory:'
 
-/** How long a lock is waited for, in ms. */
-export const LOCK_PATIENCE = 5000
+/** How long to keep retrying while another connection holds the database lock, in ms. */
+export const LOCK_TIMEOUT = 5000
 
 const SETTINGS = `
   PRAGMA journal_mode = WAL;
@@ -23,35 +23,37 @@ const SETTINGS = `
 `
 
 /**
- * Waits a moment for a lock, and resolves to how long. SQLite's own wait would block the event loop,
- * and with it a holder of the lock in this very process.
+ * Sleeps for a few random ms before another attempt at a lock, and resolves to the ms slept. SQLite's own busy timeout
+ * is not used because it blocks the event loop: a lock holder in this same process could never finish.
  */
-export async function pauseForLock(): Promise<number> {
+export async function sleepBeforeLockRetry(): Promise<number> {
   const delay = 1 + Math.floor(systemClock.random() * 6)
   await sleep(systemClock, delay)
   return delay
 }
 
-/** A connection to the file, which is created and migrated as needed. */
+/** Opens the database, creating the file and running migrations if needed. */
 export async function openDatabase(path: string): Promise<Database> {
   if (path !== IN_MEMORY) checkPath(path)
-  // Closing a writable connection folds a leftover log into the file, which may yet be refused.
+  // If a WAL file exists, check the schema version on a read-only connection first. A store from a newer Heart must be
+  // refused untouched, and closing a writable connection would checkpoint the WAL into the database file.
   if (existsSync(`${path}-wal`) && existsSync(path)) {
-    const reader = await connect(path, { readonly: true }, (database) => pendingSql(database, path))
+    const reader = await connect(path, { readonly: true }, (database) => pendingMigrationSql(database, path))
     reader.close()
   }
   return connect(path, {}, (database) => {
-    const outdated = pendingSql(database, path) !== ''
+    const outdated = pendingMigrationSql(database, path) !== ''
     database.exec(SETTINGS)
-    // Asked again under the lock, since another Heart may have migrated meanwhile.
-    if (outdated) database.transaction(() => database.exec(pendingSql(database, path))).immediate()
+    // Read the schema version again under the lock: another Heart may have migrated in the meantime.
+    if (outdated) database.transaction(() => database.exec(pendingMigrationSql(database, path))).immediate()
   })
 }
 
+/** Copies a consistent snapshot of the database to `destination`, which must not exist yet. */
 export async function copyDatabase(path: string, destination: string): Promise<void> {
   if (!existsSync(path)) throw storeFailed(`${sqliteName(path)} does not exist. Give the path of the store to copy.`)
   checkPath(path)
-  // The open read transaction pins one snapshot. Without it, every commit would start the copy over.
+  // Keep a read transaction open to pin one snapshot. Otherwise each commit by a Heart would restart the backup.
   const source = await connect(path, { fileMustExist: true }, (database) =>
     database.exec('BEGIN; SELECT count(*) FROM sqlite_schema'),
   )
@@ -79,7 +81,7 @@ async function writeCopy(source: Database, destination: string, mode: number): P
 }
 
 async function connect(path: string, options: Options, setUp: (database: Database) => void): Promise<Database> {
-  for (let waited = 0; ; waited += await pauseForLock()) {
+  for (let waited = 0; ; waited += await sleepBeforeLockRetry()) {
     let database: Database | undefined
     try {
       const { default: Sqlite } = await import('better-sqlite3')
@@ -89,18 +91,21 @@ async function connect(path: string, options: Options, setUp: (database: Databas
     } catch (error) {
       database?.close()
       const failure = sqliteFailure(path, error)
-      if (!isBusy(failure) || waited >= LOCK_PATIENCE) throw failure
+      if (!isBusy(failure) || waited >= LOCK_TIMEOUT) throw failure
     }
   }
 }
 
-function pendingSql(database: Database, path: string): string {
+function pendingMigrationSql(database: Database, path: string): string {
   const migrated = database.prepare(`SELECT 1 FROM sqlite_schema WHERE name = 'heart_migrations'`).get()
   const version = migrated ? database.prepare('SELECT max(version) FROM heart_migrations').pluck().get() : 0
   return upgradeSql('sqlite', Number(version), sqliteName(path))
 }
 
-/** Never opens the file: closing any descriptor of it would drop the locks of this process's connections. */
+/**
+ * Throws if the path cannot hold a database. This must not open the file: under POSIX, closing any descriptor of a file
+ * releases all of the process's locks on it, including SQLite's.
+ */
 function checkPath(path: string): void {
   const refuse = (reason: string): never => {
     throw storeFailed(`${sqliteName(path)} cannot be opened: ${reason}.`)
@@ -110,6 +115,6 @@ function checkPath(path: string): void {
   if (!existsSync(path)) return
   const file = statSync(path)
   if (file.isDirectory()) refuse('it is a directory. Give the path of a file inside it')
-  // SQLite takes a file of one byte for an empty one, and overwrites it.
+  // SQLite would treat a one-byte file as empty and overwrite it, so refuse such a file here.
   if (!file.isFile() || file.size === 1) refuse('it is not a database. Give the path of one, or of a new file')
 }

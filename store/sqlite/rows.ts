@@ -9,9 +9,9 @@ import { segmentsOf } from './segments.ts'
 const IN_LIST = 'IN (SELECT value FROM json_each(?))'
 const ROWS_PER_INSERT = 16
 
-/** The statement for a read: of one matched value, or of a JSON list of them. */
+/** The SELECT for a query. It matches a single value or, with `list`, any value in a JSON array. */
 export function readSql(query: Query, result: 'rows' | 'count', list: boolean): string {
-  // SQLite compiles a statement again whenever a bare `LIMIT ?` is bound.
+  // The CAST is for speed: with a bare `LIMIT ?`, SQLite recompiles the statement each time that a limit is bound.
   const parameters = { match: list ? IN_LIST : '= ?', from: '?', to: '?', limit: 'CAST(? AS INTEGER)' }
   const source = sourceSql(query, parameters, segmentsOf(query))
   return result === 'rows'
@@ -31,7 +31,7 @@ export class SqliteRows implements SynchronousRows {
   find(query: Query): Row[] {
     const { columns, blank } = layoutOf(query.table)
     const rows: Row[] = []
-    // Objects are made faster here than by the driver.
+    // Fetch raw arrays and build the row objects here, which is faster than letting the driver build them.
     for (const found of this.#read(query, 'rows', (statement, values) => statement.raw().all(...values))) {
       for (const values of found as Value[][]) {
         const row = { ...blank }
@@ -47,7 +47,10 @@ export class SqliteRows implements SynchronousRows {
     return counts.reduce((sum, count) => sum + count, 0)
   }
 
-  /** `OR FAIL` spares SQLite a journal of each page that the statement touches: any failure ends the transaction. */
+  /**
+   * Uses `INSERT OR FAIL`, so that SQLite need not keep a statement journal to undo a half-done insert. That is safe
+   * because any failure rolls back the whole transaction.
+   */
   insert(table: TableName, rows: Row[]): void {
     const columns = columnsOf(table)
     for (let from = 0; from < rows.length; ) {

@@ -4,9 +4,12 @@ import type { Query } from '../store.ts'
 import type { TableName } from '../tables.ts'
 
 /**
- * The values of these columns come in no order, so in a plain index each row of a commit would rewrite a page of its
- * own. Their indexes begin instead with the row's segment, which it shares with the 8,191 rows written around it:
- * a commit touches only the newest segment's few pages, and a read looks once into each segment.
+ * The columns whose indexes are split into segments, to keep commits small.
+ *
+ * New rows have values in no particular order in these columns, so in a plain index each row of a commit would rewrite
+ * a different page. These indexes therefore begin with a segment number, `position >> 13` (`id >> 13` for events),
+ * which 8,192 consecutive rows share. A commit then touches only the few pages of the newest segment. The cost is that
+ * a read needs one lookup in each segment.
  */
 const SEGMENTED: Partial<Record<TableName, string[]>> = {
   heartbeats: ['userId'],
@@ -14,7 +17,7 @@ const SEGMENTED: Partial<Record<TableName, string[]>> = {
   events: ['heartbeatId'],
 }
 
-/** The segments that a read must look into, if its index has any. */
+/** The SQL that makes a query search every segment of its index, or `undefined` if the index is not segmented. */
 export function segmentsOf({ table, match }: Query): IndexPrefix | undefined {
   if (!match || !SEGMENTED[table]?.includes(match.column)) return undefined
   const expression = `${keyOf(table)} >> 13`

@@ -5,29 +5,30 @@ import { SharedConnection } from '../shared-connection.ts'
 import type { Awaitable, HeartbeatStore, StoreHost, Transaction, TransactionMode } from '../store.ts'
 import { SynchronousTransaction } from '../synchronous-transaction.ts'
 import { isBusy, sqliteFailure } from './failures.ts'
-import { copyDatabase, IN_MEMORY, LOCK_PATIENCE, openDatabase, pauseForLock } from './file.ts'
+import { copyDatabase, IN_MEMORY, LOCK_TIMEOUT, openDatabase, sleepBeforeLockRetry } from './file.ts'
 import { SqliteRows } from './rows.ts'
 
-const WATCH_INTERVAL = 100
+/** How often to check whether another connection has committed, in ms. */
+const POLL_INTERVAL = 100
 
-// Taken at load, so that an application's fake timers do not stop the watch.
+// Captured when the module loads, so that fake timers in an application's tests do not stop the polling.
 const { setInterval, clearInterval } = globalThis
 
 interface Connection {
   database: Database
   rows: SqliteRows
-  watch: NodeJS.Timeout
+  pollTimer: NodeJS.Timeout
 }
 
 /** Keeps everything in one SQLite file, which other Hearts and the application itself may also use. */
 export class SqliteStore implements HeartbeatStore {
   readonly durable: boolean
   readonly #path: string
-  readonly #explain = (error: unknown): HeartError => sqliteFailure(this.#path, error)
+  readonly #toFailure = (error: unknown): HeartError => sqliteFailure(this.#path, error)
   readonly #connection = new SharedConnection<Connection>(
     () => this.#connect(),
-    ({ database, watch }) => {
-      clearInterval(watch)
+    ({ database, pollTimer }) => {
+      clearInterval(pollTimer)
       database.close()
     },
   )
@@ -49,15 +50,15 @@ export class SqliteStore implements HeartbeatStore {
   }
 
   async transact<T>(mode: TransactionMode, work: (transaction: Transaction) => Awaitable<T>): Promise<T> {
-    for (let waited = 0; ; waited += await pauseForLock()) {
-      if (!this.#connection.connection) throw notOpen()
-      const { database, rows } = this.#connection.connection
-      const transaction = new SynchronousTransaction(rows, mode, this.#explain)
+    for (let waited = 0; ; waited += await sleepBeforeLockRetry()) {
+      if (!this.#connection.current) throw notOpen()
+      const { database, rows } = this.#connection.current
+      const transaction = new SynchronousTransaction(rows, mode, this.#toFailure)
       const control = (sql: string): void => {
         try {
           rows.run(sql)
         } catch (error) {
-          transaction.failure = this.#explain(error)
+          transaction.failure = this.#toFailure(error)
           throw transaction.failure
         }
       }
@@ -72,7 +73,7 @@ export class SqliteStore implements HeartbeatStore {
           if (database.inTransaction) control('ROLLBACK')
         }
       } catch (error) {
-        if (isBusy(transaction.failure) && waited < LOCK_PATIENCE) continue
+        if (isBusy(transaction.failure) && waited < LOCK_TIMEOUT) continue
         throw error
       }
       if (transaction.notified) this.#connection.wakeIfShared()
@@ -93,17 +94,17 @@ export class SqliteStore implements HeartbeatStore {
       try {
         return rows.dataVersion()
       } catch {
-        // A lasting failure is reported by the next transaction.
+        // Ignore the error: if it persists, the next transaction reports it.
         return undefined
       }
     }
     let seen = version()
-    const watch = setInterval(() => {
+    const pollTimer = setInterval(() => {
       const current = version() ?? seen
       if (current === seen) return
       seen = current
       this.#connection.wake()
-    }, WATCH_INTERVAL).unref()
-    return { database, rows, watch }
+    }, POLL_INTERVAL).unref()
+    return { database, rows, pollTimer }
   }
 }
