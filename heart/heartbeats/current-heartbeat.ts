@@ -53,6 +53,6 @@ export function supersede(turn: Turn, runs: StoredRun[], except: StoredRun | und
 export function noSuchHeartbeat(id: string): HeartError {
   return new HeartError(
     'NOT_FOUND',
-    `There is no heartbeat ${quote(id)}. A one-shot is gone once it has fired. Use `explain` to see its history.`,
+    `There is no heartbeat ${quote(id)}. A one-shot is gone once it has fired. Use \`explain\` to see its history.`,
   )
 }
