@@ -21,13 +21,13 @@ export class Metrics {
   readonly feed: Feed
   readonly #registry = new Registry()
   readonly #fires = this.#counter('fires', 'Runs that heartbeats submitted.', [])
-  readonly #missed = this.#counter('missed_occurrences', 'Missed occurrences that a later fire stood for.', [])
+  readonly #missed = this.#counter('missed_occurrences', 'Missed occurrences that one later fire covered.', [])
   readonly #skips = this.#counter('skips', 'Occurrences that were skipped.', ['reason'])
   readonly #fireFailures = this.#counter('fire_failures', 'Fires that were refused.', ['reason'])
   readonly #pauses = this.#counter('pauses', 'Heartbeats that were paused.', ['reason'])
   readonly #refusals = this.#counter('refusals', 'Refused requests that the log records.', ['reason'])
   readonly #completions = this.#counter('run_completions', 'Runs that completed.', BY_JOB)
-  readonly #retries = this.#counter('run_retries', 'Runs that were put back.', [...BY_JOB, 'reason'])
+  readonly #retries = this.#counter('run_retries', 'Runs that were requeued.', [...BY_JOB, 'reason'])
   readonly #failures = this.#counter('run_failures', 'Runs that failed for good.', [...BY_JOB, 'reason'])
   readonly #lostLeases = this.#counter('lost_leases', 'Leases that expired.', [])
   readonly #lateness = this.#histogram('run_lateness_seconds', 'From the due time of an attempt to its start.')
@@ -100,7 +100,7 @@ function gaugesOf(status: Status | undefined, lag: number): Registry {
   const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
     new Gauge({ name: `heart_${name}`, help, labelNames, registers: [registry] })
   gauge('up', 'Whether a Heart answered this scrape.').set(status ? 1 : 0)
-  gauge('observer_lag_seconds', 'The longest that an event took to be counted, since the last scrape.').set(
+  gauge('observer_lag_seconds', 'The longest delay from an event to its being counted, since the last scrape.').set(
     lag / SECOND,
   )
   if (!status) return registry

@@ -72,7 +72,7 @@ export const tables = {
     ],
   },
   /**
-   * The event log. A row holds the events that one operation caused for one heartbeat, and its id is the `seq` of the
+   * The event log. A row holds the events that one change caused for one heartbeat, and its id is the `seq` of the
    * last of them.
    */
   events: {

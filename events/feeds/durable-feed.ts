@@ -5,8 +5,7 @@ import { SECOND } from '../contract/time.ts'
 import { sleep } from '../runtime/clock.ts'
 import type { Logger } from '../runtime/logger.ts'
 import { WakeSignal } from '../runtime/wake-signal.ts'
-import type { Feed, Observer } from './feed.ts'
-import { deliver, isObserverOf } from './feed.ts'
+import { deliver, type Feed, isObserverOf, type Observer } from './feed.ts'
 import { type Cursor, readPage } from './log-reader.ts'
 
 export interface Sink extends Observer {
