@@ -4,7 +4,7 @@ import type { ClearResult, Reply } from '../../events/contract/protocol.ts'
 import { fail, formatError, printResult } from '../output/terminal.ts'
 import { relative } from '../output/times.ts'
 import { counted } from '../output/wording.ts'
-import { type SessionFlags, withHeart } from '../runtime/session.ts'
+import { type SessionFlags, withHeart } from '../runtime/with-heart.ts'
 
 /** The requests that take nothing but an id. */
 export type IdVerb = `admin.${'cancel' | 'pause' | 'resume' | 'trigger' | 'retry' | 'cancelWorkflow' | 'removeUser'}`

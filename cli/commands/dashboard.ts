@@ -2,7 +2,7 @@ import { SECOND } from '../../events/contract/time.ts'
 import type { TargetFlags } from '../input/flags.ts'
 import { connectionTo, probe } from '../runtime/connection.ts'
 import { type HttpFlags, withHttp } from '../runtime/http.ts'
-import { runUntilStopped, serviceLogger } from '../runtime/running.ts'
+import { runUntilStopped, serviceLogger } from '../runtime/service-lifecycle.ts'
 
 export async function dashboard(flags: TargetFlags & HttpFlags & { logLevel: string }): Promise<void> {
   const logger = serviceLogger(flags.logLevel)

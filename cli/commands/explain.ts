@@ -7,7 +7,7 @@ import type { Columns } from '../output/tables.ts'
 import { print, printStderr } from '../output/terminal.ts'
 import { relative, roughDuration, utc } from '../output/times.ts'
 import { briefError, counted } from '../output/wording.ts'
-import { withHeart } from '../runtime/session.ts'
+import { withHeart } from '../runtime/with-heart.ts'
 import { type LimitFlags, limitOf, printTables } from './listings.ts'
 
 export function explainHeartbeat(id: string, flags: LimitFlags & { since?: Date }): Promise<void> {

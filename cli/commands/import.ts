@@ -7,7 +7,7 @@ import { Progress } from '../output/progress.ts'
 import { fail, formatError, printResult } from '../output/terminal.ts'
 import { warnings } from '../output/warnings.ts'
 import { counted } from '../output/wording.ts'
-import { type SessionFlags, withHeart } from '../runtime/session.ts'
+import { type SessionFlags, withHeart } from '../runtime/with-heart.ts'
 
 const MIB = 1024 * 1024
 /** About twice the largest line that an export can write: a run that holds both its own input and its heartbeat's. */

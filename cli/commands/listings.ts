@@ -7,7 +7,7 @@ import { type Columns, formatTable } from '../output/tables.ts'
 import { printResult, printStderr } from '../output/terminal.ts'
 import { relative } from '../output/times.ts'
 import { briefError } from '../output/wording.ts'
-import { type SessionFlags, withHeart } from '../runtime/session.ts'
+import { type SessionFlags, withHeart } from '../runtime/with-heart.ts'
 
 /** Aligning a table needs all its rows in memory, so a long listing is printed as several tables of this size. */
 const ROWS_PER_TABLE = 200

@@ -7,7 +7,7 @@ import { checkJob, readInput } from '../input/job-input.ts'
 import { heartbeatFields } from '../output/details.ts'
 import { formatFields } from '../output/tables.ts'
 import { print, printJson } from '../output/terminal.ts'
-import { type SessionFlags, withHeart } from '../runtime/session.ts'
+import { type SessionFlags, withHeart } from '../runtime/with-heart.ts'
 
 interface ScheduleFlags extends SessionFlags, Policies {
   job: string

@@ -5,7 +5,7 @@ import type { HeartOptions } from '../../heart/records/settings.ts'
 import type { TargetFlags } from '../input/flags.ts'
 import { loadConfig } from '../input/modules.ts'
 import type { HttpFlags, ServiceWithHttp } from '../runtime/http.ts'
-import { missingFlag, type Runnable, runUntilStopped, serviceLogger } from '../runtime/running.ts'
+import { missingFlag, type Runnable, runUntilStopped, serviceLogger } from '../runtime/service-lifecycle.ts'
 import { storeAt } from '../runtime/stores.ts'
 
 export interface ServeFlags extends TargetFlags, Partial<HttpFlags> {

@@ -3,7 +3,7 @@ import { HeartError, quote } from '../../events/contract/errors.ts'
 import { type Fields, heartbeatFields, lastRunInWords, runFields, spendingFields } from '../output/details.ts'
 import { formatFields } from '../output/tables.ts'
 import { printResult } from '../output/terminal.ts'
-import { type SessionFlags, withHeart } from '../runtime/session.ts'
+import { type SessionFlags, withHeart } from '../runtime/with-heart.ts'
 
 type Found = { record: object; fields: Fields } | undefined
 

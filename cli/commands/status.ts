@@ -5,7 +5,7 @@ import { type Columns, formatFields, formatTable } from '../output/tables.ts'
 import { printResult } from '../output/terminal.ts'
 import { relative, roughDuration } from '../output/times.ts'
 import { counted } from '../output/wording.ts'
-import { type SessionFlags, withHeart } from '../runtime/session.ts'
+import { type SessionFlags, withHeart } from '../runtime/with-heart.ts'
 
 export function status(flags: SessionFlags): Promise<void> {
   return withHeart(flags, async (client) => {

@@ -4,8 +4,8 @@ import { LiveFeed } from '../../events/feeds/live-feed.ts'
 import { printResult, printStderr } from '../output/terminal.ts'
 import { utc } from '../output/times.ts'
 import { warnings } from '../output/warnings.ts'
-import { stopSignal } from '../runtime/running.ts'
-import { type SessionFlags, withHeart } from '../runtime/session.ts'
+import { stopSignal } from '../runtime/service-lifecycle.ts'
+import { type SessionFlags, withHeart } from '../runtime/with-heart.ts'
 
 interface WatchFlags extends SessionFlags {
   family?: Family[]

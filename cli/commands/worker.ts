@@ -4,7 +4,7 @@ import { type AnyJob, isJob } from '../../jobs/definition/job.ts'
 import { JobDispatcher } from '../../jobs/dispatcher.ts'
 import type { DispatcherOptions } from '../../jobs/options.ts'
 import { loadConfig, loadModule } from '../input/modules.ts'
-import { missingFlag, runUntilStopped, serviceLogger } from '../runtime/running.ts'
+import { missingFlag, runUntilStopped, serviceLogger } from '../runtime/service-lifecycle.ts'
 
 export interface WorkerFlags {
   nats?: string

@@ -2,7 +2,7 @@ import { type HttpOptions, listenAddress, serveHttp } from '../../dashboard/serv
 import { SECOND } from '../../events/contract/time.ts'
 import { systemClock, within } from '../../events/runtime/clock.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
-import type { Runnable } from './running.ts'
+import type { Runnable } from './service-lifecycle.ts'
 
 export interface HttpFlags {
   http: string

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact'
 import { useRef, useState } from 'preact/hooks'
 import type { EventRow } from '../../rows.ts'
-import { useAddress } from '../address.ts'
 import { type Json, type Params, withQuery } from '../data.ts'
 import { counted, eventName, timeOfDay } from '../format.ts'
 import { useEvents } from '../live.ts'
 import { Field, Tabs } from '../parts/filters.tsx'
-import { Card, Empty, Heading } from '../parts/frames.tsx'
 import { Badge, IdLink } from '../parts/labels.tsx'
+import { Card, Empty, Heading } from '../parts/layout.tsx'
+import { useAddress } from '../url-state.ts'
 
 type Line = Json<EventRow> & { key: number }
 

@@ -1,14 +1,14 @@
 import type { VNode } from 'preact'
 import { Link } from 'wouter-preact'
-import { useAddress } from '../address.ts'
 import { type Reply, useRead, withQuery } from '../data.ts'
 import { span } from '../format.ts'
 import { ActionButton } from '../parts/action.tsx'
 import { Pager } from '../parts/filters.tsx'
-import { Await, Card, DetailList, Empty, Heading, InputCard } from '../parts/frames.tsx'
 import { Badge, commonDetails } from '../parts/labels.tsx'
+import { Await, Card, DetailList, Empty, Heading, InputCard } from '../parts/layout.tsx'
 import { Time } from '../parts/time.tsx'
 import { Timeline } from '../parts/timeline.tsx'
+import { useAddress } from '../url-state.ts'
 
 type HeartbeatProps = { heartbeat: NonNullable<Reply<'heartbeat'>['heartbeat']> }
 

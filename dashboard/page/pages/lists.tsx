@@ -1,12 +1,12 @@
 import type { VNode } from 'preact'
-import { useAddress } from '../address.ts'
 import { useRead } from '../data.ts'
 import { count } from '../format.ts'
 import { type HeartbeatRow, heartbeatColumns, type RunRow, runColumns } from '../parts/columns.tsx'
 import { Field, StateTabs } from '../parts/filters.tsx'
-import { Empty, Heading } from '../parts/frames.tsx'
 import { IdLink } from '../parts/labels.tsx'
+import { Empty, Heading } from '../parts/layout.tsx'
 import { Listing } from '../parts/listing.tsx'
+import { useAddress } from '../url-state.ts'
 
 function useCounts(of: 'heartbeats' | 'runs'): (state: string) => string | undefined {
   const { data } = useRead('status')

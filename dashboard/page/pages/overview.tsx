@@ -1,16 +1,16 @@
 import type { VNode } from 'preact'
 import { Link } from 'wouter-preact'
-import { useAddress } from '../address.ts'
 import { type Reply, useRead, withQuery } from '../data.ts'
 import { count, counted, span } from '../format.ts'
 import { Activity } from '../parts/activity.tsx'
 import { Attention } from '../parts/attention.tsx'
 import { heartbeatColumns } from '../parts/columns.tsx'
 import { Tabs } from '../parts/filters.tsx'
-import { Await, Card, Empty, Heading } from '../parts/frames.tsx'
 import { Badge } from '../parts/labels.tsx'
+import { Await, Card, Empty, Heading } from '../parts/layout.tsx'
 import { Table } from '../parts/table.tsx'
 import { Time } from '../parts/time.tsx'
+import { useAddress } from '../url-state.ts'
 
 type StatusProps = { status: Reply<'status'> }
 

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact'
-import { useAddress } from '../address.ts'
 import { type Reply, useRead } from '../data.ts'
 import { span } from '../format.ts'
 import { ActionButton } from '../parts/action.tsx'
-import { Await, Card, DetailList, Heading, InputCard } from '../parts/frames.tsx'
 import { Badge, commonDetails, IdLink } from '../parts/labels.tsx'
+import { Await, Card, DetailList, Heading, InputCard } from '../parts/layout.tsx'
 import { Time } from '../parts/time.tsx'
+import { useAddress } from '../url-state.ts'
 
 export function Run(): VNode {
   const { id = '' } = useAddress('id').params

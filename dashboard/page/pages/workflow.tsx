@@ -1,12 +1,12 @@
 import type { VNode } from 'preact'
 import { Link } from 'wouter-preact'
-import { useAddress } from '../address.ts'
 import { type Reply, useListing, useRead, withQuery } from '../data.ts'
 import { count } from '../format.ts'
 import { ActionButton } from '../parts/action.tsx'
 import { type HeartbeatRow, heartbeatColumns, type RunRow, runColumns } from '../parts/columns.tsx'
-import { Await, Card, Heading } from '../parts/frames.tsx'
+import { Await, Card, Heading } from '../parts/layout.tsx'
 import { type Column, Table } from '../parts/table.tsx'
+import { useAddress } from '../url-state.ts'
 
 export function Workflow(): VNode {
   const { id = '' } = useAddress('id').params

@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import type { Reply } from '../data.ts'
 import { count, span } from '../format.ts'
 import { Chart } from './chart.tsx'
-import { Card } from './frames.tsx'
+import { Card } from './layout.tsx'
 
 type Minute = Reply<'overview'>['minutes'][number]
 type Measure = Exclude<keyof Minute, 'minute'>

@@ -3,8 +3,8 @@ import { Link } from 'wouter-preact'
 import { type Concern, concernsOf } from '../../../stethoscope/concerns.ts'
 import { type Reply, withQuery } from '../data.ts'
 import { counted, span } from '../format.ts'
-import { Card } from './frames.tsx'
 import type { Tone } from './labels.tsx'
+import { Card } from './layout.tsx'
 
 interface ConcernText {
   text: string

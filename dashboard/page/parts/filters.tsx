@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useEffect, useRef } from 'preact/hooks'
 import { Link } from 'wouter-preact'
-import type { Address } from '../address.ts'
+import type { Address } from '../url-state.ts'
 
 const DEBOUNCE_DELAY = 250
 

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact'
 import { Link, useLocation } from 'wouter-preact'
-import type { Address } from '../address.ts'
 import { useListing } from '../data.ts'
+import type { Address } from '../url-state.ts'
 import { Pager } from './filters.tsx'
-import { Await, Card, Empty } from './frames.tsx'
+import { Await, Card, Empty } from './layout.tsx'
 import { type Column, Table } from './table.tsx'
 
 interface Props<Row> {
