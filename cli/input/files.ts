@@ -13,7 +13,8 @@ export async function* chunksOf(path: string): AsyncGenerator<Buffer> {
 }
 
 /**
- * Yields the bytes of each line. A line longer than `maxBytes` is not kept in memory, and is yielded as `undefined`.
+ * Yields the bytes of each line, without its newline.
+ * A line longer than `maxBytes` is not kept in memory, and is yielded as `undefined`.
  */
 export async function* linesOf(chunks: AsyncIterable<Buffer>, maxBytes: number): AsyncGenerator<Buffer | undefined> {
   let parts: Buffer[] = []

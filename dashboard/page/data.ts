@@ -17,8 +17,8 @@ export const BASE = location.pathname.slice(0, location.pathname.lastIndexOf('/'
 
 const POLL_INTERVAL = 5000
 /**
- * A filter that matches few records gives short or empty pages. A listing reads up to this many pages to collect
- * `ENOUGH_ROWS`, and then leaves it to the user to go on.
+ * The Heart examines a limited number of rows for each page, so a filter that matches few records gives short or empty
+ * pages. A listing reads up to this many pages to collect `ENOUGH_ROWS`, and then leaves it to the user to go on.
  */
 const MAX_PAGES_PER_LOAD = 5
 const ENOUGH_ROWS = 25

@@ -3,7 +3,7 @@ import { useSearch } from 'wouter-preact/use-browser-location'
 import { type Params, withQuery } from './data.ts'
 
 /** The current page's query parameters, and ways to change them. */
-export interface Address {
+export interface UrlState {
   params: Params
   /** This page's URL with some parameters urlWith. It drops `cursor`, unless given, so the list restarts at page 1. */
   with(changes: Params): string
@@ -12,7 +12,7 @@ export interface Address {
 }
 
 /** Reads the named query parameters. Pages keep their filters and position in the URL, so any link can be shared. */
-export function useAddress(...names: string[]): Address {
+export function useUrlState(...names: string[]): UrlState {
   const [path, navigate] = useLocation()
   // This `useSearch` returns the raw query. The router's main one decodes it, and decoding twice would corrupt an id
   // that contains "%".

@@ -118,7 +118,7 @@ export class Engine {
     this.#isFlooded = true
   }
 
-  /** Starts doing due work on time. Before this, the engine only answers requests and `catchUp`. */
+  /** Starts scanning for due work on a timer. Until then, the engine applies requests but fires nothing by itself. */
   startTicking(): void {
     this.#alarm.start()
   }

@@ -16,7 +16,8 @@ export function* cancel(turn: Turn, actor: Actor, id: string): Operation<Answer<
     if (origin) turn.logEvents(origin, dropped(origin))
     return { outcome: 'absent' }
   }
-  // Only a cancel from outside any run frees the id from its budget. A run could otherwise reset its own budget.
+  // Publishing an id again normally continues its workflow, with the budget already spent. A cancel from outside any
+  // run ends that link. A run's cancel does not, or the run could cancel and publish again to escape its budget.
   if (!run) yield* releaseBudget(turn, id)
   return {
     outcome: remove(turn, id, { ...existing, runs: existing.runs.filter((open) => open.id !== run?.id) }, actor.by),

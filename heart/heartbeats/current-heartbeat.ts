@@ -27,7 +27,11 @@ export function* lockCurrentHeartbeat(turn: Turn, actor: Actor, id: string): Ope
   return { stored, runs, current: stored ?? oneShotOf(runs[0]) }
 }
 
-/** Rebuilds a one-shot from its run. A recurrence is never rebuilt: if its record is missing, it was cancelled. */
+/**
+ * A one-shot heartbeat is deleted when it fires, but can still be paused or replaced until its run ends. For that, this
+ * rebuilds the heartbeat from the copy in its run. A recurrence is never rebuilt: it is only missing if it was
+ * cancelled.
+ */
 export function oneShotOf(run: StoredRun | undefined): StoredHeartbeat | undefined {
   return run && !run.origin?.plan.recurrence ? originOf(run) : undefined
 }

@@ -57,7 +57,10 @@ export class Slots {
     return settled
   }
 
-  /** Renews every lease, and says whether the Heart still knows this worker. */
+  /**
+   * Renews every lease. Resolves to false if the Heart has no record of this worker, which must then declare itself
+   * again.
+   */
   async renew(): Promise<boolean> {
     const held = [...this.#held.values()]
     let known = true

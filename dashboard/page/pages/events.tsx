@@ -7,20 +7,20 @@ import { useEvents } from '../live.ts'
 import { Field, Tabs } from '../parts/filters.tsx'
 import { Badge, IdLink } from '../parts/labels.tsx'
 import { Card, Empty, Heading } from '../parts/layout.tsx'
-import { useAddress } from '../url-state.ts'
+import { useUrlState } from '../url-state.ts'
 
 type Line = Json<EventRow> & { key: number }
 
 const MAX_LINES = 200
 
 export function Events(): VNode {
-  const address = useAddress('search', 'only')
+  const urlState = useUrlState('search', 'only')
   const [frozen, setFrozen] = useState(false)
   return (
     <>
       <Heading title="Events">
         <Tabs
-          address={address}
+          urlState={urlState}
           name="only"
           label="Kind"
           tabs={[{ label: 'all' }, { label: 'problems', value: 'problems' }]}
@@ -30,9 +30,9 @@ export function Events(): VNode {
         </button>
       </Heading>
       <search>
-        <Field address={address} name="search" label="Id, job, user or text" />
+        <Field urlState={urlState} name="search" label="Id, job, user or text" />
       </search>
-      <Feed key={withQuery('', address.params)} filter={address.params} frozen={frozen} />
+      <Feed key={withQuery('', urlState.params)} filter={urlState.params} frozen={frozen} />
     </>
   )
 }

@@ -8,14 +8,14 @@ import { Badge, commonDetails } from '../parts/labels.tsx'
 import { Await, Card, DetailList, Empty, Heading, InputCard } from '../parts/layout.tsx'
 import { Time } from '../parts/time.tsx'
 import { Timeline } from '../parts/timeline.tsx'
-import { useAddress } from '../url-state.ts'
+import { useUrlState } from '../url-state.ts'
 
 type HeartbeatProps = { heartbeat: NonNullable<Reply<'heartbeat'>['heartbeat']> }
 
 export function Heartbeat(): VNode {
-  const address = useAddress('id', 'before')
-  const { id = '' } = address.params
-  const loaded = useRead('heartbeat', address.params)
+  const urlState = useUrlState('id', 'before')
+  const { id = '' } = urlState.params
+  const loaded = useRead('heartbeat', urlState.params)
   const state = loaded.data?.heartbeat?.state
   return (
     <>
@@ -46,7 +46,7 @@ export function Heartbeat(): VNode {
               ) : (
                 <Empty title="No history">The log holds no event of this heartbeat.</Empty>
               )}
-              <Pager address={address} name="before" next={before?.toString()} />
+              <Pager urlState={urlState} name="before" next={before?.toString()} />
             </Card>
           </div>
         )}

@@ -6,7 +6,7 @@ import { Field, StateTabs } from '../parts/filters.tsx'
 import { IdLink } from '../parts/labels.tsx'
 import { Empty, Heading } from '../parts/layout.tsx'
 import { Listing } from '../parts/listing.tsx'
-import { useAddress } from '../url-state.ts'
+import { useUrlState } from '../url-state.ts'
 
 function useCounts(of: 'heartbeats' | 'runs'): (state: string) => string | undefined {
   const { data } = useRead('status')
@@ -15,21 +15,21 @@ function useCounts(of: 'heartbeats' | 'runs'): (state: string) => string | undef
 }
 
 export function Heartbeats(): VNode {
-  const address = useAddress('idPrefix', 'job', 'userId', 'workflowId', 'state', 'cursor')
+  const urlState = useUrlState('idPrefix', 'job', 'userId', 'workflowId', 'state', 'cursor')
   return (
     <>
       <Heading title="Heartbeats">
-        <StateTabs address={address} states={['active', 'paused', 'ended']} count={useCounts('heartbeats')} />
+        <StateTabs urlState={urlState} states={['active', 'paused', 'ended']} count={useCounts('heartbeats')} />
       </Heading>
       <search>
-        <Field address={address} name="idPrefix" label="Id starts with" />
-        <Field address={address} name="job" label="Job" />
-        <Field address={address} name="userId" label="User" />
-        <Field address={address} name="workflowId" label="Workflow" />
+        <Field urlState={urlState} name="idPrefix" label="Id starts with" />
+        <Field urlState={urlState} name="job" label="Job" />
+        <Field urlState={urlState} name="userId" label="User" />
+        <Field urlState={urlState} name="workflowId" label="Workflow" />
       </search>
       <Listing<HeartbeatRow>
         name="heartbeats"
-        address={address}
+        urlState={urlState}
         columns={Object.values(heartbeatColumns)}
         whenEmpty={
           <Empty title="No heartbeats yet">
@@ -37,10 +37,10 @@ export function Heartbeats(): VNode {
           </Empty>
         }
       />
-      {address.params.idPrefix && (
+      {urlState.params.idPrefix && (
         <p class="muted">
           A heartbeat that has fired its last or was cancelled is not listed, but keeps its history:{' '}
-          <IdLink to="heartbeat" id={address.params.idPrefix} />
+          <IdLink to="heartbeat" id={urlState.params.idPrefix} />
         </p>
       )}
     </>
@@ -48,22 +48,22 @@ export function Heartbeats(): VNode {
 }
 
 export function Runs(): VNode {
-  const address = useAddress('job', 'userId', 'heartbeatId', 'workflowId', 'state', 'cursor')
+  const urlState = useUrlState('job', 'userId', 'heartbeatId', 'workflowId', 'state', 'cursor')
   const states = ['pending', 'running', 'failed', 'completed', 'cancelled']
   return (
     <>
       <Heading title="Runs">
-        <StateTabs address={address} states={states} count={useCounts('runs')} />
+        <StateTabs urlState={urlState} states={states} count={useCounts('runs')} />
       </Heading>
       <search>
-        <Field address={address} name="job" label="Job" />
-        <Field address={address} name="userId" label="User" />
-        <Field address={address} name="heartbeatId" label="Heartbeat" />
-        <Field address={address} name="workflowId" label="Workflow" />
+        <Field urlState={urlState} name="job" label="Job" />
+        <Field urlState={urlState} name="userId" label="User" />
+        <Field urlState={urlState} name="heartbeatId" label="Heartbeat" />
+        <Field urlState={urlState} name="workflowId" label="Workflow" />
       </search>
       <Listing<RunRow>
         name="runs"
-        address={address}
+        urlState={urlState}
         columns={Object.values(runColumns)}
         whenEmpty={<Empty title="No runs yet">A run appears when a heartbeat fires or a job is enqueued.</Empty>}
       />

@@ -10,7 +10,7 @@ import { Badge } from '../parts/labels.tsx'
 import { Await, Card, Empty, Heading } from '../parts/layout.tsx'
 import { Table } from '../parts/table.tsx'
 import { Time } from '../parts/time.tsx'
-import { useAddress } from '../url-state.ts'
+import { useUrlState } from '../url-state.ts'
 
 type StatusProps = { status: Reply<'status'> }
 
@@ -22,13 +22,13 @@ const RANGES = [
 ]
 
 export function Overview(): VNode {
-  const address = useAddress('minutes')
+  const urlState = useUrlState('minutes')
   const status = useRead('status')
-  const overview = useRead('overview', address.params)
+  const overview = useRead('overview', urlState.params)
   return (
     <>
       <Heading title="Overview">
-        <Tabs address={address} name="minutes" label="Period" tabs={RANGES} />
+        <Tabs urlState={urlState} name="minutes" label="Period" tabs={RANGES} />
       </Heading>
       <Await loaded={status}>
         {(status) => (
@@ -37,7 +37,7 @@ export function Overview(): VNode {
             <Await loaded={overview}>
               {(overview) => (
                 <>
-                  <Activity overview={overview} periodMinutes={Number(address.params.minutes ?? 60)} />
+                  <Activity overview={overview} periodMinutes={Number(urlState.params.minutes ?? 60)} />
                   <div class="grid halves">
                     <div class="stack">
                       <Attention status={status} />

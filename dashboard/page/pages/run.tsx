@@ -5,10 +5,10 @@ import { ActionButton } from '../parts/action.tsx'
 import { Badge, commonDetails, IdLink } from '../parts/labels.tsx'
 import { Await, Card, DetailList, Heading, InputCard } from '../parts/layout.tsx'
 import { Time } from '../parts/time.tsx'
-import { useAddress } from '../url-state.ts'
+import { useUrlState } from '../url-state.ts'
 
 export function Run(): VNode {
-  const { id = '' } = useAddress('id').params
+  const { id = '' } = useUrlState('id').params
   const loaded = useRead('run', { id })
   const state = loaded.data?.run.state
   return (

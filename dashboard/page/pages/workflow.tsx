@@ -6,10 +6,10 @@ import { ActionButton } from '../parts/action.tsx'
 import { type HeartbeatRow, heartbeatColumns, type RunRow, runColumns } from '../parts/columns.tsx'
 import { Await, Card, Heading } from '../parts/layout.tsx'
 import { type Column, Table } from '../parts/table.tsx'
-import { useAddress } from '../url-state.ts'
+import { useUrlState } from '../url-state.ts'
 
 export function Workflow(): VNode {
-  const { id = '' } = useAddress('id').params
+  const { id = '' } = useUrlState('id').params
   return (
     <>
       <Heading kind="Workflow" title={id}>

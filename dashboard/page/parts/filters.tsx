@@ -1,17 +1,17 @@
 import type { VNode } from 'preact'
 import { useEffect, useRef } from 'preact/hooks'
 import { Link } from 'wouter-preact'
-import type { Address } from '../url-state.ts'
+import type { UrlState } from '../url-state.ts'
 
 const DEBOUNCE_DELAY = 250
 
 /** A text field bound to one query parameter. It updates the URL once the user pauses typing. */
-export function Field({ address, name, label }: { address: Address; name: string; label: string }): VNode {
+export function Field({ urlState, name, label }: { urlState: UrlState; name: string; label: string }): VNode {
   const input = useRef<HTMLInputElement>(null)
   const timer = useRef<number>()
-  const latest = useRef(address)
-  latest.current = address
-  const value = address.params[name] ?? ''
+  const latest = useRef(urlState)
+  latest.current = urlState
+  const value = urlState.params[name] ?? ''
   useEffect(() => {
     if (input.current && timer.current === undefined) input.current.value = value
   }, [value])
@@ -44,12 +44,12 @@ export interface Tab {
 }
 
 /** Links that choose among the values of one parameter. */
-export function Tabs(props: { address: Address; name: string; label: string; tabs: Tab[] }): VNode {
-  const { address, name } = props
+export function Tabs(props: { urlState: UrlState; name: string; label: string; tabs: Tab[] }): VNode {
+  const { urlState, name } = props
   return (
     <nav class="tabs" aria-label={props.label}>
       {props.tabs.map(({ label, value, count }) => (
-        <Link key={label} href={address.with({ [name]: value })} aria-current={address.params[name] === value}>
+        <Link key={label} href={urlState.with({ [name]: value })} aria-current={urlState.params[name] === value}>
           {label} {count && <span class="muted">{count}</span>}
         </Link>
       ))}
@@ -62,35 +62,35 @@ export function Tabs(props: { address: Address; name: string; label: string; tab
  * while another filter is set.
  */
 export function StateTabs(props: {
-  address: Address
+  urlState: UrlState
   states: string[]
   count(state: string): string | undefined
 }): VNode {
-  const { state: _state, cursor: _cursor, ...others } = props.address.params
+  const { state: _state, cursor: _cursor, ...others } = props.urlState.params
   const isFiltered = Object.values(others).some(Boolean)
   const tabs = props.states.map((value) => ({
     label: value,
     value,
     count: isFiltered ? undefined : props.count(value),
   }))
-  return <Tabs address={props.address} name="state" label="State" tabs={[{ label: 'all' }, ...tabs]} />
+  return <Tabs urlState={props.urlState} name="state" label="State" tabs={[{ label: 'all' }, ...tabs]} />
 }
 
 /** Links to the first and next pages of a list. `name` is the query parameter that holds the cursor. */
 export function Pager({
-  address,
+  urlState,
   name,
   next,
 }: {
-  address: Address
+  urlState: UrlState
   name: string
   next: string | undefined
 }): VNode | null {
-  if (!next && !address.params[name]) return null
+  if (!next && !urlState.params[name]) return null
   return (
     <nav class="pager" aria-label="Pages" onClickCapture={() => scrollTo(0, 0)}>
-      {address.params[name] && <Link href={address.with({ [name]: undefined })}>← First page</Link>}
-      {next && <Link href={address.with({ [name]: next })}>Next page →</Link>}
+      {urlState.params[name] && <Link href={urlState.with({ [name]: undefined })}>← First page</Link>}
+      {next && <Link href={urlState.with({ [name]: next })}>Next page →</Link>}
     </nav>
   )
 }
