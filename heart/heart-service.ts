@@ -45,7 +45,7 @@ export class HeartService implements Service {
     this.#serveOn(this.#bus)
   }
 
-  /** Returns an in-process bus to this Heart. It needs no NATS permissions, and works while NATS is down. */
+  /** Returns an in-process bus to this Heart. That bus needs no NATS permissions, and works while NATS is down. */
   localBus(): Bus {
     const bus = new LocalBus(this.#clock)
     this.#serveOn(bus)
@@ -73,13 +73,13 @@ export class HeartService implements Service {
     await this.engine.read(readLogHead)
   }
 
-  /** For a Heart that is not ticking: does the housekeeping that a scan would, until none is left. */
+  /** Does housekeeping until none is left. For the test kit, whose Heart does not scan on a timer. */
   async doHousekeeping(): Promise<void> {
     const { engine } = this
     while (await engine.submit({ run: (turn) => engine.housekeeping.run(turn) }));
   }
 
-  /** For a Heart that is not ticking: the first time later than `after` at which there is work to do. */
+  /** The first time later than `after` at which there is work to do. The test kit moves its clock to that time. */
   nextDue(jobs: string[], after: number): Promise<number> {
     return this.engine.read((turn) => nextDue(turn, jobs, after))
   }

@@ -38,7 +38,7 @@ export class DispatchService implements Service<number> {
   readonly relay: Relay | undefined
   /**
    * Resolves once the jobs are declared to a Heart.
-   * That may be long after `start` has stopped waiting and resolved.
+   * `start` waits for that only up to `requestTimeout`, so this promise may resolve long after `start` has.
    */
   connected: Promise<void> | undefined
   readonly #settings: DispatcherSettings
@@ -113,7 +113,8 @@ export class DispatchService implements Service<number> {
   }
 
   /**
-   * Subscribes observers and declares jobs before anything fires, so that work already due at the start misses neither.
+   * Subscribes observers and declares the jobs, and only then starts the background loops. A heartbeat that is already
+   * due at the start then finds its job declared when an embedded Heart fires it, and observers get its events.
    */
   async #connect(feeds: Feed[]): Promise<void> {
     await this.bus.open()

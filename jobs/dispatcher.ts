@@ -132,7 +132,7 @@ export class JobDispatcher implements AsyncDisposable {
     return (await this.service.client.call('admin.getRun', { id })).run
   }
 
-  /** The heartbeats that match every field given, oldest first. */
+  /** The heartbeats that match every field given, oldest first. With `idPrefix`, they are sorted by id instead. */
   async *listHeartbeats(filter: HeartbeatFilter = {}): AsyncIterable<Heartbeat> {
     yield* allHeartbeats(this.service.client, filter)
   }

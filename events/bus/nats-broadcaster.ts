@@ -2,9 +2,12 @@ import { type NatsConnection, NoRespondersError } from '@nats-io/transport-node'
 import { SECOND } from '../contract/time.ts'
 import type { Broadcast } from './bus.ts'
 
-/** A smaller batch is published without probing for subscribers, since the probe would cost more than it saves. */
+/**
+ * Before publishing this many messages at once, the broadcaster probes whether their subjects have subscribers, so that
+ * it can skip those that have none. For fewer messages, the probe would cost more than it saves.
+ */
 const MIN_MESSAGES_TO_PROBE = 32
-/** Once a probe has found a subscriber, the subject is not probed again for this long. */
+/** Once a subject is known to have a subscriber, it is not checked for subscribers again for this long. */
 const TRUST_PROBE_FOR = 5 * SECOND
 /** Past this many waiting messages, new ones are dropped. Observers then read missed heartbeat events from the log. */
 const MAX_WAITING = 20_000

@@ -16,8 +16,9 @@ const KEEP_FOR = MINUTE
 const REFUSAL = Buffer.from('{"ok":false')
 
 /**
- * Sends requests to the Heart that last answered, and to any Heart when that one fails. Without this, a share of all
- * requests would time out whenever a Heart is frozen or cut off, because NATS keeps it in the queue group for minutes.
+ * Sends requests to the Heart that last answered, and to any Heart when that one fails.
+ * NATS keeps routing to a frozen or cut-off Heart for minutes. If NATS chose the Heart for every request, a share of
+ * all requests would time out during that time.
  */
 export class NatsRequester {
   #chosen: { id: string; until: number } | undefined
@@ -36,8 +37,8 @@ export class NatsRequester {
       if (chosen === this.#chosen) this.#chosen = undefined
       if (chosen && cause instanceof NoRespondersError) return this.request(connection, subject, body, timeout)
       if (!chosen || !(cause instanceof PermissionViolationError)) throw explain(cause)
-      // This client's NATS permissions list exact subjects, so they do not cover `<subject>.<id>`. Stop using that
-      // form.
+      // This client's NATS permissions list exact subjects, so they forbid `<subject>.<id>`, which addresses one Heart.
+      // From now on, send to the plain subject and let any Heart answer.
       const reply = await this.request(connection, subject, body, timeout)
       this.#mayChoose = false
       this.#chosen = undefined

@@ -14,24 +14,27 @@ export const DEFAULT_REQUEST_TIMEOUT = 10 * SECOND
 /** Past this many unanswered requests, new ones are refused at once. */
 export const MAX_UNANSWERED = 50_000
 
-/** The second lane is only used once this many requests wait in the first. Fewer are sent as one message. */
+/**
+ * Each role has two lanes. While both are idle, or both await a reply, requests go to the first lane until this many
+ * are queued there, so that a few requests travel as one message.
+ */
 const MIN_REQUESTS_TO_SPLIT = 32
 
 /**
- * These requests keep leases and cursors alive, so `MAX_UNANSWERED` does not apply to them.
+ * Workers and sinks need these requests to keep running, so they are sent even past `MAX_UNANSWERED`.
  * They cannot pile up, because each is sent by one loop that waits for the answer.
  */
 const KEEP_ALIVE_VERBS = new Set<Verb>(['work.declare', 'work.renew', 'work.retire', 'log.cursor', 'log.read'])
 
 export interface CallOptions {
   /**
-   * The id of the heartbeat that the request concerns.
+   * What the request concerns: a heartbeat's id, or `sink:<name>` for a sink's cursor.
    * Requests with the same key are applied in the order of the calls.
    */
   key?: string | undefined
   /**
    * Retries without a timeout, until an answer comes or the client closes.
-   * For reports of what has already happened.
+   * Use it to report something that has already happened and must not be lost, such as a run's outcome.
    */
   untilAnswered?: boolean
   /** The request is validated at once, but not sent until this promise has settled. */
@@ -39,8 +42,8 @@ export interface CallOptions {
 }
 
 /**
- * The latest unanswered request for one key. `lane` is set if the next request can simply queue behind it in that lane.
- * Without a `lane`, the next request must wait for this one's reply.
+ * The latest unanswered request for one key (usually a heartbeat's id), which the next request with that key must
+ * follow. If `lane` is set, the next request can queue behind `call` in that lane. If not, it waits for the reply.
  */
 interface Latest {
   call: PendingRequest
@@ -122,9 +125,9 @@ export class Client {
   }
 
   /**
-   * Queues a command so that it is applied after the previous one with its key. Within one lane that order is
-   * automatic. The command waits for the previous one's reply if that is in another lane, or is a trigger, which leaves
-   * its lane when it has to wait for `admit`.
+   * Queues a command so that it is applied after the previous command with the same `key`. Within one lane that order
+   * is automatic. The command is held back until the previous one is answered if that one is in another lane, or is a
+   * trigger: a trigger that has to wait for `admit` is resent outside its lane, and could be overtaken.
    */
   #sendInOrder(call: PendingRequest, { key, after }: CallOptions): void {
     const previous = key === undefined ? undefined : this.#latest.get(key)

@@ -11,8 +11,9 @@ const ENVELOPE_BYTES = 512
 /**
  * Sends requests in order, one batch at a time. Requests made while a batch awaits its reply go into the next batch.
  *
- * Each batch carries the lane's id and a rising `sequence`. The Heart stores the latest sequence with its reply. It
- * answers a duplicate with that reply, and refuses an older batch, so a delayed batch can never undo a newer one.
+ * Each batch carries the lane's id and a rising `sequence`. The Heart stores the lane's latest sequence and the reply
+ * that it gave. A duplicate batch gets that reply again, and an older batch is refused, so a delayed batch can never
+ * undo a newer one.
  */
 export class Lane {
   /** Whether a batch is waiting for its answer. */
@@ -38,8 +39,8 @@ export class Lane {
   }
 
   /**
-   * Whether a request with this key is still in flight.
-   * If so, the next one must use this lane to be applied after it.
+   * Whether this lane has sent a request with this key (usually a heartbeat's id) that the Heart may yet apply.
+   * If so, the next request with the key must use this lane too, or it could be applied first.
    */
   mayStillApply(key: string): boolean {
     return this.#inDoubt.has(key)
@@ -57,8 +58,9 @@ export class Lane {
     if (!this.#sending) return
     // Until it is connected, the bus does not know how large a batch may be.
     if (!this.#sender.bus.connected) return void this.#sender.clock.after(CONNECTION_POLL, () => void this.#sendNext())
-    // If the last batch timed out, send an empty one first. Once that is answered, the Heart would refuse the old
-    // batch, so its keys are no longer in doubt. This keeps `#inDoubt` from growing during an outage.
+    // A batch that timed out may still reach the Heart, so its keys stay in `#inDoubt`. Send an empty batch first: once
+    // the Heart has answered that, it refuses the older batch, and the keys can be forgotten. Sending no requests until
+    // then keeps `#inDoubt` from growing during an outage.
     const { batch, items } = this.#inDoubt.size ? { batch: [], items: [] } : this.#take()
     if (batch.length || this.#inDoubt.size) await this.#send(batch, items)
     this.#sender.clock.soon(() => void this.#sendNext())
@@ -97,7 +99,7 @@ export class Lane {
 
   /**
    * Takes the next batch off the queue.
-   * It fills at most a third of a message, because replies are larger than requests.
+   * A batch fills at most a third of the bus's largest message, because its reply is larger and must fit as well.
    */
   #take(): { batch: PendingRequest[]; items: string[] } {
     const most = this.#sender.bus.maxPayload - ENVELOPE_BYTES

@@ -9,7 +9,7 @@ function withField(name: string, value: string, object: string): string {
 /** One request, from the moment it is made until it is answered or times out. */
 export class PendingRequest<Result = unknown> {
   readonly verb: string
-  /** The id of the heartbeat that the request concerns, if any. */
+  /** What the request concerns, usually a heartbeat's id. Requests with the same key are applied in order. */
   readonly key: string | undefined
   readonly reply: Promise<Result>
   done = false

@@ -40,7 +40,9 @@ const others = [
     missed: z.number(),
     failure,
     willRetry: z.boolean(),
-    /** When a one-shot is refused, it is kept as a failed run so that it can be retried. This is that run's id. */
+    /**
+     * When the door refuses a one-shot's run, that run is stored as failed so that it can be retried. This is its id.
+     */
     jobId: z.string().optional(),
   }),
   about.extend({

@@ -32,13 +32,19 @@ export const budget = z
 export type Budget = z.output<typeof budget>
 
 export const policies = z.object({
-  /** What a recurrence does with missed occurrences. `'once'` by default. */
+  /**
+   * What a recurrence does with occurrences that passed without firing, as during an outage: fire `'once'` for them all
+   * (the default), fire `'all'` of them, or `'skip'` them.
+   */
   missed: z.enum(['once', 'all', 'skip']).optional(),
-  /** What happens while the previous run is unfinished. `'skip'` by default, and `'wait'` with `missed: 'all'`. */
+  /**
+   * What an occurrence does if the heartbeat's previous run is unfinished.
+   * A recurrence's default is `'skip'`, or `'wait'` if it has `missed: 'all'`.
+   */
   overlap: z.enum(['skip', 'wait', 'allow']).optional(),
   /** An occurrence is dropped if its run has not started this long after its due time. */
   maxLateness: positiveDuration.optional(),
-  /** Delays each occurrence by a stable offset within this window, derived from the id. */
+  /** Delays every occurrence by the same offset, up to this duration. The offset is derived from the heartbeat's id. */
   spread: duration.optional(),
   /** No occurrence after this instant. */
   until: instant.optional(),

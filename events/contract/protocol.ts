@@ -11,8 +11,9 @@ const scheduled = z.object({ outcome: z.enum(['scheduled', 'rebound', 'dropped']
 const cancelled = z.object({ outcome: z.enum(['cancelled', 'absent']) })
 const submitted = z.object({ jobId: z.string() })
 /**
- * A refused outbox row gets a successful reply with `refusal`. A `FORBIDDEN` error would be ambiguous: NATS gives the
- * same error when this server may not relay at all, and then the row must be kept.
+ * The reply to a relayed outbox row. If the Heart refuses the row, the reply still succeeds, and holds `refusal`.
+ * A `FORBIDDEN` error would be ambiguous: the relay also gets that error when NATS does not permit it to send the row,
+ * and such a row must be sent again rather than marked as refused.
  */
 const relayed = z.object({ refusal: failure.optional(), durable: z.boolean() })
 const switched = z.object({ outcome: z.enum(['paused', 'resumed', 'unchanged']), heartbeat })
@@ -46,7 +47,10 @@ export const commands = {
   /** `outdatedBy` is set when a newer version of the app has started. That version's declarations stay in force. */
   'work.declare': [request.declare, z.object({ outdatedBy: z.number().optional() })],
   'work.retire': [request.retire, empty],
-  /** `known` is false when the Heart has forgotten this worker, which then declares itself again. */
+  /**
+   * `known` is false if the Heart has no record of this worker, which must then declare itself again.
+   * `lost` holds the ids of the runs whose leases the worker no longer has.
+   */
   'work.renew': [request.renew, z.object({ known: z.boolean(), lost: z.array(z.string()) })],
   'work.settle': [request.settle, z.object({ state: runState })],
   'work.progress': [request.progress, empty],
@@ -79,7 +83,7 @@ export const queries = {
   'admin.listRuns': [request.listRuns, z.object({ runs: z.array(run), ...more })],
   /** The heartbeats that fire next, soonest first. */
   'admin.upcoming': [request.upcoming, z.object({ heartbeats: z.array(heartbeat) })],
-  /** The latest entries, oldest first. `before` asks for the page that precedes them. */
+  /** A heartbeat's latest events, oldest first. To get earlier ones, pass the reply's `before` in the next request. */
   'admin.explain': [
     request.explain,
     z.object({ heartbeat: heartbeat.optional(), history: z.array(historyEntry), before: z.number().optional() }),

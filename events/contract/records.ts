@@ -12,7 +12,10 @@ export const runState = z.enum(['pending', 'running', 'completed', 'failed', 'ca
 
 const ownership = { userId: z.string(), scope: z.custom<Scope>(), workflowId: z.string() }
 
-/** A field of the plan that the client does not validate again, so that one odd record cannot fail a whole page. */
+/**
+ * The schema of a plan's field in a reply. It accepts any value, so that one heartbeat with an invalid stored plan
+ * cannot make the client reject a whole page of heartbeats.
+ */
 function asPublished<Field extends keyof Plan>(): z.ZodOptional<z.ZodType<Plan[Field], Plan[Field]>> {
   return (z.unknown() as z.ZodType<Plan[Field], Plan[Field]>).optional()
 }
@@ -81,7 +84,8 @@ export const leasedRun = z.object({
   budget: budgetLeft.optional(),
   /**
    * Set on a run that has lost a lease before, and so may be what crashes workers. With `confirm`, the worker tells the
-   * Heart before it starts the run. With `alone`, it also waits until it is running nothing else.
+   * Heart before starting the run, so that a crash is blamed only on a run that had started. With `alone`, the worker
+   * also waits until it is running nothing else.
    */
   caution: z.enum(['confirm', 'alone']).optional(),
 })

@@ -1,7 +1,7 @@
 import { type Failure, HeartError, quote } from './errors.ts'
 
-// The Heart refuses these requests, and the dispatcher refuses them too, before it writes one to the outbox or sends
-// it. Both use the errors here, so that the message is the same.
+// The errors for requests that both sides check: the dispatcher before it sends a request or writes it to the outbox,
+// and the Heart when the request arrives. Sharing the errors keeps the messages the same.
 export function actingForAnother(userId: string, claimedUser: string): HeartError {
   return new HeartError(
     'FORBIDDEN',

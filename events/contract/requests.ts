@@ -134,7 +134,10 @@ export const lease = z.strictObject({
    */
   heard: z.int().nonnegative().optional(),
 })
-/** Renews leases. `runs` have started or are about to. `waiting` are leased to the worker but have not started. */
+/**
+ * Renews a worker's leases. `runs` lists the runs that have started or are about to, and `waiting` those that the
+ * worker holds but has not started.
+ */
 export const renew = z.strictObject({
   worker: name,
   runs: listOf(credentials, MAX_BATCH),
@@ -154,7 +157,10 @@ export const spend = z.strictObject({ runId: name, amount: z.number().nonnegativ
 
 /** Without `after`, the reply has no events: only the log's id and its latest `seq`. */
 export const readLog = z.strictObject({ after: z.int().nonnegative().optional(), limit: pageSize.optional() })
-/** Claims or renews a durable sink's name for one holder, and saves how far the sink has read. */
+/**
+ * Claims or renews the right to deliver events to the sink called `name`, and saves how far that sink has read.
+ * Only one reader, the `holder`, has that right at a time.
+ */
 export const holdCursor = z.strictObject({
   name,
   holder: name,

@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { date } from './time.ts'
 
-/** Counting stops here, so that asking for the status never holds up firing. A count this large means "or more". */
+/** The status counts records only up to this number, so that it never holds up firing. This count means "or more". */
 export const COUNT_CAP = 100_000
 
 export const status = z.object({

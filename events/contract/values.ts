@@ -62,7 +62,7 @@ const TOO_LARGE = pastLimit(
   `must be at most ${MAX_INPUT_BYTES / 1024} KiB as JSON: store the data elsewhere and pass its key`,
 )
 
-/** The most bytes that JSON needs for one character, and for one number. */
+/** The most bytes that JSON needs for one character (as `\u0000`), and for one number. */
 const ESCAPE_BYTES = 6
 const NUMBER_BYTES = 25
 

@@ -13,7 +13,10 @@ export interface Sink extends Observer {
   flush(): unknown
 }
 
-/** How long a reader keeps a sink's name after it last renewed it. Then another process can take over. */
+/**
+ * Only one reader at a time delivers to a sink: the one that holds the sink's name at the Heart.
+ * The hold lasts this long after each renewal. Then a reader in another process can take over.
+ */
 const NAME_LEASE = 5 * SECOND
 const RENEW_EVERY = SECOND
 const LONGEST_BACKOFF = 30 * SECOND
@@ -42,13 +45,16 @@ export class DurableFeed implements Feed {
   }
 }
 
-/** A `DurableFeed` from one start to its stop. Of the readers that share a name, only the one holding it delivers. */
+/**
+ * Reads the log for a `DurableFeed`, from one start to the stop. Several processes may run a sink with the same name.
+ * The Heart lets one reader at a time hold that name, and only that reader delivers events.
+ */
 class DurableReader {
   readonly #stopping = new AbortController()
   readonly #stopped = new AbortController()
   readonly #holder: string
   readonly #wakeSignal: WakeSignal
-  /** The last event that was handled. `undefined` while another reader holds the name. */
+  /** The log position of the last event handled. `undefined` while another reader is the one delivering to the sink. */
   #cursor: Cursor | undefined
   #running: Promise<unknown> | undefined
 
@@ -125,8 +131,8 @@ class DurableReader {
   }
 
   /**
-   * Retries a call of the sink with backoff.
-   * Returns false if another reader takes the name, or the call fails during a stop.
+   * Calls one of the sink's methods, and retries with backoff until the call succeeds.
+   * Returns false if another reader takes over the sink, or if the call fails while this reader is stopping.
    */
   async #callUntilSuccess(from: Cursor, call: () => unknown): Promise<boolean> {
     for (let attempt = 0; this.#cursor === from; attempt++) {

@@ -13,7 +13,7 @@ export function deliver(feed: object, call: () => unknown): unknown {
 
 /**
  * Whether the calling code is inside this feed's observer.
- * If so, `stop` must not wait for the observer to finish: it would wait for itself.
+ * If so, the feed's `stop` must not wait for the observer to finish, because the observer may be awaiting that `stop`.
  */
 export function isObserverOf(feed: object): boolean {
   return delivering.getStore() === feed

@@ -127,7 +127,8 @@ export class LiveFeed implements Feed {
       cursor.seq = event.seq
       return true
     }
-    // The event is out of order, so read the log instead. If a check is already due, that one read will cover it.
+    // An earlier event was missed, or this one is from another log. Drop it, and read from the log in order instead. If
+    // a read of the log is already due (`#checkDue`), that read will deliver these events.
     if (!this.#checkDue) await this.#catchUp()
     return false
   }

@@ -28,8 +28,9 @@ export function digest(...parts: unknown[]): string {
 }
 
 /**
- * The id of the nth child that a run enqueues with one job and input.
- * Every attempt of the run computes the same id.
+ * The id of a run that is enqueued by the run `parentId`. `request` is a digest of the child's job and input, and `nth`
+ * counts the parent's calls with that digest. Every attempt of the parent computes the same ids, so a retry creates no
+ * duplicate children.
  */
 export function childId(parentId: string, request: string, nth: number): string {
   return parentId.slice(0, TIME_DIGITS) + digest(parentId, request, nth).slice(0, 23)

@@ -4,7 +4,7 @@ import { HeartError } from '../contract/errors.ts'
 export interface Service<StopOptions = void> {
   /** `signal` aborts when a stop is requested, which may be before the start has finished. */
   start(signal: AbortSignal): Promise<void>
-  /** Is also called after a start that failed halfway, and must clean that up. */
+  /** `stop` is also called after a start that failed halfway, and must then clean up whatever had started. */
   stop(options?: StopOptions): Promise<void>
 }
 

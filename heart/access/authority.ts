@@ -62,8 +62,9 @@ export function* requireOrchestrator(turn: Turn, { run }: Actor, action: string)
 }
 
 /**
- * Guards resume, trigger and retry. A run may use them only on its own user's work.
- * If the run's workflow has a budget, the work must also be in that workflow, or the run could escape the budget.
+ * Checks that the actor may resume, trigger or retry `target`. A run may do so only for its own user's work.
+ * If the run's workflow has a budget, `target` must also be in that workflow, or the run could start work that its
+ * budget does not count.
  */
 export function* requireSameUserAndBudget(
   turn: Turn,
@@ -83,7 +84,7 @@ export function* requireSameUserAndBudget(
   )
 }
 
-/** With `isolateUsers`, a run touches only what its own user owns. */
+/** If the Heart's `isolateUsers` option is on, throws when a run acts on something that another user owns. */
 export function requireOwnership(turn: Turn, actor: Actor, owner: string | undefined, what: string): void {
   if (!turn.settings.isolateUsers || !actor.run || owner === undefined || owner === actor.userId) return
   throw new HeartError(

@@ -61,7 +61,8 @@ export function* setBudget(turn: Turn, { id, userId, workflowId }: StoredHeartbe
 }
 
 /**
- * Unlinks a heartbeat's id from its workflow, so that the next publish of the id starts a new one.
+ * Publishing a heartbeat with a budget links its id to its workflow, so that publishing the id again does not reset the
+ * spending. This removes that link, so that the id can start a new workflow.
  * The old workflow's remaining runs and heartbeats stay under the old budget.
  */
 export function* releaseBudget(turn: Turn, heartbeatId: string): Operation {

@@ -9,7 +9,10 @@ import { exhaustion } from './budgets.ts'
 /** Why the door refused a run. `unanswered` is set if `admit` threw or timed out, so that a later try may succeed. */
 export type Refusal = Failure & { unanswered?: boolean }
 
-/** The answer of `admit`, with the JSON of the submission that it was asked about. */
+/**
+ * What `admit` answered. `submission` is the JSON of the run that it was asked about (job, input, user and scope), so
+ * that the door can ask again if the run has changed since.
+ */
 export interface AdmitAnswer {
   submission: string
   refusal: Refusal | undefined
@@ -20,7 +23,7 @@ export interface AdmitAnswer {
  * `admit` may be slow, so it is called outside any transaction. The rule then runs again, with the `AdmitAnswer`.
  */
 export class AdmitNeeded {
-  /** The submission, as JSON. */
+  /** The argument for `admit`, as JSON: the new run's job, input, user and scope. */
   readonly submission: string
 
   constructor(submission: string) {

@@ -6,7 +6,7 @@ import { setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** Throws if a heartbeat would break the Heart's `limits` option. `displaced` is the heartbeat that it replaces. */
+/** Throws if `heartbeat` would break the Heart's `limits` option. `displaced` is the stored one that it replaces. */
 export function* checkQuotas(
   turn: Turn,
   heartbeat: StoredHeartbeat,
@@ -25,7 +25,8 @@ export function* checkQuotas(
   }
   const addsOne = heartbeat.state !== 'ended' && (displaced?.userId !== userId || displaced.state === 'ended')
   if (heartbeatsPerUser === undefined || !addsOne) return
-  // Writing this note locks it, so that two Hearts cannot both count and then both add the user's last heartbeat.
+  // Lock the user's `quota` note by writing it. Otherwise two Hearts could count the user's heartbeats at the same
+  // time, and each add one where the limit has room for only one.
   yield* setNote(turn.records, 'quota', userId, turn.now, turn.now + MINUTE)
   const search = { match: { column: 'userId', values: [userId] }, order: { column: 'position' } }
   if ((yield* turn.records.count('heartbeats', { ...search, limit: heartbeatsPerUser + 1 })) < heartbeatsPerUser) return

@@ -1,7 +1,7 @@
 import type { Clock } from '../../events/runtime/clock.ts'
 import { SCAN_EVERY } from './committer.ts'
 
-/** Remembers when work is next due, and calls `ring` at that time. Until `start`, it only remembers. */
+/** Remembers when work is next due, and calls `ring` at that time. It does not ring until `start` has been called. */
 export class Alarm {
   readonly #clock: Clock
   readonly #ring: () => void

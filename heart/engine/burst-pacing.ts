@@ -2,13 +2,16 @@ import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /**
- * How many heartbeats a turn fires when few runs are being polled for.
- * The limit leaves time for requests and leases.
+ * The most heartbeats that one turn fires while workers are polling for few runs, or none.
+ * The limit keeps turns short, so that requests and polls are still answered during a burst of due heartbeats.
  */
 const FIRES_PER_TURN = 500
-/** Pacing is off when workers take fewer runs than this at a time. Turns that small would cost more than they save. */
+/**
+ * Firing is matched to workers' polls only when they take at least this many runs at a time.
+ * With fewer, the extra turns would cost more than is saved by firing and leasing a run in the same turn.
+ */
 const MIN_RUNS_TO_PACE = 64
-/** How long to wait for the next poll, in ms per run that was just leased. */
+/** During a burst, how long firing waits for a worker's next poll, in ms for each run that the last scan leased. */
 const POLL_TIMEOUT_PER_RUN = 0.25
 
 /**
@@ -21,8 +24,8 @@ export class BurstPacing {
   #leasedFromStore = 0
 
   /**
-   * How many heartbeats to fire when workers are polling for `wanted` runs. Runs that are already in the store are
-   * leased first, so the limit is lowered by the number of those that the last turn leased.
+   * How many heartbeats to fire when workers are polling for `wanted` runs. Older runs that wait in the store are
+   * leased before newly fired ones, so the limit is lowered by how many such runs the last scan leased.
    */
   fireLimit(wanted: number): number {
     if (wanted < MIN_RUNS_TO_PACE) return FIRES_PER_TURN

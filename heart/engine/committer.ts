@@ -22,8 +22,8 @@ export interface Task<Result = unknown> {
 }
 
 /**
- * Every Heart scans the store for due work at least this often.
- * So a turn notifies other Hearts only of sooner runs.
+ * Every Heart scans the store for due work at least this often. So a turn notifies other Hearts only if one of its runs
+ * becomes ready sooner than this: their own scans find later runs in time.
  */
 export const SCAN_EVERY = SECOND
 

@@ -12,8 +12,8 @@ import type { Task } from './committer.ts'
 import type { StoreHealth } from './store-health.ts'
 
 /**
- * The most calls of `admit` in flight for fires.
- * Without a limit, a burst could overload it until the calls time out.
+ * The most calls of `admit` that may be in flight for due heartbeats.
+ * Without a limit, a burst of fires could overload the application's `admit` until the calls time out.
  */
 const MAX_ADMIT_CALLS = 1000
 /**
@@ -29,7 +29,7 @@ export interface DueWorkParts {
   requestTurn(): void
 }
 
-/** The tasks of a scan that time makes necessary: expiring leases, and firing heartbeats, which may need `admit`. */
+/** Makes the tasks of a scan: expiring leases, and firing due heartbeats. Also calls `admit` for fires that need it. */
 export class DueWork {
   readonly #parts: DueWorkParts
   readonly #logger: Logger
@@ -55,15 +55,16 @@ export class DueWork {
   }
 
   /**
-   * The task that finishes the fires for which `admit` has answered.
-   * If its turn fails, those heartbeats come due again at their `heldUntil`, and `admit` is called again.
+   * The task that finishes the fires for which `admit` has answered. While `admit` is asked, a heartbeat is only
+   * postponed until its `heldUntil`. So if this task's turn fails, the heartbeat comes due again, and `admit` is asked
+   * again.
    */
   admittedTasks(): Task<PendingFire[]>[] {
     const fires = this.#admitted.splice(0)
     return fires.length ? [this.#task((turn) => fireAdmitted(turn, fires))] : []
   }
 
-  /** The task that takes back expired leases, and cancels runs that are too late to start. */
+  /** The task that takes back expired leases, and cancels runs that no worker took within their `maxLateness`. */
   expireTask(): Task<PendingFire[]> {
     return this.#task((turn) => this.#expire(turn))
   }

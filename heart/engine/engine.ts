@@ -20,11 +20,14 @@ import { type Queued, RequestQueue } from './request-queue.ts'
 import { StoreHealth } from './store-health.ts'
 import { WaitingWorkers } from './waiting-workers.ts'
 
-/** Enough to drain a flood: Node reads up to 2 MB of a socket at a time, and NATS buffers up to 64 MB for a client. */
+/**
+ * While the Heart is overloaded, the most times that the event loop may read input before a turn starts.
+ * This is enough to empty the socket: Node reads up to 2 MB at a time, and NATS buffers up to 64 MB for a client.
+ */
 const MAX_READS_PER_TURN = 32
 /** The bytes of a reply that are reserved for everything but its records. */
 const ENVELOPE_BYTES = 2048
-/** After two transactions conflict, concurrent turns are off for this long, because such work tends to recur. */
+/** After a turn conflicts with another, no concurrent turn is taken for this long, because conflicts tend to recur. */
 const NO_CONCURRENT_TURNS_FOR = MINUTE
 const RETRY_STORE_AFTER = 250
 
@@ -55,7 +58,10 @@ export class Engine {
   #isWaitingForStore = false
   #isScanRequested = false
   #isFlooded = false
-  /** More heartbeats are due, but the next scan waits a moment for a worker to poll. See `BurstPacing`. */
+  /**
+   * More heartbeats are due, but the next scan waits a moment for a worker to poll, so that one turn can both fire them
+   * and lease their runs. See `BurstPacing`.
+   */
   #isWaitingForPoll = false
 
   constructor(settings: Settings, bus: Bus, clock: Clock) {
@@ -111,8 +117,8 @@ export class Engine {
   }
 
   /**
-   * Reports that a message was refused for overload. The next turn then waits until the flood has been read from the
-   * socket, because workers' messages are stuck behind it.
+   * Reports that a message was refused because the Heart is overloaded. The next turn then waits until the backlog of
+   * messages has been read from the socket, because workers' messages are stuck behind that backlog.
    */
   noteFlood(): void {
     this.#isFlooded = true
@@ -123,12 +129,12 @@ export class Engine {
     this.#alarm.start()
   }
 
-  /** Scans for due work as soon as possible, if the engine is ticking. */
+  /** Scans for due work as soon as possible. Does nothing before `startTicking` or after `stop`. */
   wake(): void {
     if (this.#alarm.isRunning) this.#requestScan()
   }
 
-  /** For an engine that is not ticking: does all the work that is due now, except housekeeping. */
+  /** Does all the work that is due now, except housekeeping. The test kit calls this instead of scanning on a timer. */
   async catchUp(): Promise<void> {
     do {
       this.#requestScan()

@@ -13,7 +13,10 @@ export class Housekeeping {
     this.#presence = presence
   }
 
-  /** Does one turn's share. Returns whether more is left to prune, in which case it also asks for another turn. */
+  /**
+   * Reports that this Heart is alive, and prunes one batch of old records, if it is time to.
+   * Returns whether more records are left to prune, and in that case asks the engine for another scan at once.
+   */
   *run(turn: Turn): Operation<boolean> {
     yield* this.#presence.report(turn)
     if (Math.abs(turn.now - this.#prunedAt) < SCAN_EVERY) return false

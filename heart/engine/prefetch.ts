@@ -6,7 +6,7 @@ import type { Turn } from '../transaction/turn.ts'
 
 /**
  * Collects the ids of the records that a turn's requests will read, and loads them with one query per table.
- * This is only for speed: a rule loads any record that was left out by itself.
+ * This is only for speed: a record that is left out is loaded when a rule asks for it.
  */
 export class Prefetch {
   readonly receipts: string[] = []

@@ -27,8 +27,8 @@ export class Presence {
   #reportedAt = Number.NEGATIVE_INFINITY
   #tally: Tally | undefined
   /**
-   * The counts being written by a turn that has not committed yet.
-   * They are kept apart from `#tally`, because a concurrent turn may add to that in the meantime.
+   * The activity counts that a turn is writing to the store, until that turn commits.
+   * They are moved out of `#tally`, because a concurrent turn may add new counts to `#tally` in the meantime.
    */
   #reporting: Tally | undefined
 

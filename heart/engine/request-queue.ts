@@ -6,7 +6,10 @@ const REQUESTS_PER_TURN = 1000
 export interface Queued extends Task {
   /** How many requests the task holds, if it is a batch. */
   requests?: number
-  /** The task may go in a concurrent turn. That is safe for a batch, because a lane has only one batch in flight. */
+  /**
+   * The task may go in a concurrent turn, and so commit before earlier tasks. That is safe for a batch: order only
+   * matters within a lane, and a lane has only one batch in flight.
+   */
   independent?: boolean
 }
 

@@ -32,8 +32,8 @@ export class StoreHealth {
   }
 
   /**
-   * Ends an outage, given the `failure` that was current when the committed turn began.
-   * If something else has failed since then, this commit does not show that the store works again.
+   * Called after a commit, to mark the store as working again. `failureAtStart` is `failure` as it was when the turn
+   * began. If another failure has come since then, the commit does not show that the store works, and nothing changes.
    */
   noteCommit(failureAtStart: HeartError | undefined): void {
     if (!failureAtStart || failureAtStart !== this.#failure) return

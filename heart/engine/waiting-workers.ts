@@ -11,7 +11,7 @@ interface Poll {
   request: Checked<'work.lease'>
   /** No turn has searched for runs for this poll yet. */
   isNew: boolean
-  /** The poll has timed out or been replaced. It is answered after the next search, even with no runs. */
+  /** The poll has timed out, or its worker has sent a newer one. The next search answers it, even with no runs. */
   isWaitOver: boolean
   /** A turn is searching for runs for this poll, so only that turn may answer it. */
   isInTurn: boolean
@@ -49,8 +49,8 @@ export class WaitingWorkers {
   add(request: Checked<'work.lease'>): Promise<Granted> {
     return new Promise((resolve, reject) => {
       const previous = this.#latest.get(request.worker)
-      // This is a duplicate or a delayed poll, whose reply nobody awaits. Runs leased to it would be stuck until they
-      // expire.
+      // This is a duplicate or a delayed poll, whose reply nobody awaits. Give it no runs: they would be stuck until
+      // their leases expired.
       if (previous && previous.request.poll >= request.poll) return resolve(NOTHING)
       if (this.#waiting.size >= MAX_POLLS) throw new HeartError('HEART_UNAVAILABLE', 'too many workers are waiting')
       if (previous) this.#end(previous)

@@ -16,8 +16,9 @@ export function* cancel(turn: Turn, actor: Actor, id: string): Operation<Answer<
     if (origin) turn.logEvents(origin, dropped(origin))
     return { outcome: 'absent' }
   }
-  // Publishing an id again normally continues its workflow, with the budget already spent. A cancel from outside any
-  // run ends that link. A run's cancel does not, or the run could cancel and publish again to escape its budget.
+  // A heartbeat with a budget has its id linked to its workflow, so that publishing the id again does not reset the
+  // spending. A cancel from outside any run removes that link. A run's cancel keeps it, or the run could cancel and
+  // publish again to escape its budget.
   if (!run) yield* releaseBudget(turn, id)
   return {
     outcome: remove(turn, id, { ...existing, runs: existing.runs.filter((open) => open.id !== run?.id) }, actor.by),

@@ -13,8 +13,8 @@ export interface CurrentHeartbeat {
   stored: StoredHeartbeat | undefined
   runs: StoredRun[]
   /**
-   * The stored heartbeat.
-   * A one-shot's record is removed when it fires, so it is then rebuilt from its unfinished run.
+   * The heartbeat that a request acts on: `stored`, if there is one. A one-shot's record is deleted when it fires, but
+   * it can be paused or replaced until its run ends. For that time, this is rebuilt from the copy in the run.
    */
   current: StoredHeartbeat | undefined
 }
@@ -29,22 +29,24 @@ export function* lockCurrentHeartbeat(turn: Turn, actor: Actor, id: string): Ope
 
 /**
  * A one-shot heartbeat is deleted when it fires, but can still be paused or replaced until its run ends. For that, this
- * rebuilds the heartbeat from the copy in its run. A recurrence is never rebuilt: it is only missing if it was
- * cancelled.
+ * function rebuilds the heartbeat from the copy in its run. A recurrence is never rebuilt: firing does not delete its
+ * record, so a missing one was removed on purpose.
  */
 export function oneShotOf(run: StoredRun | undefined): StoredHeartbeat | undefined {
   return run && !run.origin?.plan.recurrence ? originOf(run) : undefined
 }
 
 /**
- * Whether a run's request for this id is ignored. That is so if the run's workflow was cancelled, or if someone else
- * has cancelled or re-timed the run's own heartbeat since it fired: the run must not undo that change.
+ * Whether to ignore a run's request for the heartbeat `id`. It is ignored if the run is dismissed, or if `id` is the
+ * run's own heartbeat and someone else has cancelled or re-timed it since the fire: the run must not undo that change.
  */
 export function isDropped({ run, dismissed }: Actor, id: string): boolean {
   return Boolean(dismissed || (run?.superseded && run.heartbeatId === id))
 }
 
-/** The event that records a request which `isDropped`. */
+/**
+ * The event to log when a request for this heartbeat is ignored, because it came from a superseded or dismissed run.
+ */
 export function dropped(heartbeat: StoredHeartbeat): EventBody {
   return { type: 'HeartbeatSkipped', scheduledFor: iso(heartbeat.nextFor), count: 1, reason: 'superseded' }
 }

@@ -13,7 +13,10 @@ import { retryDelay } from '../timing/retry-delay.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
 
-/** A fire that is waiting for `admit`. Its heartbeat's `heldUntil` keeps any Heart from firing it again meanwhile. */
+/**
+ * A fire that is waiting for `admit`. Its heartbeat is postponed meanwhile (`heldUntil`), so that no Heart fires it a
+ * second time.
+ */
 export interface PendingFire {
   heartbeatId: string
   nextFor: number
@@ -23,7 +26,9 @@ export interface PendingFire {
 
 const OVERTAKEN = 'Not tried again, since the next occurrence came due. Its last error: '
 
-/** Fires up to `limit` due heartbeats that no other Heart is firing. Returns those that wait for `admit`. */
+/**
+ * Fires up to `limit` due heartbeats that no other Heart is firing. Returns the fires that have to wait for `admit`.
+ */
 export function* fireDue(turn: Turn, limit: number): Operation<PendingFire[]> {
   const { records, now } = turn
   const due = yield* records.find('heartbeats', { order: { column: 'wakeAt', to: now }, limit, lock: 'skip' })

@@ -20,8 +20,8 @@ function* requireHeartbeat(
 }
 
 /**
- * Pauses a heartbeat. Its unfinished runs are marked too, because a one-shot that has fired has no record to pause.
- * If such a run publishes the id again, the new heartbeat starts out paused.
+ * Pauses a heartbeat, and marks its unfinished runs as `paused`. A one-shot's record is deleted when it fires, so only
+ * that mark remembers the pause: if the run publishes the id again, the new heartbeat starts out paused.
  */
 export function* pauseHeartbeat(turn: Turn, actor: Actor, id: string): Operation<Answer<'admin.pause'>> {
   const { stored, runs, current } = yield* requireHeartbeat(turn, actor, id)
@@ -44,8 +44,8 @@ export function* resumeHeartbeat(turn: Turn, actor: Actor, id: string): Operatio
   if (current.state !== 'paused') return { outcome: 'unchanged', heartbeat: heartbeatView(current) }
   const nextFor = occurrenceAfter(current, turn.now)
   current.state = 'active'
-  // `spread` may have delayed an occurrence from before the pause until after the pause began. Record that one as
-  // skipped.
+  // An occurrence from before the pause may not have fired, because `spread` delayed it into the pause. The pause did
+  // not log it as skipped, since it was not due yet, so log it now.
   skipOverdue(turn, current, current.pausedAt ?? Number.NEGATIVE_INFINITY)
   Object.assign(current, { nextFor, failures: undefined, pausedAt: undefined })
   for (const run of runs) saveRun(turn, Object.assign(run, { paused: undefined }))

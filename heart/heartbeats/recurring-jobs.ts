@@ -71,8 +71,8 @@ function* withdraw(
 }
 
 /**
- * Creates or updates the heartbeat of a recurring job. `inherited` is the heartbeat of the app that had the job before.
- * Its next due time is kept, so that no occurrence fires twice.
+ * Creates or updates the heartbeat of a recurring job. If the job has moved here from another app, `inherited` is that
+ * app's heartbeat. The new heartbeat continues from its next due time, so that no occurrence fires twice.
  */
 function* write(
   turn: Turn,

@@ -28,8 +28,8 @@ export function* schedule(turn: Turn, actor: Actor, request: ScheduleRequest): O
 }
 
 /**
- * Publishes a run's own heartbeat again, for a new time. It starts from the stored heartbeat if the same user still has
- * one under this id, and otherwise from the copy that the run took when it fired.
+ * Publishes a run's own heartbeat again, for a new time. The job and plan come from the stored heartbeat, if the same
+ * user still has one under this id. Otherwise, as after a one-shot's fire, they come from the copy kept in the run.
  */
 export function* reschedule(turn: Turn, actor: Actor, request: Checked<'work.reschedule'>): Operation<Scheduled> {
   yield* requireOrchestrator(turn, actor, 'reschedule itself')
@@ -69,7 +69,8 @@ export function* publish(
   const { userId, by, at } = actor
   const { stored, runs, current } = yield* lockCurrentHeartbeat(turn, actor, id)
   const workflowId = actor.run?.workflowId ?? (yield* workflowFor(turn, id, userId, stored))
-  // A request from the outbox can arrive after its run has ended. That run is not in `runs`, so use the actor's copy.
+  // A fired one-shot has no record, so `current` is rebuilt from its unfinished run. But a request from the outbox can
+  // arrive after its run has ended. In that case, rebuild the heartbeat from the run that made the request.
   const own = actor.run?.heartbeatId === id ? actor.run : undefined
   const previous = current ?? (own && (source === 'reschedule' ? originOf(own) : oneShotOf(own)))
   const intent = { id, job, plan, scope, declaredBy, source, userId, workflowId, at }
@@ -94,8 +95,9 @@ export function* publish(
 }
 
 /**
- * The workflow for a heartbeat published from outside a run. If the same user published the id before, it is the
- * workflow that holds the id's budget, or else the stored heartbeat's. Otherwise it is a new one.
+ * The workflow for a heartbeat published from outside a run. If the same user published the id before, that workflow
+ * continues, so that its spending is not reset. It is found in the `budget` note, which outlives a fired one-shot, or
+ * else in the stored heartbeat. Otherwise a new workflow starts.
  */
 function* workflowFor(turn: Turn, id: string, userId: string, stored: StoredHeartbeat | undefined): Operation<string> {
   const root = yield* lockNote(turn.records, 'budget', id)

@@ -13,7 +13,7 @@ import type { Turn } from '../transaction/turn.ts'
 /** An event as it is published. `log` is the log's id, so that an observer never mixes up the `seq` of two logs. */
 export type LoggedEvent = Wire<typeof heartbeatEvent> & { log?: string | undefined }
 
-/** The log is read in small pages, because one row can hold two inputs of the maximum size. */
+/** The log is read in small pages, because a row can be large: a replaced heartbeat's holds the old and new input. */
 const ROWS_AT_ONCE = 100
 
 export function findEntries(turn: Turn, search: Omit<Query, 'table'>): Operation<Row[]> {
@@ -97,8 +97,8 @@ export function eventsOf(row: Row): LoggedEvent[] {
 }
 
 /**
- * The leading events that fit in a reply.
- * If even the first is too large, its inputs are left out so that readers advance.
+ * The leading events that fit in a reply of `room` bytes.
+ * If even the first event is too large, it is returned without its `input` fields, so that readers can get past it.
  */
 export function fittingEvents<Event extends object>(events: Event[], room: number): Event[] {
   const page = takeWhileFits(events, room)

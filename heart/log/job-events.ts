@@ -29,7 +29,10 @@ export function jobEventMessages({ jobEvents, now, replyRoom }: Turn): Broadcast
   }))
 }
 
-/** An upper bound on an event's size in bytes. It avoids serialising the event, which is usually never sent. */
+/**
+ * An upper bound on an event's size in bytes. Most job events have no subscriber and are never serialised, so the size
+ * is estimated rather than measured.
+ */
 function sizeOf({ event, run }: JobEventEntry): number {
   let characters = EVENT_BYTES + run.job.length * 2 + run.userId.length + run.id.length
   for (const key in run.scope) characters += key.length + String(run.scope[key]).length

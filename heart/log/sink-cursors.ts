@@ -6,8 +6,8 @@ import type { Turn } from '../transaction/turn.ts'
 import { eventsOf, findEntries, readLogHead } from './event-log.ts'
 
 /**
- * Claims or renews a durable sink's name for a holder, and saves the sink's cursor.
- * A name has one holder at a time.
+ * Claims or renews a reader's right to deliver events to the sink called `name`, and saves the sink's log position.
+ * Only one reader, the `holder`, has that right at a time, even if several processes run the same sink.
  */
 export function* holdCursor(turn: Turn, request: Checked<'log.cursor'>): Operation<Answer<'log.cursor'>> {
   const { name, holder, release } = request

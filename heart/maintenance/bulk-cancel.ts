@@ -67,8 +67,8 @@ function* clear(turn: Turn, { by }: Actor, match: { column: string; values: stri
 }
 
 /**
- * The ids of the pending and running runs that match.
- * Finished runs may be far more, so the scan is paged and uncached.
+ * The ids of the pending and running runs that match. The search also returns finished runs, which may be far more
+ * numerous, so it reads raw rows a page at a time and caches none.
  */
 function* unfinishedRuns({ records }: Turn, match: { column: string; values: string[] }): Operation<string[]> {
   const ids: string[] = []

@@ -49,7 +49,7 @@ const lineOf = <Kind extends string, Record extends z.ZodType>(
     record,
   })
 
-/** A file may have been edited, so its records are held to the same limits as requests. */
+/** A line of an export. The file may have been edited, so its records are held to the same limits as requests. */
 const exported = z.discriminatedUnion('kind', [
   lineOf('heartbeat', storedHeartbeat.extend({ ...owned, plan })),
   lineOf(
@@ -77,8 +77,8 @@ const exported = z.discriminatedUnion('kind', [
 ])
 
 /**
- * Imports one line.
- * Its digest is stored, so importing a file twice adds nothing, even if its one-shots have fired since.
+ * Imports one line of a file, and stores a digest of the line. Importing the file again therefore adds nothing, not
+ * even the one-shots that have fired and been deleted since.
  */
 export function* importLine(turn: Turn, { line }: Checked<'admin.import'>): Operation<Answer<'admin.import'>> {
   const { requestId: _requestId, ...fields } = line
@@ -123,8 +123,8 @@ function* restoreHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): Operation<bo
 }
 
 /**
- * A lease is not valid in another store.
- * So a running run becomes pending, and its interrupted attempt is not counted.
+ * Stores an exported run. Its lease is not valid in this store, so a run that was running becomes pending, and the
+ * interrupted attempt is not counted.
  */
 function restoreRun(turn: Turn, run: StoredRun): void {
   const handedBack = run.state === 'running' && { state: 'pending' as const, attempts: Math.max(0, run.attempts - 1) }

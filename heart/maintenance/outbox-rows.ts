@@ -13,7 +13,10 @@ import type { Turn } from '../transaction/turn.ts'
 type Relay = Checked<'admin.relay'> & { runId?: string }
 type Relayed = Answer<'admin.relay'>
 
-/** How long the Heart remembers having applied a row. The row is sent again if its relay dies before removing it. */
+/**
+ * How long the Heart remembers having applied an outbox row, so as not to apply it twice.
+ * A row arrives twice if the relay dies after sending it, and before deleting it from the outbox.
+ */
 export const OUTBOX_RECEIPT_KEPT = 30 * DAY
 
 export function rowReceiptId({ rowId, runId }: Relay): string {
@@ -54,8 +57,8 @@ function* applyRow(turn: Turn, row: Relay, admitAnswer: AdmitAnswer | undefined)
 }
 
 /**
- * The actor that wrote a row. No lease is required, because the row has already committed. If the writing run's
- * workflow or user was cleared after the run was created, the actor is dismissed, even if the run had ended by then.
+ * The actor that wrote an outbox row. A run needs no lease here, because the row has already committed. The actor is
+ * dismissed if `cancelWorkflow` or `removeUser` covered the run after it was created, even if it had ended by then.
  */
 function* writerOf(turn: Turn, { runId, writtenAt }: Relay, userId: string | undefined): Operation<Actor> {
   const at = Math.min(Date.parse(writtenAt), turn.now)

@@ -41,7 +41,8 @@ function* pruneRuns(turn: Turn): Operation<number> {
   )
   for (const run of runs) {
     const parent = run.parentId === undefined ? undefined : yield* records.read('runs', run.parentId)
-    // Keep a child while its parent may run again. The retried parent would otherwise enqueue the child a second time.
+    // Keep a run while the run that enqueued it is unfinished or failed, which is when `keptSince` is unset. If that
+    // parent executes again, its `enqueue` must find this child, or it would create the child a second time.
     if (parent && parent.keptSince === undefined) {
       saveRun(turn, Object.assign(run, { keptSince: now + MINUTE }))
       continue

@@ -9,15 +9,15 @@ import type { Turn } from '../transaction/turn.ts'
 
 const PAGE_SIZE = 200
 
-/** A heartbeat's history, read backwards along the log's index by heartbeat. */
+/** One page of a heartbeat's history: its latest events before the `seq` in `request.before`, oldest first. */
 export function* explain(turn: Turn, request: Checked<'admin.explain'>): Operation<Answer<'admin.explain'>> {
   const { id, since, before = Number.MAX_SAFE_INTEGER } = request
   const limit = Math.min(request.limit ?? PAGE_SIZE, PAGE_SIZE)
   const stored = yield* turn.records.read('heartbeats', id)
   const heartbeat = stored && heartbeatView(stored)
   const match = { column: 'heartbeatId', values: [id] }
-  // A row holds several events, and its id is the `seq` of the last. So a row at or past `before` may hold earlier
-  // events.
+  // A row of the log holds several events, and the row's id is the `seq` of the last. So the first row whose id is
+  // `before` or higher may still hold events from earlier than `before`.
   const straddling = request.before
     ? yield* findEntries(turn, { match, order: { column: 'id', from: before }, limit: 1 })
     : []
@@ -43,8 +43,8 @@ export function* explain(turn: Turn, request: Checked<'admin.explain'>): Operati
 }
 
 /**
- * Adds the run's outcome to a `HeartbeatFired` event. A run that retention removed must have completed, unless a note
- * says that it was cancelled: failed runs are never removed.
+ * Adds the run's outcome to a `HeartbeatFired` event. If retention has removed the run, the run must have completed,
+ * because retention never removes a failed run, and leaves a `cancelled` note in place of a cancelled one.
  */
 function* withEnding({ records }: Turn, event: LoggedEvent): Operation<Wire<typeof historyEntry>> {
   if (event.type !== 'HeartbeatFired') return event

@@ -15,7 +15,7 @@ const SCAN_LIMIT = 500
 const ROWS_AT_ONCE = 100
 
 export interface Listing {
-  /** Columns and the values that they must hold. The first that has a value picks the index. */
+  /** Columns and the values that they must hold. The store searches by the first filter whose value is defined. */
   filters: [column: string, value: string | undefined][]
   idPrefix?: string | undefined
   /** Lists by id rather than in the order of creation. */

@@ -31,8 +31,8 @@ const layouts = Object.fromEntries(
 ) as Record<RecordTable, Layout>
 
 /**
- * Encodes a record.
- * `before` is its stored row, if it has one. A run's `data` never changes, so it is reused from there.
+ * Encodes a record as a row. `before` is the record's stored row, if it has one.
+ * A run's `data` column never changes, so it is copied from `before` instead of being serialised again.
  */
 export function toRow(table: RecordTable, record: Fields, before?: Row): Row {
   const { columns, progress, elsewhere, blankRow } = layouts[table]
@@ -50,7 +50,10 @@ function jsonOf(record: Fields, fields: string[], except?: Set<string>): string 
   return JSON.stringify(picked)
 }
 
-/** Decodes a row. It never throws, because one damaged record must not stop the others: see `salvage`. */
+/**
+ * Decodes a row. It never throws, because one damaged record must not stop the others.
+ * A damaged heartbeat, run or workflow gets placeholder fields from `salvage`. Any other damaged row gives `undefined`.
+ */
 export function fromRow<Table extends RecordTable>(table: Table, row: Row): Stored<Table> | undefined {
   const data = parsed(row.data)
   const progress = parsed(row.progress)

@@ -29,14 +29,15 @@ const owned = z.object({
 })
 
 /**
- * The part of a heartbeat that is copied to each run.
- * With it, a run can reschedule a one-shot whose record is gone.
+ * The part of a heartbeat that is copied to each of its runs.
+ * A one-shot's record is deleted when it fires, so its run needs this copy in order to `reschedule` it.
  */
 const origin = z.object({
   plan: z.custom<Plan>(isObject),
   /**
-   * The last `runAt` that was published. `reschedule` does not change it. So when startup code publishes the same
-   * recurrence again, that is recognised as unchanged, and the rescheduled time is kept.
+   * The `runAt` with which the heartbeat was last published, not counting a run's `reschedule`. When startup code
+   * publishes the same recurrence again, its `runAt` is compared with this. If they match, the heartbeat keeps its next
+   * due time, even one that a run has rescheduled.
    */
   anchor: time.optional(),
   fires: z.number().optional(),
@@ -77,8 +78,8 @@ export const runProgress = z.object({
   attempts: z.int(),
   error: runError.optional(),
   /**
-   * `unconfirmed` is set when a run that has lost a lease is leased again, and cleared when the worker reports that it
-   * is starting the run. Losing an unconfirmed lease does not count against the run.
+   * A run that has lost a lease before gets its next one as `unconfirmed`, until the worker reports that it is starting
+   * the run. Losing an unconfirmed lease is not added to `losses`, since the run cannot have crashed the worker.
    */
   lease: z
     .object({
@@ -151,8 +152,8 @@ export const storedWorkflow = z.object({
   budget: budgetLeft.optional(),
   spent: z.object({ runs: z.number(), cost: z.number() }),
   /**
-   * The id of the heartbeat that set the budget.
-   * Publishing it again continues this workflow, so retention keeps the workflow.
+   * The id of the heartbeat that set the budget. Publishing that id again continues this workflow and its spending, so
+   * retention never removes a workflow that has a `rootId`.
    */
   rootId: z.string().optional(),
   keptSince: time.optional(),

@@ -29,12 +29,13 @@ export interface Rule<Request, Result> {
   apply(turn: Turn, request: Request, admitAnswer: AdmitAnswer | undefined): Operation<Result>
   /** Lists the records that `apply` will read, so that the turn can load them in bulk. */
   prefetch?(request: Request, prefetch: Prefetch): void
-  /** The rule's transaction runs while no other Heart writes. */
+  /** The rule's turn runs while no other turn writes, in this Heart or any other. */
   exclusive?: boolean
 }
 
 /**
- * Makes a rule that first works out who the requester is, and that logs a refusal under the id from `heartbeatIdOf`.
+ * Makes a rule that works out the request's actor, and passes it to `apply`. A refusal for lack of authority, quota or
+ * budget is logged as an event of the heartbeat that `heartbeatIdOf` names.
  */
 function withAuthority<Request extends Requester, Result>(
   verb: string,

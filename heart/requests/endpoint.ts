@@ -13,11 +13,11 @@ import { batchWork, type RequestKey, singleWork } from './receipts.ts'
 import { accepted, granted, refused } from './replies.ts'
 
 /**
- * The most characters of unanswered messages.
+ * The most characters that unanswered messages may hold in total. Past this, new messages are refused as overload.
  * The limit is per role, so that a flood from one role cannot starve another.
  */
 const MAX_LOAD = 16 * 1024 * 1024
-/** What each message adds to the load besides its text, so that a flood of tiny messages also reaches the limit. */
+/** Each message counts this much towards `MAX_LOAD` besides its text, so that tiny messages also reach the limit. */
 const MESSAGE_LOAD = 1024
 
 /**
@@ -30,8 +30,8 @@ export class Endpoint {
   readonly #load = new Map<string, number>()
   readonly #answering = new Set<Promise<string>>()
   /**
-   * The replies to unbatched requests that are in progress.
-   * A retry shares the reply, so that `admit` is not called twice.
+   * The pending replies to commands that were sent outside a batch. If such a command is resent before it is answered,
+   * the copy waits for the same reply, so that `admit` is not called twice.
    */
   readonly #underWay = new Map<string, Promise<string>>()
 

@@ -73,8 +73,8 @@ export function singleWork(
 }
 
 /**
- * Applies a batch's requests in order. It stops once the reply is half full, so that the last reply always fits.
- * The sender puts the remaining requests in its next batch.
+ * Applies a batch's requests in order, until their replies fill half of a message. The other half is spare, because a
+ * reply's size is only known after its request is applied. The sender puts the remaining requests in its next batch.
  */
 export function batchWork(items: (Command | HeartError)[], requestKey: RequestKey | undefined): Work<string> {
   const commands = items.filter((item): item is Command => !(item instanceof HeartError))

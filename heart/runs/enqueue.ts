@@ -17,8 +17,8 @@ export function namedRunId({ id, job, idempotencyKey }: Checked<'admin.enqueue'>
 }
 
 /**
- * Creates a run, if the door admits it. `keep` is for requests from the outbox, whose sender cannot be told of a
- * refusal: a refused run is then stored as failed, where otherwise the refusal is thrown.
+ * Creates a run, if the door admits it. A refusal is normally thrown. With `keep`, the refused run is stored as failed
+ * instead: that is for requests from the outbox, whose sender is no longer there to be told.
  */
 export function* enqueue(
   turn: Turn,

@@ -5,16 +5,16 @@ import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /**
- * A run fails when it has lost this many leases.
- * It executes alone on the last one, so that a crash harms no other run.
+ * A run fails when it has lost this many leases, because it may be what crashes its workers.
+ * On its last lease, the worker executes it with no other run, so that another crash harms only this run.
  */
 export const MAX_LOST_LEASES = 5
 
 /**
- * Takes back expired leases, and cancels runs that are too late to start.
+ * Takes back expired leases, and cancels runs that no worker took within their `maxLateness`.
  *
- * `reachableSince` is the end of the Heart's last outage. Workers could not renew during it, so no lease expires until
- * a whole lease length after that.
+ * `reachableSince` is when the Heart's last outage ended. Workers could not renew their leases during the outage, so no
+ * lease expires until a whole lease length after that time.
  */
 export function* expireRuns(turn: Turn, reachableSince: number): Operation {
   const runs = yield* turn.records.find('runs', {

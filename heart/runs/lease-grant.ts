@@ -48,15 +48,17 @@ export function* lease(turn: Turn, poll: Poll): Operation<Granted> {
 function* leaseRuns(turn: Turn, grant: Grant, runs: StoredRun[]): Operation {
   const workflowIds = runs.map(({ workflowId }) => workflowId)
   yield* together(turn.records.readAll('workflows', workflowIds), loadConversationLocks(turn, runs))
-  /** Conversations whose earliest run could not start. Their other runs wait for the next poll, to keep their order. */
+  /** Conversations whose earliest run could not start. Their later runs are skipped here, so that none overtakes it. */
   const undecided = new Set<string | undefined>()
   for (const run of runs) {
     if (grant.room <= 0) return
-    // A run that is no longer ready was already handled in this loop, as the run ahead of another.
+    // Skip a run that is no longer ready: this loop has already handled it, as the `ahead` of a later run in the same
+    // conversation.
     if (run.readyAt === undefined || undecided.has(run.conversationId)) continue
     const ahead = run.conversationId === undefined ? undefined : yield* runAheadOf(turn, grant.worker, run)
     if (ahead && !(yield* tryToLease(turn, grant, ahead))) undecided.add(run.conversationId)
-    // If the run is not leased, the poll has room for one that the search did not return. So ask for another turn.
+    // If this run is not leased, the worker has a slot left, which a run beyond the search's limit could fill. So ask
+    // for another scan at once.
     if (undecided.has(run.conversationId) || !(yield* tryToLease(turn, grant, run))) turn.wakeBy(turn.now)
   }
 }
@@ -131,8 +133,8 @@ function whyUndeliverable(run: StoredRun, size: number, room: number): StoredRun
 }
 
 /**
- * Requeues the runs leased to polls whose replies never reached the worker.
- * That costs them no attempt or lost lease.
+ * Requeues the runs that were leased in replies which never reached the worker: the replies to its polls after `heard`
+ * and before this one. Such a run is charged neither an attempt nor a lost lease.
  */
 export function* requeueUndelivered(turn: Turn, { worker, poll, heard = poll }: Checked<'work.lease'>): Operation {
   if (heard >= poll - 1) return

@@ -14,8 +14,9 @@ function newRuns({ records, now }: Turn): StoredRun[] {
 }
 
 /**
- * The worker's jobs that have ready runs, ordered by how long their oldest run has waited.
- * The value is false for a job whose only ready runs are unwritten ones from this turn.
+ * The names of the worker's jobs that have ready runs, with the job whose run has waited longest first. Each name maps
+ * to whether the store has ready runs of that job: false means that this turn created them all, and has not written
+ * them.
  */
 export function* jobsWithRuns(turn: Turn, { jobs }: StoredWorker): Operation<Map<string, boolean>> {
   const firstOfEach = {
@@ -35,7 +36,7 @@ export function* jobsWithRuns(turn: Turn, { jobs }: StoredWorker): Operation<Map
   return names
 }
 
-/** The gate of a job with a `concurrency` limit. The job's running runs carry it, so that an index can count them. */
+/** The `gate` value for the running runs of a job with a `concurrency` limit, by which an index can count them. */
 export function gateOf(job: StoredJob | undefined): string | undefined {
   return job?.concurrency === undefined ? undefined : `job:${job.id}`
 }
@@ -63,15 +64,16 @@ export function* readyRuns(
   const match = { column: 'job', values: [job] }
   const search = { match, order: { column: 'readyAt', to: turn.now }, limit, lock: 'skip', writtenOnly: true } as const
   const fresh = newRuns(turn).filter((run) => run.job === job)
-  // Search the store also when no unwritten run is left: a query since `jobsWithRuns` may have flushed them to the
-  // store.
+  // `hasStored` may be out of date: any search of runs since it was computed may have written this turn's new runs to
+  // the store. So also search the store if no unwritten run is left.
   const stored = hasStored || !fresh.length ? yield* turn.records.find('runs', search) : []
   return [...stored, ...fresh].sort((a, b) => a.dueAt - b.dueAt).slice(0, limit)
 }
 
 /**
  * An older run of the same conversation that this worker can start, and that must go before `run`.
- * The poll's search misses such a run if it left its gate after the search, or is queued behind other runs of its job.
+ * The poll's search for ready runs misses such a run if it was still waiting for the conversation lock at the time, or
+ * if it is queued behind other runs of its job.
  */
 export function* runAheadOf(turn: Turn, worker: StoredWorker, run: StoredRun): Operation<StoredRun | undefined> {
   for (const other of (yield* otherCalledRuns(turn, run)).sort((a, b) => positionOf(a) - positionOf(b))) {

@@ -23,8 +23,8 @@ export function* retry(
   const workflow = yield* turn.records.lock('workflows', run.workflowId)
   yield* passDoor(turn, run, workflow, admitAnswer)
   if (run.refused) countRun(turn, workflow)
-  // A cancel only marks unfinished runs. If the recurrence was cancelled while this run was failed, mark the run now,
-  // so that it cannot schedule the recurrence again.
+  // Cancelling a heartbeat marks only its unfinished runs as superseded, so a failed run is missed. If this run's
+  // recurrence has been cancelled, mark the run now, so that it cannot schedule the recurrence again.
   if (run.origin?.plan.recurrence && !(yield* turn.records.lock('heartbeats', run.heartbeatId ?? '')))
     run.superseded = true
   const fresh = { losses: undefined, refused: undefined, endedAt: undefined, deadline: undefined, paused: undefined }

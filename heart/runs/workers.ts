@@ -9,8 +9,8 @@ import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /**
- * How long a silent worker's record is kept.
- * A worker that finds its record gone declares its jobs again, which could overwrite a newer deploy's.
+ * How long a silent worker's record is kept. The time is generous, because a worker that finds its record gone declares
+ * its jobs again, and could thereby overwrite the definitions from a newer deploy.
  */
 const REMEMBERED_FOR = DAY
 

@@ -14,7 +14,8 @@ function gateOf(conversationId: string, job: string): string {
 }
 
 /**
- * Loads and row-locks the notes of these runs' conversations in one query, which makes deadlocks between turns rare.
+ * Loads the notes that hold the state of these runs' conversation locks, and locks those rows in the store.
+ * Locking them in one query, rather than one by one, makes deadlocks between turns rare.
  */
 export function loadConversationLocks({ records }: Turn, runs: StoredRun[]): Operation {
   const ids: string[] = []
@@ -24,8 +25,8 @@ export function loadConversationLocks({ records }: Turn, runs: StoredRun[]): Ope
 }
 
 /**
- * The other called runs of this run's conversation, if its lock is free.
- * Runs that another turn has locked are skipped.
+ * The other runs of this run's conversation that were waiting for its lock, and have been "called" back to the ready
+ * queue. Returns none while a run holds the conversation lock. Skips runs whose rows another turn has locked.
  */
 export function* otherCalledRuns({ records }: Turn, { id, conversationId = '' }: StoredRun): Operation<StoredRun[]> {
   const { holder, called = [] } = (yield* lockNote(records, 'conversation', conversationId)) ?? {}
@@ -34,7 +35,10 @@ export function* otherCalledRuns({ records }: Turn, { id, conversationId = '' }:
   return yield* records.find('runs', { match: { column: 'id', values }, lock: 'skip', writtenOnly: true })
 }
 
-/** Gives a run its conversation's lock. If another run holds it, returns the gate at which this run has to wait. */
+/**
+ * Gives a run its conversation's lock. If another run holds the lock, returns instead the `gate` value that keeps this
+ * run out of the ready queue while it waits.
+ */
 export function* acquireConversationLock(
   turn: Turn,
   { id, job, conversationId }: StoredRun,
@@ -51,8 +55,9 @@ export function* acquireConversationLock(
 }
 
 /**
- * Releases the lock when a run stops executing or ends, and returns the runs to call from their gates. One run is
- * called for each job that has none called yet, so that a job without a worker does not block the other jobs.
+ * Releases the conversation lock when a run stops executing or ends. Returns the waiting runs to put back in the ready
+ * queue: the oldest of each job, unless one of that job was put back earlier and is still there. Each job gets one, so
+ * that a job without a worker does not block the conversation's other jobs.
  */
 export function* releaseConversationLock(turn: Turn, { id, conversationId }: StoredRun): Operation<StoredRun[]> {
   if (conversationId === undefined) return []

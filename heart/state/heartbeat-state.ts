@@ -18,7 +18,10 @@ export function saveHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): void {
   turn.records.put('heartbeats', heartbeat)
 }
 
-/** Rebuilds the heartbeat that fired a run, as it was at that fire. */
+/**
+ * Rebuilds the heartbeat that fired a run, as it was at that fire, from the copy in `run.origin`.
+ * A run needs this when the stored heartbeat is gone, as a one-shot's is once it has fired.
+ */
 export function originOf(run: StoredRun): StoredHeartbeat | undefined {
   const { heartbeatId: id, origin, job, userId, workflowId, scope, input, scheduledFor: nextFor } = run
   if (id === undefined || !origin) return undefined

@@ -47,7 +47,7 @@ export function runOf(turn: Turn, heartbeat: StoredHeartbeat, scheduledFor: numb
   }
 }
 
-/** Saves a run that the door refused as failed, so that it is not lost and `retryRun` can submit it later. */
+/** Saves a run in the state `failed` after the door refused it, so that `retryRun` can submit it later. */
 export function saveRefusedRun(turn: Turn, run: StoredRun, refusal: Refusal): void {
   const error = failureOf(refusal)
   saveRun(turn, Object.assign(run, { state: 'failed', refused: true, error, endedAt: turn.now, deadline: undefined }))

@@ -4,8 +4,9 @@ import { HeartError, messageOf, quote } from '../../events/contract/errors.ts'
 import { DAY, HOUR } from '../../events/contract/time.ts'
 
 /**
- * A cron pattern, evaluated in wall time with no zone. `Zone` does the conversion, because croner's own zone support
- * skips and repeats occurrences around daylight-saving changes.
+ * A cron pattern, evaluated in wall time: a local clock's reading, in ms as if it were UTC. `Zone` converts that to
+ * real instants, because the croner library's own zone support skips and repeats occurrences around daylight-saving
+ * changes.
  */
 export class CronPattern {
   readonly #cron: Cron

@@ -11,7 +11,10 @@ export interface Skip extends Span {
   reason: 'overlap' | 'missed' | 'late'
 }
 
-/** Every due occurrence before `next` is covered by either `skip` or `fire`. A one-shot has no `next`. */
+/**
+ * What a due heartbeat does now. `next` is the occurrence that it moves on to, which a one-shot does not have.
+ * Every due occurrence before `next` is counted in either `skip` or `fire`.
+ */
 export interface FireDecision {
   skip?: Skip
   fire?: { scheduledFor: number; missed: number }
@@ -75,7 +78,9 @@ export function endReason({ plan, nextFor, fires = 0 }: StoredHeartbeat): 'until
   return nextFor > untilOf(plan) ? 'until' : undefined
 }
 
-/** The first occurrence that is not yet due. A one-shot keeps its time. */
+/**
+ * A recurrence's first occurrence that is not yet due. For a one-shot, its only occurrence, even if that is overdue.
+ */
 export function occurrenceAfter({ plan, nextFor, offset = 0 }: StoredHeartbeat, now: number): number {
   const instant = now - offset
   if (!plan.recurrence || nextFor > instant) return nextFor

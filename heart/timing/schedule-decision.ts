@@ -46,7 +46,8 @@ export function decideSchedule(
     source !== 'reschedule' &&
     previous.anchor === anchor &&
     sameRecurrence(previous.plan.recurrence, plan.recurrence)
-  // If a run publishes its recurrence again with the same `runAt`, restarting from there would repeat past occurrences.
+  // An unchanged recurrence keeps its next due time if it is published from outside a run. It also does if a run
+  // publishes it with the same `runAt` (the `anchor`), because restarting from there would repeat past occurrences.
   const keepsTime = unchanged && (source === 'outside' || anchor !== undefined) && Boolean(plan.recurrence)
   const continues = unchanged || source === 'reschedule' || source === 'own-run'
 

@@ -61,8 +61,8 @@ class CronSeries implements Series {
   }
 
   /**
-   * Counts a whole day's occurrences at once, so that the cost of a long outage grows with its days, not its
-   * occurrences.
+   * The occurrences from `from` up to `to`. They are counted a whole day at a time, so that catching up after a long
+   * outage costs one step for each day, not one for each occurrence.
    */
   span(from: number, to: number): Span {
     const counted = this.#counted
@@ -74,8 +74,8 @@ class CronSeries implements Series {
       const midnight = startOfDay(next + offset) - offset
       const dayEnd = Math.min(midnight + DAY - 1, to)
       const end = (this.#zone.changeBetween(next, dayEnd) ?? dayEnd + 1) - 1
-      // A time skipped by daylight saving moves to the end of the gap, which may be midnight of a day that does not
-      // match.
+      // An occurrence in the hour that daylight saving skips is moved to the end of that hour, which may be midnight of
+      // the next day. So if `next` is at midnight, check that the pattern matches its day before counting that day.
       const dayMatches = next > midnight || this.#pattern.next(midnight + offset - 1) < midnight + offset + DAY
       const later = (dayMatches ? this.#pattern.timesOfDay : []).filter(
         (time) => midnight + time > next && midnight + time <= end,
@@ -92,9 +92,10 @@ class CronSeries implements Series {
   }
 
   /**
-   * When daylight saving repeats a wall time, its first pass is an occurrence. Its second pass is one too if the
-   * pattern covers every hour. So the search starts at the earliest wall time that could still be ahead of `after`, and
-   * stops at the first match whose first pass is ahead.
+   * Finds the first occurrence later than `after`. When clocks go back, a wall time happens twice. The first pass is an
+   * occurrence, and the second is one too only if the pattern covers every hour. So the search starts at the earliest
+   * wall time that could still happen after `after`, and stops at the first match whose first pass is later than
+   * `after`.
    */
   #findNext(after: number): number {
     let soonest = END_OF_TIME + DAY

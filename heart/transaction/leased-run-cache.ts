@@ -1,7 +1,9 @@
 import type { Row } from '../../store/store.ts'
 import type { StoredRun } from '../records/stored.ts'
 
-/** The cache is emptied at this size. Entries would otherwise pile up for runs that are settled at another Heart. */
+/**
+ * The cache is emptied at this size. Settling a run removes its entry, but runs settled at another Heart would stay.
+ */
 const MOST_CHARACTERS = 2_000_000
 
 /**
@@ -23,8 +25,8 @@ export class LeasedRunCache {
   }
 
   /**
-   * Removes a run from the cache and returns it.
-   * It cannot stay cached: the caller mutates it, and may then roll back.
+   * Removes a run from the cache, and returns it if `row` has not changed since the run was cached.
+   * The run cannot stay cached, because the caller mutates the object, and its turn may then roll back.
    */
   take(row: Row): StoredRun | undefined {
     const kept = this.#runs.get(row.id)

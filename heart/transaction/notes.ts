@@ -7,29 +7,29 @@ import type { UnitOfWork } from './unit-of-work.ts'
 export interface Notes {
   /** Under the key `head`: the log's id and its last `seq`. */
   log: { name: string; seq: number }
-  /** By durable sink: its position in the log, and which reader holds its name until when. */
+  /** By sink name: the sink's position in the log, and which reader has the sole right to deliver to it, until when. */
   cursor: { seq?: number; holder?: string; heldUntil?: number }
   /** By app: the newest version that has started, and its recurring jobs. */
   app: { version?: number; recurring: string[] }
   /** By job: the JSON Schema of its input. */
   schema: unknown
-  /** By heartbeat id: the budgeted workflow that publishing this id continues. */
+  /** By the id of a heartbeat that set a budget: its workflow. Publishing the id again continues that workflow. */
   budget: { workflowId: string; userId: string }
   /**
-   * By conversation: the run that holds its lock, the runs called from their gates, and the jobs that have waiting
-   * runs.
+   * By conversation: the run that holds its lock (`holder`), the runs that waited for the lock and are back in the
+   * ready queue (`called`), and the jobs that may have runs still waiting (`jobs`).
    */
   conversation: { holder?: string; called?: string[]; jobs: string[] }
   /** By user: a row to lock while that user's heartbeats are counted. The value is not used. */
   quota: number
   /**
-   * By `workflowId:<id>` or `userId:<id>`: when the workflow or user was cleared, and the position of its last run at
-   * that time. Outbox rows that arrive later from those runs are dropped.
+   * By `workflowId:<id>` or `userId:<id>`: when `cancelWorkflow` or `removeUser` ran, and the `position` of the newest
+   * run that it covered. If an outbox row written by one of the covered runs arrives later, its work is dropped.
    */
   cleared: { at: number; lastRun: number }
   /** By run id: why a heartbeat's run was cancelled. `explain` reads this after retention has removed the run. */
   cancelled: RunError
-  /** By the digest of a line that was imported. */
+  /** By the digest of a line of an import: marks the line as imported, so that importing it again adds nothing. */
   imported: true
   /** By Heart id: where the Heart runs, and when it last reported. */
   heart: { host: string; startedAt: number; seenAt: number }

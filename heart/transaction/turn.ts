@@ -44,7 +44,7 @@ export class Turn {
   readonly afterCommit: (() => void)[] = []
   /** When the engine must next scan: the earliest due time that this turn has seen or written. */
   wakeAt = Number.POSITIVE_INFINITY
-  /** The soonest time at which a run that this turn wrote, or made room for, can be leased. */
+  /** The soonest time at which a run can be leased because of this turn, which saved it or freed a slot for it. */
   readyAt = Number.POSITIVE_INFINITY
 
   constructor(transaction: Transaction, now: number, context: TurnContext) {

@@ -19,8 +19,8 @@ interface TableCache {
 
 export interface Search extends Omit<Query, 'table'> {
   /**
-   * Does not insert `unwritten` records before the search, which may therefore miss them.
-   * That saves an update if they change again in this transaction.
+   * A search normally first inserts the records that this transaction has created. With this option it does not, and so
+   * misses them. In return, a new record that changes again is written once, not inserted and then updated.
    */
   writtenOnly?: boolean
 }
@@ -104,7 +104,10 @@ export class UnitOfWork {
     for (const table of Object.keys(stored)) yield* this.#write(table as RecordTable)
   }
 
-  /** The earliest due time among the heartbeats and runs that this transaction has locked, which other scans skip. */
+  /**
+   * The earliest due time among the heartbeats and runs that this transaction has locked.
+   * Other turns' scans skip locked rows, so the engine uses this to decide whether to scan again.
+   */
   soonestDueOfLocked(): number {
     let soonest = Number.POSITIVE_INFINITY
     for (const table of ['heartbeats', 'runs'] as const) {

@@ -24,8 +24,8 @@ interface Traits<Input, GivenInput> {
   /** The most runs at once, across all workers. */
   concurrency?: number
   /**
-   * The handler, which may be async.
-   * Its result is ignored. The type is `void` so that the handler can refer to its own job without a circular type.
+   * The handler, which may be async. Its result is ignored.
+   * The return type is `void` so that a handler can refer to its own job without making the job's type circular.
    */
   run(context: JobContext<Input, GivenInput>): void
 }
@@ -116,8 +116,8 @@ function recurringOf(
 }
 
 /**
- * The input's JSON Schema, with which `heart schedule` checks input.
- * `undefined` if zod cannot make one, or it is too large.
+ * The input's JSON Schema, with which the `heart schedule` command checks input.
+ * Returns `undefined` if zod cannot make a JSON Schema, or if that schema is too large to send.
  */
 function jsonSchemaOf(input: z.ZodType): unknown {
   try {

@@ -28,7 +28,8 @@ export class ScheduleHeartbeat<Input = unknown> {
   declare readonly conversationId?: string
   declare readonly recurrence?: Recurrence
   /**
-   * A private field makes the compiler reject a plain object here, whose `input` it has not checked against the job.
+   * This private field makes the compiler reject a plain object in place of a `ScheduleHeartbeat`.
+   * Only the constructor's signature checks that `input` has the type that the job expects.
    */
   declare private readonly checked: true
 

@@ -27,7 +27,8 @@ export interface JobRuntime {
 
 /**
  * The key under which a job holds its `JobRuntime`. It is a global symbol, so that another copy of this package, such
- * as the one running `heart worker`, recognises the job. For the same reason, the runtime's fields never change.
+ * as the one running `heart worker`, recognises the job. That copy may be another version, so never change the fields
+ * of `JobRuntime`.
  */
 export const JOB_RUNTIME: unique symbol = Symbol.for('heart-scheduler.job')
 

@@ -15,7 +15,8 @@ export type Database = SqliteDatabase | PostgresPool
 export type Tx = SqliteDatabase | PostgresClient
 
 /**
- * What a call returns, by the type of its `tx`: `Direct` without one, and `Written` with one.
+ * What a call such as `enqueue` returns, given `Via`, the type of its `tx` option. Without `tx`, it gives `Direct`, the
+ * Heart's answer. With `tx`, the request is only written to the outbox, and the call gives `Written`.
  * With better-sqlite3, whose transactions cannot await, the call returns or throws synchronously.
  */
 export type Sent<Via extends Tx | undefined, Direct, Written = { outcome: 'queued' }> = Via extends SqliteDatabase

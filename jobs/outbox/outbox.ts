@@ -41,8 +41,9 @@ export function outboxSchema(positionType: string): string {
 }
 
 /**
- * The SQL for one page of rows. `previous` is computed in the same statement, and so from the same snapshot.
- * A row that commits between two pages is therefore never overtaken by a later row for its heartbeat.
+ * The SQL for one page of rows, each with `previous`: the position of the preceding row for the same heartbeat.
+ * One statement reads both, from one snapshot. So even if that preceding row committed too late for an earlier page,
+ * the relay learns of it, and does not send the later row first.
  */
 export function outboxPage(after: string, limit: string): string {
   return `

@@ -12,8 +12,8 @@ export class PostgresOutbox implements Outbox {
   readonly inTransaction = false
   readonly #pool: PostgresPool
   /**
-   * This server's id, sent with each NOTIFY. Only the server that wrote a row wakes up, so that not all of them relay
-   * it.
+   * This server's id, sent in the NOTIFY for each row that it writes. A server wakes its relay only for its own id, so
+   * that the servers sharing the table do not all send the same row.
    */
   readonly #writer = randomUUID()
   #listener: ReturnType<typeof listen> | undefined

@@ -31,14 +31,14 @@ export class Relay {
   readonly #logger: Logger
   readonly #wakeSignal: WakeSignal
   /**
-   * The rows being relayed and not yet removed, by position.
-   * Each promise says whether the row was applied or refused.
+   * The rows being relayed and not yet removed, by position. A promise resolves to true once its row has been either
+   * applied or refused, and to false if the row has to be sent again later.
    */
   readonly #underWay = new Map<number, Promise<boolean>>()
   readonly #deniedUntil = { admin: 0, work: 0 }
   readonly #applied: number[] = []
   readonly #refused: { position: number; refusal: Failure }[] = []
-  /** The ids of the heartbeats for which this server has recently written rows. */
+  /** The heartbeat ids for which this server recently wrote rows. A request without `tx` must wait for those rows. */
   readonly #written = new LRUCache<string, true>({ max: REMEMBERED_IDS })
   #running: Promise<void> | undefined
   #stopping = false
@@ -99,12 +99,12 @@ export class Relay {
   }
 
   /**
-   * Relays the rows that have committed so far.
-   * Unlike `flush`, it returns even while new rows keep arriving: a round that was not full has seen every earlier row.
+   * Relays the rows that have committed so far. Unlike `flush`, it returns even while new rows keep arriving: a round
+   * of fewer than `MAX_UNDER_WAY` rows has read to the end of the table, and so has seen every earlier row.
    */
   async #catchUp(): Promise<void> {
-    // A round skips a row if the previous row for its heartbeat was removed during the read. So run at least two
-    // rounds.
+    // A round skips a row if the previous row for the same heartbeat was deleted while the round was reading the table.
+    // The next round sends the skipped row, so run at least two.
     await this.#relayRound()
     while ((await this.#relayRound()) >= MAX_UNDER_WAY);
   }

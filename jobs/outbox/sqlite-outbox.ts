@@ -17,7 +17,8 @@ export class SqliteOutbox implements Outbox {
   }
 
   /**
-   * AUTOINCREMENT never reuses a position, so a relay that is late to remove a row cannot remove a newer row instead.
+   * Creates the table. Relays delete rows by position, and AUTOINCREMENT never reuses one. So a relay that deletes a
+   * row which another relay has already deleted cannot hit a newer row instead.
    */
   async open(onCommit: () => void): Promise<void> {
     this.#onCommit = onCommit

@@ -17,7 +17,10 @@ export interface CallingRun {
   sendWithLease<Result>(send: (credentials: Credentials) => Promise<Result>): Promise<Result>
   /** Throws `LEASE_LOST` if the run has timed out, lost its lease or been handed back. */
   requireUnaborted(): void
-  /** The id for the next child with this job and input. A retried run gets the same ids again, in the same order. */
+  /**
+   * The id for the next run that this run enqueues with this job and input.
+   * A retried run gets the same ids in the same order, so it creates no duplicates.
+   */
   nextChildId(job: string, input: unknown): string
 }
 
@@ -33,8 +36,8 @@ export function insideRun<Result>(run: CallingRun, call: () => Result): Result {
 }
 
 /**
- * Calls a function with no current run. The dispatcher's own work goes through here: a timer that it starts would
- * otherwise inherit the run, and observers and `admit` would then act with that run's identity.
+ * Calls a function with no current run. The dispatcher does its own work through here. Otherwise a timer started from
+ * inside a handler's call would inherit that run, and observers and `admit` would act with the run's identity.
  */
 export function outsideRuns<Result>(call: () => Result): Result {
   return storage.run(undefined, call)

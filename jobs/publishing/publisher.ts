@@ -123,7 +123,8 @@ export class Publisher {
       const submit = (): Promise<Reply<'admin.enqueue'>> =>
         this.send(caller, caller ? 'work.enqueue' : 'admin.enqueue', request)
       return submit().then(jobIdOf, (error: unknown) => {
-        // The Heart has forgotten this dispatcher's jobs, as after a restart in memory. Declare them and retry.
+        // If the Heart does not know a job that this dispatcher lists, it has lost the declaration, as when a Heart
+        // with a memory store restarts. Declare the jobs again, and retry once.
         if (!hasCode(error, 'UNKNOWN_JOB') || !this.#jobs.has(checked.job)) throw error
         return outsideRuns(this.#declare).then(submit).then(jobIdOf)
       })

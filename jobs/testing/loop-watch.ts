@@ -2,8 +2,8 @@ import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { Execution } from '../worker/execution.ts'
 
 /**
- * The most recursive runs in one workflow.
- * A run is recursive if it descends from its own job and submits more work.
+ * After this many recursive runs in one workflow while no time passes, the workflow is taken to be an endless loop.
+ * A run is recursive if it descends from a run of the same job, and submits more work itself.
  */
 const MOST_RECURSIONS = 2000
 

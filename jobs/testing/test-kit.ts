@@ -42,8 +42,8 @@ export async function testHeart({ now, ...options }: TestHeartOptions = {}): Pro
   const start = validate(z.object({ now: instant.optional() }), { now }, 'options').now
   const fixed = start === undefined ? undefined : Date.parse(start)
   /**
-   * `Date.now()` from the start of the current `advance`.
-   * The clock stays there, so the handlers' real time is not counted.
+   * During an `advance`, the value of `Date.now()` when it began. The kit's clock uses this in place of the real time,
+   * so that the time which handlers take does not move the clock.
    */
   let held: number | undefined
   const base = (): number => fixed ?? held ?? Date.now()

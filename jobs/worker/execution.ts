@@ -100,7 +100,10 @@ export class Execution implements CallingRun {
     throw new HeartError('LEASE_LOST', `Run ${quote(this.run.id)} can write nothing more. ${this.#abortReason.message}`)
   }
 
-  /** After a lost lease the request is still sent, so that the Heart's log records the refusal. */
+  /**
+   * Calls `send` with the run's credentials, or throws if the attempt has timed out or been handed back.
+   * After a lost lease the request is still sent, so that the Heart refuses it and records that in its log.
+   */
   async sendWithLease<Result>(send: (credentials: Credentials) => Promise<Result>): Promise<Result> {
     if (this.#ending?.outcome !== 'lost') this.requireUnaborted()
     const reply = send(this.credentials)

@@ -18,8 +18,8 @@ export class Slots {
   readonly #held = new Map<string, Execution>()
   readonly #unsettled = new Set<Promise<void>>()
   /**
-   * Runs that will fail if they lose one more lease.
-   * Each may be what crashes the process, so each runs with no other.
+   * The runs that the Heart will fail for good if they lose one more lease.
+   * Each may be what crashes the process, so each executes while no other run does.
    */
   readonly #toRunAlone = new Set<Execution>()
   #polled: Promise<void> | undefined
@@ -97,8 +97,9 @@ export class Slots {
   }
 
   /**
-   * Tells the Heart that the run is starting, and then starts it.
-   * For a run that has lost a lease before, only a lease lost after this confirmation counts against it.
+   * Tells the Heart that the run is starting, and then starts it. This is for a run that has lost a lease before.
+   * The Heart fails a run that loses too many, but counts a further loss only if the run had been confirmed as
+   * starting.
    */
   async #confirmAndStart(execution: Execution): Promise<void> {
     await this.#renew([execution], () => true, true).then(
@@ -129,8 +130,8 @@ export class Slots {
   }
 
   /**
-   * Resolves after the worker has polled for the freed slots.
-   * Settling only then lets the Heart record the outcomes while the next runs are already executing.
+   * Resolves after the worker has sent its poll for the slots that were just freed. Outcomes are reported only after
+   * that, so that the next runs can already execute while the Heart records them.
    */
   #afterPoll(): Promise<void> {
     const { clock } = this.#services.client

@@ -7,11 +7,11 @@ import type { Execution } from './execution.ts'
 import type { RunServices } from './run-context.ts'
 import { Slots } from './slots.ts'
 
-/** How long a poll waits at the Heart. It is also how long a worker that has died can still be leased runs. */
+/** How long a poll waits at the Heart for runs. A dead worker's last poll can still be leased runs for this long. */
 const POLL_WAIT = SECOND
 /**
- * The extra time allowed for a poll's reply.
- * It grows with each failed poll in a row, in case the Heart is just slow.
+ * How long past `POLL_WAIT` the worker waits for a poll's reply.
+ * The worker allows a multiple of this after failed polls, in case the Heart is just slow.
  */
 const POLL_SLACK = 500
 const PAUSE_AFTER_ERROR = 100
