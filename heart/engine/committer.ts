@@ -11,7 +11,7 @@ import { Prefetch } from './prefetch.ts'
 
 /**
  * One piece of work in a turn. `run` may be repeated after a conflict, so it must have no effect outside the
- * transaction. Such effects belong in `done` and `fail`, one of which is called once.
+ * transaction. Such effects belong in `turn.afterCommit`, or in `done` and `fail`, one of which is called once.
  */
 export interface Task<Result = unknown> {
   exclusive?: boolean

@@ -8,7 +8,7 @@ export interface Queued extends Task {
   requests?: number
   /**
    * The task may go in a concurrent turn, and so commit before earlier tasks. That is safe for a batch: order only
-   * matters within a lane, and a lane has only one batch in flight.
+   * matters within its lane, and the lane's locked receipt refuses a batch that a later one has overtaken.
    */
   independent?: boolean
 }

@@ -96,7 +96,7 @@ export class RunContext implements JobContext {
     if (exhausted) {
       throw new HeartError(
         'BUDGET_EXHAUSTED',
-        `Spending ${amount} took this workflow past its budget. The cost has been recorded. To go on, publish the heartbeat again with a larger budget.`,
+        `Spending ${amount} took this workflow past its budget. The cost has been recorded. To go on, submit the work again with a larger budget.`,
       )
     }
   }
