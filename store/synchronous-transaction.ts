@@ -13,8 +13,8 @@ export interface SynchronousRows {
 }
 
 /**
- * A transaction on a synchronous store. It remembers its first failure and rethrows it from every later read or write,
- * and from `run`, so that `work` cannot catch the error and commit half a batch.
+ * A transaction on a synchronous store. It remembers its first failure, and rethrows it from every later read or write
+ * and before the commit. So the caller's code cannot catch the error and then commit half a batch.
  */
 export class SynchronousTransaction implements Transaction {
   readonly #rows: SynchronousRows

@@ -80,8 +80,8 @@ function withColumns(table: RecordTable, row: Row, record: Fields): Fields {
 }
 
 /**
- * Placeholder fields for a record whose JSON is damaged. A heartbeat or run is marked `damaged`, so that it never
- * executes. A workflow gets a budget of zero, since its real budget is unknown.
+ * Placeholder fields for a record whose JSON is damaged. A damaged heartbeat or run is marked `damaged`, so that it
+ * never executes. A damaged workflow gets a budget of zero, since its real budget is unknown.
  */
 const salvage: Partial<Record<RecordTable, (row: Row, progress: unknown) => Fields>> = {
   heartbeats: ({ data }) => ({ damaged: String(data), scope: {}, plan: {}, nextFor: 0 }),

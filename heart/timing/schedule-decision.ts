@@ -29,9 +29,13 @@ export function startOf({ runAt, after }: Pick<Plan, 'runAt' | 'after'>, at: num
 }
 
 /**
- * Computes the heartbeat to store. `keepsTime` is true if the previous heartbeat's next due time is kept, as when
- * startup code publishes an unchanged recurrence again. `previous` is the stored heartbeat, or a fired one-shot whose
- * run is unfinished.
+ * Computes the heartbeat to store for a schedule request.
+ *
+ * `previous` is the heartbeat that had this id until now. The new one may inherit its pause, its counts and its due
+ * time. A one-shot that has fired still counts as `previous` until its run ends, although its record is deleted.
+ *
+ * The result's `keepsTime` is true if the due time was inherited, as when startup code publishes an unchanged
+ * recurrence again.
  */
 export function decideSchedule(
   intent: ScheduleIntent,

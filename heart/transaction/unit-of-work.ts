@@ -183,8 +183,8 @@ export class UnitOfWork {
   }
 
   /**
-   * Writes a table's buffered changes.
-   * An update names only the changed columns, because a database may rewrite the index of every column that is named.
+   * Writes a table's buffered changes. With `writtenOnly`, new records stay in the buffer. An update sets only the
+   * columns that changed, because a database may rewrite the index of every column that is set.
    */
   *#writeChanged(table: RecordTable, changed: Set<CachedRecord>, writtenOnly: boolean): Operation {
     const removed: string[] = []

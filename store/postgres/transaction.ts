@@ -9,11 +9,14 @@ import { insertStatement, readStatement, removeStatement, type Statement, update
 /** The first half of the key of Heart's advisory lock. It spells "Hear" in ASCII. */
 export const ADVISORY_LOCK_NAMESPACE = 0x48_65_61_72
 
-/** Applied with `SET LOCAL`, so that they end with the transaction: the application may use the same connection. */
+/**
+ * The PostgreSQL settings for Heart's transactions. They are applied with `SET LOCAL`, and so end with the transaction,
+ * because the application may use the same connection afterwards.
+ */
 const SETTINGS = Object.entries({
   idle_in_transaction_session_timeout: 5000,
   statement_timeout: RESPONSE_TIMEOUT,
-  // A queue's tables change too fast for the planner's statistics to be right. The settings below leave each statement
+  // Heart's tables change too fast for the planner's statistics to be right. The settings below leave each statement
   // only one plan, a scan of its index.
   plan_cache_mode: 'force_generic_plan',
   enable_seqscan: 'off',

@@ -34,7 +34,10 @@ export function columnListSql(table: TableName, columns: string[]): string {
   return columns.map((column) => columnSql(table, column)).join(', ')
 }
 
-/** A cache key for prepared statements: queries with the same key differ only in their parameters and `lock`. */
+/**
+ * A cache key for prepared statements: queries with the same key differ only in their parameter values. The key leaves
+ * out `lock`, so a store whose SQL depends on that must add it.
+ */
 export function shapeOf({ table, match, order, limit }: Query): string {
   const flags =
     (order?.from === undefined ? 0 : 1) +
