@@ -5,6 +5,7 @@ import pg from 'pg'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { type HeartbeatEvent, type JobContext, PostgresStore, SqliteStore, Stethoscope, tables } from '../../index.ts'
 import { queryOnce } from '../support/postgres.ts'
+import { onlyInFullSuite } from '../support/quick-suite.ts'
 import { freshPostgresUrl, freshSqlitePath } from '../support/stores.ts'
 import { at, World } from '../support/world.ts'
 import { sampleJobs } from './jobs.ts'
@@ -34,117 +35,115 @@ async function all<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
   return found
 }
 
-describe.each(formats.flatMap((format) => (['sqlite', 'postgres'] as const).map((kind) => ({ format, kind }))))(
-  'a $kind store of $format',
-  ({ format, kind }) => {
-    async function open() {
-      const { store, database } = await loaders[kind](join(import.meta.dirname, format))
-      const world = await World.create({ bus: 'embedded', store: 'memory' }, { now: '10:00' })
-      await world.heart({ store })
-      return { world, store, database }
+describe.each(
+  formats.flatMap((format) => (['sqlite', ...onlyInFullSuite('postgres')] as const).map((kind) => ({ format, kind }))),
+)('a $kind store of $format', ({ format, kind }) => {
+  async function open() {
+    const { store, database } = await loaders[kind](join(import.meta.dirname, format))
+    const world = await World.create({ bus: 'embedded', store: 'memory' }, { now: '10:00' })
+    await world.heart({ store })
+    return { world, store, database }
+  }
+
+  test('opens with every record whole', async () => {
+    const { world, store } = await open()
+    const client = await world.dispatcher()
+
+    for (const table of Object.keys(tables) as (keyof typeof tables)[]) {
+      expect(await store.transact('read', (tx) => tx.count({ table, order: { column: 'id' } })), table).toBeGreaterThan(
+        0,
+      )
     }
-
-    test('opens with every record whole', async () => {
-      const { world, store } = await open()
-      const client = await world.dispatcher()
-
-      for (const table of Object.keys(tables) as (keyof typeof tables)[]) {
-        expect(
-          await store.transact('read', (tx) => tx.count({ table, order: { column: 'id' } })),
-          table,
-        ).toBeGreaterThan(0)
-      }
-      const heartbeats = await all(client.listHeartbeats())
-      expect(Object.fromEntries(heartbeats.map(({ id, state }) => [id, state]))).toEqual({
-        'sample/purge': 'active',
-        cron: 'active',
-        'one-shot': 'active',
-        paused: 'paused',
-        ended: 'ended',
-        agent: 'active',
-        waiting: 'active',
-        imported: 'active',
-      })
-      expect(await client.getHeartbeat('cron')).toMatchObject({
-        input: { lang: 'fr' },
-        userId: 'ann',
-        scope: { tenant: 'acme' },
-        recurrence: { cron: '0 12 * * *', timeZone: 'Europe/Paris' },
-        spread: '10m',
-      })
-      const runs = await all(client.listRuns())
-      expect(runs.map(({ job, state }) => `${job} ${state}`).sort()).toEqual([
-        'agent completed',
-        'broken failed',
-        'digest cancelled',
-        'digest completed',
-        'digest pending',
-        'flaky pending',
-        'nobody failed',
-        'slow pending',
-        'slow running',
-      ])
-      expect(runs.find(({ job }) => job === 'broken')?.error?.message).toBe('Bad \0 \ud800 text')
-      expect((await client.explain('too-late')).history.at(-1)).toMatchObject({
-        type: 'HeartbeatFired',
-        run: { state: 'cancelled' },
-      })
-      const line = {
-        id: 'imported',
-        userId: 'bob',
-        job: 'digest',
-        input: { lang: 'fr' },
-        runAt: '2027-01-04T10:40:00Z',
-      }
-      expect(await client.service.client.call('admin.import', { line })).toEqual({ outcome: 'present' })
+    const heartbeats = await all(client.listHeartbeats())
+    expect(Object.fromEntries(heartbeats.map(({ id, state }) => [id, state]))).toEqual({
+      'sample/purge': 'active',
+      cron: 'active',
+      'one-shot': 'active',
+      paused: 'paused',
+      ended: 'ended',
+      agent: 'active',
+      waiting: 'active',
+      imported: 'active',
     })
-
-    test('carries on where it was', async () => {
-      const { world, database } = await open()
-      const ran: (Pick<JobContext, 'attempt' | 'heartbeatId' | 'scheduledFor' | 'budget'> & { job: string })[] = []
-      const jobs = sampleJobs((job, { attempt, heartbeatId, scheduledFor, budget }) =>
-        ran.push({ job, attempt, heartbeatId, scheduledFor, budget }),
-      )
-      const dispatcher = await world.dispatcher({ app: 'sample', version: 7, jobs, database })
-      const heard: HeartbeatEvent[] = []
-      await Object.assign(new Stethoscope(), { onEvent: (event: HeartbeatEvent) => void heard.push(event) }).attach(
-        dispatcher,
-        { durable: 'audit' },
-      )
-      await expect.poll(() => dispatcher.getHeartbeat('outbox')).toBeDefined()
-      const flaky = (await all(dispatcher.listRuns({ job: 'flaky' })))[0]
-      expect(await dispatcher.enqueue('flaky', undefined, { idempotencyKey: 'once' })).toBe(flaky?.id)
-      const cronDue = (await dispatcher.getHeartbeat('cron'))?.nextRunAt
-      const again = {
-        id: 'cron',
-        job: 'digest',
-        input: { lang: 'fr' },
-        recurrence: { cron: '0 12 * * *', timeZone: 'Europe/Paris' },
-      }
-      expect((await dispatcher.scheduleHeartbeat({ ...again, spread: '10m' }, 'ann')).heartbeat.nextRunAt).toEqual(
-        cronDue,
-      )
-
-      await world.advance('35s')
-      await world.skipTo('13:00')
-
-      const runsOf = (id: string) => ran.filter(({ heartbeatId }) => heartbeatId === id)
-      for (const [id, time] of Object.entries({
-        'one-shot': '10:20',
-        imported: '10:40',
-        outbox: '10:50',
-        cron: '11:00',
-        'sample/purge': '13:00',
-      })) {
-        expect(runsOf(id), id).toMatchObject([{ scheduledFor: at(time) }])
-      }
-      expect(runsOf('agent')).toMatchObject([{ budget: { runs: 7, cost: 70 } }])
-      expect(runsOf('waiting')).toMatchObject([{ attempt: 1 }, { attempt: 1 }])
-      expect([...runsOf('paused'), ...runsOf('ended')]).toEqual([])
-      expect(ran.filter(({ job }) => job === 'flaky')).toMatchObject([{ attempt: 2 }])
-      expect(await all(dispatcher.listRuns({ state: 'pending' }))).toEqual([])
-      expect(heard.map(({ seq }) => seq)).toEqual(heard.map((_, index) => index + 4))
-      expect(heard.at(-1)?.at).toEqual(at('13:00'))
+    expect(await client.getHeartbeat('cron')).toMatchObject({
+      input: { lang: 'fr' },
+      userId: 'ann',
+      scope: { tenant: 'acme' },
+      recurrence: { cron: '0 12 * * *', timeZone: 'Europe/Paris' },
+      spread: '10m',
     })
-  },
-)
+    const runs = await all(client.listRuns())
+    expect(runs.map(({ job, state }) => `${job} ${state}`).sort()).toEqual([
+      'agent completed',
+      'broken failed',
+      'digest cancelled',
+      'digest completed',
+      'digest pending',
+      'flaky pending',
+      'nobody failed',
+      'slow pending',
+      'slow running',
+    ])
+    expect(runs.find(({ job }) => job === 'broken')?.error?.message).toBe('Bad \0 \ud800 text')
+    expect((await client.explain('too-late')).history.at(-1)).toMatchObject({
+      type: 'HeartbeatFired',
+      run: { state: 'cancelled' },
+    })
+    const line = {
+      id: 'imported',
+      userId: 'bob',
+      job: 'digest',
+      input: { lang: 'fr' },
+      runAt: '2027-01-04T10:40:00Z',
+    }
+    expect(await client.service.client.call('admin.import', { line })).toEqual({ outcome: 'present' })
+  })
+
+  test('carries on where it was', async () => {
+    const { world, database } = await open()
+    const ran: (Pick<JobContext, 'attempt' | 'heartbeatId' | 'scheduledFor' | 'budget'> & { job: string })[] = []
+    const jobs = sampleJobs((job, { attempt, heartbeatId, scheduledFor, budget }) =>
+      ran.push({ job, attempt, heartbeatId, scheduledFor, budget }),
+    )
+    const dispatcher = await world.dispatcher({ app: 'sample', version: 7, jobs, database })
+    const heard: HeartbeatEvent[] = []
+    await Object.assign(new Stethoscope(), { onEvent: (event: HeartbeatEvent) => void heard.push(event) }).attach(
+      dispatcher,
+      { durable: 'audit' },
+    )
+    await expect.poll(() => dispatcher.getHeartbeat('outbox')).toBeDefined()
+    const flaky = (await all(dispatcher.listRuns({ job: 'flaky' })))[0]
+    expect(await dispatcher.enqueue('flaky', undefined, { idempotencyKey: 'once' })).toBe(flaky?.id)
+    const cronDue = (await dispatcher.getHeartbeat('cron'))?.nextRunAt
+    const again = {
+      id: 'cron',
+      job: 'digest',
+      input: { lang: 'fr' },
+      recurrence: { cron: '0 12 * * *', timeZone: 'Europe/Paris' },
+    }
+    expect((await dispatcher.scheduleHeartbeat({ ...again, spread: '10m' }, 'ann')).heartbeat.nextRunAt).toEqual(
+      cronDue,
+    )
+
+    await world.advance('35s')
+    await world.skipTo('13:00')
+
+    const runsOf = (id: string) => ran.filter(({ heartbeatId }) => heartbeatId === id)
+    for (const [id, time] of Object.entries({
+      'one-shot': '10:20',
+      imported: '10:40',
+      outbox: '10:50',
+      cron: '11:00',
+      'sample/purge': '13:00',
+    })) {
+      expect(runsOf(id), id).toMatchObject([{ scheduledFor: at(time) }])
+    }
+    expect(runsOf('agent')).toMatchObject([{ budget: { runs: 7, cost: 70 } }])
+    expect(runsOf('waiting')).toMatchObject([{ attempt: 1 }, { attempt: 1 }])
+    expect([...runsOf('paused'), ...runsOf('ended')]).toEqual([])
+    expect(ran.filter(({ job }) => job === 'flaky')).toMatchObject([{ attempt: 2 }])
+    expect(await all(dispatcher.listRuns({ state: 'pending' }))).toEqual([])
+    expect(heard.map(({ seq }) => seq)).toEqual(heard.map((_, index) => index + 4))
+    expect(heard.at(-1)?.at).toEqual(at('13:00'))
+  })
+})

@@ -71,7 +71,7 @@ describe('health', () => {
 })
 
 describe('mounted in an application', () => {
-  test('it answers under its base path, for its hosts, while the dispatcher runs', async () => {
+  test('it answers under its base path, for its hosts, while the dispatcher runs', { tags: 'full' }, async () => {
     const dispatcher = new JobDispatcher({ logger })
     onTestFinished(() => dispatcher.stop())
     const dashboard = createDashboard(dispatcher, { basePath: '/admin/heart/', hosts: ['Ops.example'] })
@@ -109,7 +109,9 @@ describe('mounted in an application', () => {
     },
   )
 
-  test('the built package loads the server libraries at the first request, and finds its page', async () => {
+  test('the built package loads the server libraries at the first request, and finds its page', {
+    tags: 'full',
+  }, async () => {
     const script = `
       import { createRequire } from 'node:module'
       import { createDashboard, JobDispatcher } from 'heart-scheduler'

@@ -120,7 +120,7 @@ test('read-only refuses every action', async () => {
   expect((await ask(url, '/api/heartbeat?id=a')).status).toBe(200)
 })
 
-test('pages, data and refusals carry a strict policy, and only assets are cached', async () => {
+test('pages, data and refusals carry a strict policy, and only assets are cached', { tags: 'full' }, async () => {
   const { url } = await site()
   for (const path of ['/', '/runs', '/api/status', '/api/run', '/nowhere']) {
     const { headers } = await ask(url, path)

@@ -28,7 +28,7 @@ const programs = pages.flatMap(({ path, text }) =>
     .filter(({ code }) => code.includes("from 'heart-scheduler'") && /\bstop\(\)/.test(code)),
 )
 
-describe('the programs in the docs', () => {
+describe('the programs in the docs', { tags: 'full' }, () => {
   let project = ''
 
   beforeAll(() => {

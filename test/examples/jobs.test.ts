@@ -22,7 +22,7 @@ test('ticks come by themselves, and a reminder when it is asked for', async () =
   ])
 })
 
-test('they run in three processes: nats-server, heart serve and heart worker', async () => {
+test('they run in three processes: nats-server, heart serve and heart worker', { tags: 'full' }, async () => {
   const folder = await mkdtemp(join(tmpdir(), 'heart-examples-'))
   onTestFinished(() => rm(folder, { recursive: true }))
   const nats = await startNats()

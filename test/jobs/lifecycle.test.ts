@@ -125,7 +125,7 @@ describe('on the real clock, with nothing handed in', () => {
     expect(inputs).toEqual([1])
   })
 
-  test('a Heart, a worker and an observer wait for NATS, and go on after its restart', async () => {
+  test('a Heart, a worker and an observer wait for NATS, and go on after its restart', { tags: 'full' }, async () => {
     const { inputs, job } = noting()
     const server = await startNats()
     onTestFinished(() => server.stop())
@@ -145,7 +145,7 @@ describe('on the real clock, with nothing handed in', () => {
     await expect.poll(() => seqs).toEqual([1, 2, 3, 4, 5, 6])
   })
 
-  test('a Heart that waits for NATS can be stopped', async () => {
+  test('a Heart that waits for NATS can be stopped', { tags: 'full' }, async () => {
     const server = await startNats()
     await server.stop()
     const lines = []

@@ -2,6 +2,7 @@ import pg from 'pg'
 import { describe, onTestFinished, test } from 'vitest'
 import { storeConformance } from '../../store/conformance/suite.ts'
 import { PostgresStore } from '../../store/postgres/store.ts'
+import { onlyInFullSuite } from '../support/quick-suite.ts'
 import { freshPostgresUrl, storeKinds } from '../support/stores.ts'
 
 /** Unlike the store's own pool, it sends one statement at a time. */
@@ -11,7 +12,7 @@ async function onApplicationPool() {
   return new PostgresStore(pool)
 }
 
-describe.each([...storeKinds, { name: "application's pool", create: onApplicationPool }])(
+describe.each([...storeKinds, ...onlyInFullSuite({ name: "application's pool", create: onApplicationPool })])(
   'the $name store',
   ({ create }) => {
     for (const { name, run } of storeConformance(create)) test(name, run)

@@ -2,6 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { createInterface } from 'node:readline'
 import { text } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
+import { requireFullSuite } from './quick-suite.ts'
 
 export const HEART_BIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url))
 
@@ -46,6 +47,7 @@ export function spawnHeart(
   args: string[],
   { env, nodeArgs = [], cwd }: ProcessOptions = {},
 ): { child: ChildProcessWithoutNullStreams; exited: Promise<Exit> } {
+  requireFullSuite('the built `heart` command')
   const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('HEART_')))
   const child = spawn(process.execPath, [...nodeArgs, HEART_BIN, ...args], { cwd, env: { ...inherited, ...env } })
   running.add(child)

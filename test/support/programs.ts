@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process'
 import { accessSync, constants, existsSync, readdirSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
+import { requireFullSuite } from './quick-suite.ts'
 
 export type Program = 'nats-server' | 'postgres' | 'chromium' | 'redis-server'
 
@@ -38,6 +39,7 @@ const sources: Record<Program, Source> = {
 
 /** The program's path. A missing one is installed with apt or Homebrew, or the error gives the command to run. */
 export function ensureProgram(program: Program): string {
+  requireFullSuite(program)
   return findProgram(program) ?? install(program)
 }
 

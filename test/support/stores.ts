@@ -7,6 +7,7 @@ import { PostgresStore } from '../../store/postgres/store.ts'
 import { SqliteStore } from '../../store/sqlite/store.ts'
 import type { HeartbeatStore } from '../../store/store.ts'
 import { createDatabase, dropDatabase } from './postgres.ts'
+import { onlyInFullSuite, requireFullSuite } from './quick-suite.ts'
 
 export interface StoreKind {
   name: 'memory' | 'sqlite' | 'postgres'
@@ -14,11 +15,17 @@ export interface StoreKind {
   create(): Promise<HeartbeatStore>
 }
 
-export const storeKinds: StoreKind[] = [
-  { name: 'memory', create: async () => closedAfterTest(new MemoryStore()) },
-  { name: 'sqlite', create: async () => closedAfterTest(new SqliteStore(freshSqlitePath())) },
-  { name: 'postgres', create: async () => closedAfterTest(new PostgresStore(await freshPostgresUrl())) },
-]
+export const freshStore: Record<StoreKind['name'], StoreKind['create']> = {
+  memory: async () => closedAfterTest(new MemoryStore()),
+  sqlite: async () => closedAfterTest(new SqliteStore(freshSqlitePath())),
+  postgres: async () => closedAfterTest(new PostgresStore(await freshPostgresUrl())),
+}
+
+/** Every store, for `describe.each(storeKinds)('$name', …)`. */
+export const storeKinds: StoreKind[] = (['memory', 'sqlite', ...onlyInFullSuite('postgres')] as const).map((name) => ({
+  name,
+  create: freshStore[name],
+}))
 
 /** A path in a folder of its own, which is removed when the test finishes. */
 export function freshSqlitePath(): string {
@@ -29,6 +36,7 @@ export function freshSqlitePath(): string {
 
 /** An empty database on the shared server, which is dropped when the test finishes. */
 export async function freshPostgresUrl(): Promise<string> {
+  requireFullSuite('postgres')
   const url = await createDatabase(inject('postgresUrl'))
   onTestFinished(() => dropDatabase(url))
   return url

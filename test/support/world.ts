@@ -9,7 +9,8 @@ import { sleep } from '../../events/runtime/clock.ts'
 import { type DispatcherOptions, Heart, type HeartbeatStore, type HeartOptions, JobDispatcher } from '../../index.ts'
 import { type NatsServer, startNats } from './nats.ts'
 import { ProcessWiring, type Traffic } from './process-wiring.ts'
-import { type StoreKind, storeKinds } from './stores.ts'
+import { onlyInFullSuite } from './quick-suite.ts'
+import { freshStore, type StoreKind } from './stores.ts'
 import { VirtualClock } from './virtual-clock.ts'
 
 export interface Setting {
@@ -20,10 +21,10 @@ export interface Setting {
 /** Both buses, for `describe.each(buses)('$bus', …)`. */
 export const buses: Setting[] = [
   { bus: 'embedded', store: 'memory' },
-  { bus: 'nats', store: 'sqlite' },
+  ...onlyInFullSuite({ bus: 'nats', store: 'sqlite' }),
 ]
 /** Both buses and every store. */
-export const everywhere: Setting[] = [...buses, { bus: 'nats', store: 'postgres' }]
+export const everywhere: Setting[] = [...buses, ...onlyInFullSuite({ bus: 'nats', store: 'postgres' })]
 
 const DAY = '2027-01-04'
 
@@ -40,13 +41,14 @@ export class World {
   readonly clock: VirtualClock
   readonly store: HeartbeatStore
   readonly nats: NatsServer | undefined
+  /** The bus of a world that has no NATS server. */
+  readonly localBus: LocalBus
   /** Every event that any Heart has published, of all families. */
   readonly events: HeartEvent[] = []
   /** What every Heart and dispatcher has logged, from debug up. */
   readonly logs: { level: number; msg: string; [field: string]: unknown }[] = []
   readonly logger = pino({ level: 'debug' }, { write: (line) => this.logs.push(JSON.parse(line)) })
   readonly #traffic: Traffic = { steps: 0, transactions: 0 }
-  readonly #localBus: LocalBus
   readonly #natsBuses: NatsBus[] = []
   /** Connections being made, which take real time and no virtual time. */
   readonly #opening: Promise<unknown>[] = []
@@ -54,7 +56,7 @@ export class World {
 
   /** It is cleared away when the test finishes. `natsConfig` is the text of the server's configuration. */
   static async create(setting: Setting, { now = '00:00', natsConfig }: { now?: string; natsConfig?: string } = {}) {
-    const store = await (storeKinds.find(({ name }) => name === setting.store) as StoreKind).create()
+    const store = await freshStore[setting.store]()
     const nats = setting.bus === 'nats' ? await startNats({ config: natsConfig }) : undefined
     const world = new World(new VirtualClock(at(now)), store, nats)
     onTestFinished(() => world.#clear())
@@ -65,7 +67,7 @@ export class World {
     this.clock = clock
     this.store = store
     this.nats = nats
-    this.#localBus = new LocalBus(clock)
+    this.localBus = new LocalBus(clock)
   }
 
   /** A started Heart, on the world's store unless given another. Its `wiring` can freeze it or crash it. */
@@ -156,7 +158,7 @@ export class World {
   }
 
   #bus(): Bus {
-    if (!this.nats) return this.#localBus
+    if (!this.nats) return this.localBus
     const bus = new NatsBus(this.nats.url, this.logger)
     for (const method of ['open', 'close'] as const) {
       const real = bus[method].bind(bus)

@@ -5,6 +5,7 @@ import { LocalBus } from '../../../events/bus/local-bus.ts'
 import { NatsBus } from '../../../events/bus/nats-bus.ts'
 import { systemClock } from '../../../events/runtime/clock.ts'
 import { startNats } from '../../support/nats.ts'
+import { onlyInFullSuite } from '../../support/quick-suite.ts'
 
 const PATIENT = 60_000
 const ODD_TEXT = '"\\ \r\nPUB x 0\r\n é 🫀 \0'
@@ -41,9 +42,9 @@ async function listening(bus: Bus, subject: string) {
 
 const messages = (subject: string, ...bodies: string[]) => bodies.map((body) => ({ subject, body: () => body }))
 
-describe.each(Object.entries(kinds))('the %s bus', (_name, create) => {
+describe.each(['in-process', ...onlyInFullSuite('NATS')])('the %s bus', (kind) => {
   async function ends() {
-    const open = await create()
+    const open = await kinds[kind]()
     return { one: await open(), other: await open(), open }
   }
 

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { defineJob, Heart, JobDispatcher, Stethoscope } from '../../../index.ts'
+import { onlyInFullSuite } from '../../support/quick-suite.ts'
 import { all, outcomeOf, refusal, scene, times } from '../../support/scene.ts'
 import { buses } from '../../support/world.ts'
 
@@ -122,7 +123,7 @@ test.each([
 
 describe.each([
   ...buses.map((setting) => ({ ...setting, size: 256 * KIB, natsConfig: undefined })),
-  { bus: 'nats', store: 'sqlite', size: 20 * KIB, natsConfig: 'max_payload: 64KB' },
+  ...onlyInFullSuite({ bus: 'nats', store: 'sqlite', size: 20 * KIB, natsConfig: 'max_payload: 64KB' }),
 ])('inputs of $size bytes, $bus', ({ size, natsConfig, ...setting }) => {
   test('many at once are scheduled, replaced, listed, observed and run', async () => {
     const { world, job, start, calls } = await scene(setting, { natsConfig })
@@ -141,7 +142,7 @@ describe.each([
   })
 })
 
-describe('a NATS server with a small max_payload', () => {
+describe('a NATS server with a small max_payload', { tags: 'full' }, () => {
   const small = () => scene({ bus: 'nats', store: 'sqlite' }, { natsConfig: 'max_payload: 64KB' })
 
   test('refuses by itself a request that it cannot carry', async () => {

@@ -2,7 +2,7 @@ import { connect } from '@nats-io/transport-node'
 import { expect, onTestFinished, test } from 'vitest'
 import { eventSubject, typesOf } from '../../../events/contract/events.ts'
 import { protocol } from '../../../events/contract/protocol.ts'
-import { World } from '../../support/world.ts'
+import { buses, World } from '../../support/world.ts'
 
 // Programs in other languages rely on all that is spelled out here. It may gain names and fields, and never lose one.
 
@@ -45,7 +45,7 @@ async function plainClient() {
   return { world, heard, ask }
 }
 
-test('a plain NATS client can schedule, work and listen', async () => {
+test('a plain NATS client can schedule, work and listen', { tags: 'full' }, async () => {
   const { world, heard, ask } = await plainClient()
   const worker = { id: 'w1', concurrency: 1, lease: 30_000 }
   const jobs = [{ name: 'digest', orchestrator: true }]
@@ -104,8 +104,16 @@ test('a plain NATS client can schedule, work and listen', async () => {
   expect(heard).toContainEqual({ ...fired, log })
 })
 
-test('a batch is applied in order and once, and never after a later one', async () => {
-  const { ask } = await plainClient()
+async function embeddedClient() {
+  const world = await World.create({ bus: 'embedded', store: 'memory' })
+  await world.heart()
+  const ask = async (verb: string, body: object) =>
+    JSON.parse(await world.localBus.request(`heart.v1.${verb}`, JSON.stringify(body), 60_000))
+  return { ask }
+}
+
+test.each(buses)('a batch is applied in order and once, and never after a later one, $bus', async ({ bus }) => {
+  const { ask } = await (bus === 'nats' ? plainClient() : embeddedClient())
   const schedule = { verb: 'schedule', id: 'd1', job: 'digest', userId: 'ann', after: '1h' }
   const first = { requestId: 'lane', sequence: 1, requests: [schedule, schedule] }
   const answer = await ask('admin.batch', first)

@@ -93,6 +93,7 @@ describe('while a turn waits for the store', () => {
 
 test.each(['ask', 'answer', 'limited'])(
   'a waiting run of `%s` is not overtaken by one that was found just before its conversation became free',
+  { tags: 'full' },
   async (waitingJob) => {
     const { world, job, start, calls } = await scene({ bus: 'embedded', store: 'postgres' })
     const firstMayEnd = gate()

@@ -125,7 +125,9 @@ describe.each(buses)('leases through outages, $bus', (setting) => {
   })
 })
 
-test("a Heart that has lost NATS expires no lease until a lease's length after it is back", async () => {
+test("a Heart that has lost NATS expires no lease until a lease's length after it is back", {
+  tags: 'full',
+}, async () => {
   const { world, heart, job, start } = await scene({ bus: 'nats', store: 'sqlite' })
   const work = job('work', { run: lost })
   const worker = await start({ lease: '3s' })

@@ -9,6 +9,7 @@ import {
   PostgresStore,
   SqliteStore,
 } from '../../../index.ts'
+import { onlyInFullSuite } from '../../support/quick-suite.ts'
 import { freshPostgresUrl, freshSqlitePath } from '../../support/stores.ts'
 
 /** An application's database, with the table `rooms`, behind either driver. */
@@ -70,7 +71,7 @@ export async function postgresApplication(url?: string) {
 
 export const drivers = [
   { driver: 'better-sqlite3', open: sqliteApplication },
-  { driver: 'pg', open: postgresApplication },
+  ...onlyInFullSuite({ driver: 'pg', open: postgresApplication }),
 ]
 
 export function outboxOf(application: Application): Promise<Record<string, unknown>[]> {

@@ -90,7 +90,9 @@ describe.each(drivers)('with $driver', ({ open }) => {
     expect(Object.fromEntries(relayed)).toEqual({ boss: 'heart.v1.admin.batch', close: 'heart.v1.work.batch' })
   })
 
-  test('the application commits while no Heart runs, and another server relays its rows later', async () => {
+  test('the application commits while no Heart runs, and another server relays its rows later', {
+    tags: 'full',
+  }, async () => {
     const nats = await startNats()
     onTestFinished(nats.stop)
     const application = await open()
@@ -108,7 +110,7 @@ describe.each(drivers)('with $driver', ({ open }) => {
     await expect.poll(() => outboxOf(application)).toEqual([])
   })
 
-  test('three relays hand each row over once, and in order for each heartbeat', async () => {
+  test('three relays hand each row over once, and in order for each heartbeat', { tags: 'full' }, async () => {
     const nats = await startNats()
     onTestFinished(nats.stop)
     const first = await open()

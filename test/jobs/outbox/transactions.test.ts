@@ -243,7 +243,7 @@ describe('with better-sqlite3 alone', () => {
   })
 })
 
-test('a pg pool is refused as `tx`, since it is no transaction', async () => {
+test('a pg pool is refused as `tx`, since it is no transaction', { tags: 'full' }, async () => {
   const application = await postgresApplication()
   const { close } = await kitOn(application)
   await expect(close.enqueue('x', { tx: application.database })).rejects.toThrow(/A pool is no transaction/)

@@ -250,7 +250,7 @@ test('a call that is under way when the kit stops says so', async () => {
   expect(await outcome).toMatchObject({ code: 'NOT_STARTED', message: expect.stringContaining('was stopped') })
 })
 
-test('it needs no test runner, and keeps no process alive', async () => {
+test('it needs no test runner, and keeps no process alive', { tags: 'full' }, async () => {
   const script = `
     import { defineJob } from 'heart-scheduler'
     import { testHeart } from 'heart-scheduler/testing'

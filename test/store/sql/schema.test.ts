@@ -78,7 +78,7 @@ describe('SQLite', () => {
   })
 })
 
-describe('PostgreSQL', () => {
+describe('PostgreSQL', { tags: 'full' }, () => {
   test('has the columns that `tables` declares, and compares their text bytewise', async () => {
     const url = await freshPostgresUrl()
     await opened(new PostgresStore(url))

@@ -2,9 +2,12 @@ import { onTestFinished } from 'vitest'
 import { type AnyJob, Heart, type HeartOptions, PostgresStore, SqliteStore } from '../../../index.ts'
 import { silent, startDispatcher } from '../../jobs/outbox/application.ts'
 import { startNats } from '../../support/nats.ts'
+import { onlyInFullSuite } from '../../support/quick-suite.ts'
 import { freshPostgresUrl, freshSqlitePath } from '../../support/stores.ts'
 
-export const clusters = ['postgres', 'sqlite'].flatMap((store) => ['embedded', 'nats'].map((bus) => ({ store, bus })))
+export const clusters = [...onlyInFullSuite('postgres'), 'sqlite'].flatMap((store) =>
+  ['embedded', ...onlyInFullSuite('nats')].map((bus) => ({ store, bus })),
+)
 
 /** Three Hearts that start together on one database, each on its own connections, and three servers that use them. */
 export async function startCluster({ store, bus }: (typeof clusters)[0], jobs: AnyJob[], options: HeartOptions = {}) {

@@ -14,7 +14,7 @@ class Recorder extends Stethoscope {
 }
 
 test('junk on the event subjects reaches no observer, and costs none an event', async () => {
-  const { world, connection } = await Target.create('memory')
+  const { world, connection } = await Target.create({ bus: 'nats', store: 'memory' })
   const job = defineJob({ name: 'work', run() {} })
   const dispatcher = await world.dispatcher({ jobs: [job] })
   const [live, durable] = [new Recorder(), new Recorder()]

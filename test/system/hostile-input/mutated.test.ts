@@ -1,14 +1,15 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { protocol, type Verb } from '../../../events/contract/protocol.ts'
+import { onlyInFullSuite } from '../../support/quick-suite.ts'
 import { mutated, mutationOf, pathsOf } from './mutations.ts'
-import { expectCoded, Target } from './target.ts'
+import { busesWith, expectCoded, Target } from './target.ts'
 import { BLANK_STAGE, validRequests } from './valid-requests.ts'
 
 const verbs = Object.keys(protocol) as Verb[]
 
-test('the requests that are mutated are valid as they stand', async () => {
-  const target = await Target.create('memory')
+test.each(busesWith('memory'))('the requests that are mutated are valid as they stand, $bus', async (setting) => {
+  const target = await Target.create(setting)
   for (const verb of verbs) {
     for (const index of validRequests(BLANK_STAGE)[verb].keys()) {
       const answer = await target.ask(verb, validRequests(await target.stage())[verb][index])
@@ -25,11 +26,14 @@ const groups = {
 }
 
 describe.each([
-  { store: 'sqlite', casesPerField: 2 },
-  { store: 'postgres', casesPerField: 1 },
-] as const)('on $store', ({ store, casesPerField }) => {
+  { bus: 'embedded', store: 'memory', casesPerField: 1 },
+  ...onlyInFullSuite(
+    { bus: 'nats', store: 'sqlite', casesPerField: 2 },
+    { bus: 'nats', store: 'postgres', casesPerField: 1 },
+  ),
+] as const)('on $bus and $store', ({ casesPerField, ...setting }) => {
   test.each(Object.keys(groups))('mutated %s are refused whole, or accepted and harmless', async (group) => {
-    const target = await Target.create(store)
+    const target = await Target.create(setting)
     let stage = await target.stage()
     const outcomes = new Set()
     let count = 0

@@ -9,7 +9,7 @@ import { settingsOf } from '../../../heart/records/settings.ts'
 import { defineJob, MemoryStore } from '../../../index.ts'
 import { gate } from '../../support/gate.ts'
 import { World } from '../../support/world.ts'
-import { Target } from './target.ts'
+import { busesWith, Target } from './target.ts'
 
 const MIB = 1024 * 1024
 const LARGE = 'x'.repeat(MIB / 8)
@@ -43,10 +43,10 @@ test('a dispatcher refuses requests past its bound, keeps its leases meanwhile, 
   expect(await dispatcher.cancelHeartbeat('absent')).toEqual({ outcome: 'absent' })
 })
 
-describe('a Heart whose `admit` keeps a flood of requests waiting', () => {
+describe.each(busesWith('memory'))('a Heart whose `admit` keeps a flood of requests waiting, $bus', (setting) => {
   async function flooded(count: number, input: unknown) {
     const { open, opened } = gate()
-    const target = await Target.create('memory', { admit: ({ userId }) => userId !== 'flood' || opened })
+    const target = await Target.create(setting, { admit: ({ userId }) => userId !== 'flood' || opened })
     const { world } = target
     const job = defineJob({ name: 'due', run() {} })
     const dispatcher = await world.dispatcher({ jobs: [job] })

@@ -4,20 +4,26 @@ import { expect, onTestFinished } from 'vitest'
 import { errorCode, messageOf } from '../../../events/contract/errors.ts'
 import { protocol, SUBJECT_PREFIX } from '../../../events/contract/protocol.ts'
 import { defineJob, type HeartbeatStore, type HeartOptions, type Row, type Transaction } from '../../../index.ts'
+import { onlyInFullSuite } from '../../support/quick-suite.ts'
 import { type Setting, World } from '../../support/world.ts'
 import { declaration, type Stage } from './valid-requests.ts'
 
-/** A Heart on a NATS server of its own, and a bare connection that sends it whatever a test likes. */
+/** The embedded bus with the memory store, and NATS with the given store. */
+export function busesWith(store: Setting['store']): Setting[] {
+  return [{ bus: 'embedded', store: 'memory' }, ...onlyInFullSuite({ bus: 'nats', store })]
+}
+
+/** A Heart, and a way to send it any text without the checks that a dispatcher makes. */
 export class Target {
   /** The rows written since this was last emptied, but for those that record a refusal. */
   readonly writes: string[] = []
   readonly #brokenTransactions: string[] = []
   #stages = 0
 
-  static async create(store: Setting['store'], options: HeartOptions = {}): Promise<Target> {
-    const world = await World.create({ bus: 'nats', store })
-    const connection = await connect({ servers: world.nats.url, noAsyncTraces: true })
-    onTestFinished(() => connection.close())
+  static async create(setting: Setting, options: HeartOptions = {}): Promise<Target> {
+    const world = await World.create(setting)
+    const connection = world.nats && (await connect({ servers: world.nats.url, noAsyncTraces: true }))
+    onTestFinished(() => connection?.close())
     const target = new Target(world, connection)
     await world.heart({ ...options, store: target.#watched(world.store) })
     return target
@@ -25,11 +31,14 @@ export class Target {
 
   private constructor(
     readonly world: World,
-    readonly connection: NatsConnection,
+    /** A plain NATS client, unless the bus is embedded. */
+    readonly connection: NatsConnection | undefined,
   ) {}
 
   async send(verb: string, body: string | Buffer) {
-    const reply = await this.connection.request(SUBJECT_PREFIX + verb, Buffer.from(body), { timeout: 60_000 })
+    const subject = SUBJECT_PREFIX + verb
+    if (!this.connection) return JSON.parse(await this.world.localBus.request(subject, String(body), 60_000))
+    const reply = await this.connection.request(subject, Buffer.from(body), { timeout: 60_000 })
     return JSON.parse(reply.string())
   }
 
