@@ -1,9 +1,15 @@
+import { availableParallelism } from 'node:os'
 import { defineConfig } from 'vitest/config'
+import { SlowFilesFirst } from './test/support/slow-files-first.ts'
 
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: ['test/support/global-setup.ts'],
+    // One more than the cores, because many tests wait for a server, a disk or a real timeout.
+    // The upper bound keeps the tests within the connections that the shared PostgreSQL allows.
+    maxWorkers: Math.min(availableParallelism() + 1, 8),
+    sequence: { sequencer: SlowFilesFirst },
     tags: [{ name: 'full', description: 'Needs a server or the build, so `npm run test:quick` leaves it out.' }],
     // These only end a test that hangs: no test asserts on speed.
     testTimeout: 120_000,
