@@ -28,7 +28,7 @@ interface Asking {
   body?: string | Uint8Array
 }
 
-/** One request, with a path and headers that `fetch` would tidy or refuse. */
+/** One request, with a path and headers that `fetch` would normalize or refuse. */
 export function ask(url: string, path: string, { body, ...options }: Asking = {}) {
   return new Promise<{ status: number; headers; text: string; json }>((resolve, reject) => {
     const sent = request(url, { path, agent: false, ...options }, async (response) => {

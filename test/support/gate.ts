@@ -1,4 +1,4 @@
-/** A promise that the test resolves. */
+/** Holds code back until the test lets it go: `opened` resolves when the test calls `open`. */
 export function gate() {
   let open: () => void
   const opened = new Promise<void>((resolve) => {

@@ -24,14 +24,14 @@ export interface ProcessOptions {
 
 export interface HeartProcess {
   pid: number
-  /** Resolves once it logs that it is ready, which it does at the level info. Rejects if it exits first. */
+  /** Resolves once the process logs that it is ready, which needs the log level info. Rejects if it exits first. */
   ready: Promise<LogLine>
   /** Standard output and standard error so far. */
   logs: LogLine[]
   /** The first line that matches, past or future. Rejects if the process exits without one. */
   waitForLog(match: LogMatch): Promise<LogLine>
   exited: Promise<Exit>
-  /** Sends SIGKILL by default. Resolves once it has gone, or at once for SIGSTOP and SIGCONT. */
+  /** Sends SIGKILL by default. Resolves once the process has exited, or at once for SIGSTOP and SIGCONT. */
   kill(signal?: NodeJS.Signals): Promise<void>
   /** Sends SIGTERM, and waits for the exit. Safe to repeat. */
   stop(): Promise<Exit>
@@ -66,7 +66,7 @@ export function startHeart(args: string[], options?: ProcessOptions): HeartProce
     createInterface({ input }).on('line', (raw) => {
       const line = parseLine(raw)
       logs.push(line)
-      for (const look of waiting) look(line)
+      for (const check of waiting) check(line)
     })
   }
 
@@ -74,12 +74,12 @@ export function startHeart(args: string[], options?: ProcessOptions): HeartProce
     new Promise((resolve, reject) => {
       const past = logs.find((line) => matches(line, match))
       if (past) return resolve(past)
-      const look = (line: LogLine): void => {
+      const check = (line: LogLine): void => {
         if (!matches(line, match)) return
-        waiting.delete(look)
+        waiting.delete(check)
         resolve(line)
       }
-      waiting.add(look)
+      waiting.add(check)
       exited.then(({ code, signal }) => {
         const tail = logs.slice(-20).map((line) => JSON.stringify(line))
         reject(new Error(`heart ${args[0]} ended (${signal ?? code}) without logging ${match}:\n${tail.join('\n')}`))
@@ -94,7 +94,7 @@ export function startHeart(args: string[], options?: ProcessOptions): HeartProce
   }
 
   const ready = waitForLog(/^\w+ is ready$/)
-  // Not every caller waits for it.
+  // Not every caller awaits `ready`, and its rejection must not count as unhandled.
   ready.catch(() => {})
   return {
     pid: child.pid as number,

@@ -5,7 +5,7 @@ import { ensureProgram } from './programs.ts'
 import { type ServerProcess, startServer } from './server-process.ts'
 
 export interface NatsOptions {
-  /** The text of a configuration, or the path of a `.conf` file. Its address and port are overridden. */
+  /** The text of a configuration, or the path of a `.conf` file. Any address and port in it are ignored. */
   config?: string
   port?: number
   args?: string[]
@@ -17,7 +17,7 @@ export interface NatsServer {
   readonly pid: number
   /** Sends SIGKILL by default. Resolves once the server has gone, or at once for SIGSTOP, SIGCONT and SIGHUP. */
   kill(signal?: NodeJS.Signals): Promise<void>
-  /** Kills it if it still runs, and starts it again on the same port. */
+  /** Kills the server if it is still running, and starts it again on the same port. */
   restart(): Promise<void>
   stop(): Promise<void>
 }

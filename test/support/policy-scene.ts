@@ -1,7 +1,7 @@
 import { defineJob, type HeartOptions } from '../../index.ts'
 import { at, type Setting, World } from './world.ts'
 
-/** An instant as `at` reads it: the time alone on a world's first day, and without seconds when they are zero. */
+/** The reverse of `at`: `10:05` or `10:05:30` on the day on which worlds start, and `2027-01-05T10:05` on another. */
 export function timeOf(instant: Date | number): string {
   return new Date(instant)
     .toISOString()
@@ -15,12 +15,12 @@ export async function all<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
   return list
 }
 
-/** The code that a call is refused with, or else what it gives. */
+/** The error code if the call rejects, and otherwise its result. */
 export function codeOf(call: Promise<unknown>): Promise<unknown> {
   return call.catch((error) => error.code)
 }
 
-/** An event that decides or suspends occurrences, in a few words. */
+/** A short text such as `fired 10:05` for an event that fires, skips, pauses, resumes or ends a heartbeat. */
 function wordsFor(event): string | undefined {
   const earlier = event.missed ? ` and ${event.missed} before` : ''
   switch (event.type) {
@@ -39,7 +39,7 @@ function wordsFor(event): string | undefined {
   }
 }
 
-/** A world with a Heart, and jobs that note their starts and end when the test lets them. */
+/** A world with a Heart, and jobs that record each start in `started` and can be held until the test releases them. */
 export async function createScene(
   setting: Setting,
   { now = '10:00', ...options }: HeartOptions & { now?: string } = {},
@@ -70,7 +70,7 @@ export async function createScene(
       })
     },
 
-    /** Lets the run that has been held longest go on. */
+    /** Releases the run that has been held longest. */
     async release(): Promise<void> {
       await world.settle()
       const next = held.shift()
@@ -92,7 +92,7 @@ export async function createScene(
       await world.advance(200)
     },
 
-    /** What the events say of a heartbeat's occurrences. */
+    /** What happened to a heartbeat, in order, as in `['fired 10:05', 'resumed']`. */
     decisions(id: string): string[] {
       return world.events.flatMap((event) => ('seq' in event && event.heartbeatId === id && wordsFor(event)) || [])
     },

@@ -3,23 +3,24 @@ import { HeartError } from '../../events/contract/errors.ts'
 import type { Clock } from '../../events/runtime/clock.ts'
 import type { HeartbeatStore } from '../../store/store.ts'
 
-/** What a world counts, to know when nothing more will happen until its clock moves. */
+/** Callbacks run so far, and store calls under way. `World.settle` watches both to tell when everything is idle. */
 export interface Traffic {
   steps: number
   transactions: number
 }
 
-/** Stands between a request and the bus. Not calling `send` loses the request, and never resolving loses the reply. */
+/** Wraps the sending of a request. To lose the request, do not call `send`. To lose the reply, never resolve. */
 export type Interceptor = (subject: string, body: string, send: () => Promise<string>) => Promise<string>
 
+/** A promise that never settles, like a reply that was lost. */
 export const lost = (): Promise<never> => new Promise(() => {})
 
-/** The seams of one Heart or dispatcher, through which a test freezes it, kills it, or meddles with its messages. */
+/** Wraps the clock, bus and store of one Heart or dispatcher, so a test can freeze it, crash it or drop messages. */
 export class ProcessWiring {
   intercept: Interceptor = (_subject, _body, send) => send()
   /** Whether an event on this subject reaches this process. */
   hears = (_subject: string, _body: string): boolean => true
-  /** Wraps each of its transactions, to fail one or to die around its commit. */
+  /** Wraps each transaction, so that a test can fail it, or crash the process before or after the commit. */
   aroundCommit = <T>(commit: () => Promise<T>, _mode: string): Promise<T> => commit()
   readonly clock: Clock
   readonly #traffic: Traffic
@@ -48,7 +49,7 @@ export class ProcessWiring {
     return this.#dead
   }
 
-  /** As SIGSTOP: its timers and messages wait. */
+  /** Like SIGSTOP: the process's timers and messages wait until `thaw`. */
   freeze(): void {
     this.#held ??= []
   }
@@ -59,7 +60,7 @@ export class ProcessWiring {
     for (const callback of held) this.#whenAwake(callback)
   }
 
-  /** As SIGKILL: it sends, hears and writes nothing more. */
+  /** Like SIGKILL: the process sends, receives and writes nothing more. */
   crash(): void {
     this.#dead = true
     for (const release of this.#onCrash.splice(0)) release()

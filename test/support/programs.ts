@@ -8,9 +8,9 @@ export type Program = 'nats-server' | 'postgres' | 'chromium' | 'redis-server'
 interface Source {
   apt: string
   brew: string[]
-  /** Its names on the PATH, if more than its own. */
+  /** The names to try on the PATH, if the program has several. */
   names?: string[]
-  /** Where packages put it when that is not on the PATH. */
+  /** Paths outside the PATH where packages install the program. */
   elsewhere?(): string[]
 }
 
@@ -51,7 +51,7 @@ export function findProgram(program: Program): string | undefined {
 function install(program: Program): string {
   const { apt, brew } = sources[program]
   const hasApt = candidates('apt-get').some(isExecutable)
-  // Without a password prompt, which nobody may be there to answer.
+  // `sudo -n` fails instead of asking for a password, since the tests may be running unattended.
   const asRoot = process.getuid?.() === 0 ? [] : ['sudo', '-n']
   const commands = hasApt
     ? [

@@ -5,7 +5,7 @@ export function range(from: number, to: number): number[] {
   return Array.from({ length: to - from + 1 }, (_, index) => from + index)
 }
 
-/** Notes the `seq` of each event and each gap, and then lets the test have its say. */
+/** Records each event's `seq`, and each gap, in `heard`. After each event it awaits the callback, if given one. */
 export class Recorder extends Stethoscope {
   readonly heard: (number | Gap)[] = []
   readonly #then: (event: HeartbeatEvent) => unknown

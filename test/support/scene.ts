@@ -6,7 +6,7 @@ export const INFO = 30
 export const WARN = 40
 export const ERROR = 50
 
-/** A world at 10:00 with one Heart, and jobs that note each of their executions in `calls`. */
+/** A world at 10:00 with one Heart, and jobs that record each of their executions in `calls`. */
 export async function scene(
   setting: Setting,
   { now = '10:00', natsConfig, ...options }: HeartOptions & { now?: string; natsConfig?: string } = {},
@@ -49,7 +49,7 @@ export function refusal(code: string, cause = '') {
   return expect.objectContaining({ name: 'HeartError', code, message: expect.stringContaining(cause) })
 }
 
-/** A promise's value, or its error. For a handler, in which a failed `expect` would only fail the run. */
+/** A promise's value, or its error. Use it in a handler, where a failed `expect` would fail only the run. */
 export function outcomeOf(promise: Promise<unknown>): Promise<unknown> {
   return promise.catch((error) => error)
 }
@@ -68,7 +68,7 @@ export function fail(): never {
   throw new Error('boom')
 }
 
-/** Changes a record's stored JSON behind the Heart's back. */
+/** Changes a record's JSON directly in the store, without the Heart knowing. */
 export function tamper(
   { store }: World,
   table: 'heartbeats' | 'runs',

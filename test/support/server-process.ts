@@ -4,20 +4,20 @@ import { type AddressInfo, createServer } from 'node:net'
 
 export interface ServerProcess {
   pid: number
-  /** What it printed until it was ready. */
+  /** What the server printed until it was ready. */
   output: string
-  /** Sends the signal, and waits for the exit unless the signal is one that a server outlives. */
+  /** Sends the signal and waits for the server to exit, except after SIGSTOP, SIGCONT and SIGHUP. */
   kill(signal: NodeJS.Signals): Promise<void>
 }
 
-const OUTLIVED = ['SIGSTOP', 'SIGCONT', 'SIGHUP']
+const NON_FATAL_SIGNALS = ['SIGSTOP', 'SIGCONT', 'SIGHUP']
 
 const running = new Set<() => void>()
 process.on('exit', () => {
   for (const end of running) end()
 })
 
-/** Starts a server, and resolves once it prints `ready`. If this process exits first, it gets `lastSignal`. */
+/** Starts a server, and resolves once it prints `ready`. If this process exits first, the server gets `lastSignal`. */
 export async function startServer(
   program: string,
   args: string[],
@@ -44,7 +44,7 @@ export async function startServer(
     output,
     async kill(signal) {
       child.kill(signal)
-      if (OUTLIVED.includes(signal)) return
+      if (NON_FATAL_SIGNALS.includes(signal)) return
       child.kill('SIGCONT')
       await exited
     },

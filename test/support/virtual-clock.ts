@@ -5,7 +5,7 @@ interface Timer {
   callback(): void
 }
 
-/** A clock that moves only when told to. Its timers run on elapsed time, which a step of the wall time leaves alone. */
+/** A clock that moves only when told to. Timers count elapsed time, so `setWallTime` does not affect them. */
 export class VirtualClock implements Clock {
   /** How many `soon` callbacks have yet to run. */
   pending = 0
@@ -40,18 +40,18 @@ export class VirtualClock implements Clock {
     })
   }
 
-  /** A Lehmer generator. */
+  /** Repeatable random numbers, from a linear congruential generator. */
   random(): number {
     this.#seed = (this.#seed * 48271 + 1) % 2147483647
     return this.#seed / 2147483647
   }
 
-  /** Steps the wall time, as a suspended machine or a time service would. No timer notices. */
+  /** Makes the wall time jump, as after a suspend or an NTP correction. No timer fires or moves. */
   setWallTime(time: string | number | Date): void {
     this.#wallOffset = new Date(time).getTime() - this.#elapsed
   }
 
-  /** Lets time pass, firing timers in order, and calls `settle` after those of each moment. */
+  /** Lets time pass and fires timers in order. Awaits `settle` after each group of timers that are due together. */
   async advance(by: number, settle: () => Promise<void>): Promise<void> {
     const end = this.#elapsed + by
     await settle()

@@ -35,7 +35,7 @@ export function at(time: string): Date {
 
 /**
  * Real Hearts and dispatchers with their loops running, on one store, one bus and a virtual clock.
- * Whatever a test awaits directly must need no time to pass; `finish` is for what does.
+ * The clock stands still while a test awaits a promise, so pass a promise that depends on a timer to `finish`.
  */
 export class World {
   readonly clock: VirtualClock
@@ -50,11 +50,11 @@ export class World {
   readonly logger = pino({ level: 'debug' }, { write: (line) => this.logs.push(JSON.parse(line)) })
   readonly #traffic: Traffic = { steps: 0, transactions: 0 }
   readonly #natsBuses: NatsBus[] = []
-  /** Connections being made, which take real time and no virtual time. */
+  /** NATS connections that are opening or closing. `finish` waits for them in real time, without moving the clock. */
   readonly #opening: Promise<unknown>[] = []
   readonly #processes: { wiring: ProcessWiring; stop(): Promise<void> }[] = []
 
-  /** It is cleared away when the test finishes. `natsConfig` is the text of the server's configuration. */
+  /** The world is shut down when the test finishes. `natsConfig` is the text of the NATS server's configuration. */
   static async create(setting: Setting, { now = '00:00', natsConfig }: { now?: string; natsConfig?: string } = {}) {
     const store = await freshStore[setting.store]()
     const nats = setting.bus === 'nats' ? await startNats({ config: natsConfig }) : undefined
@@ -106,18 +106,18 @@ export class World {
     return this.events.filter((event): event is Extract<HeartEvent, { type: Type }> => event.type === type)
   }
 
-  /** For a handler that takes time. */
+  /** Waits on the virtual clock. Use it in a handler that should take time. */
   sleep(length: Duration, signal?: AbortSignal): Promise<void> {
     return sleep(this.clock, millis(length), signal)
   }
 
-  /** Resolves once nothing more happens until the clock moves. It does not see a handler's own I/O, or an outbox's. */
+  /** Waits until every Heart and dispatcher is idle. It does not wait for I/O that a handler or an outbox does. */
   async settle(): Promise<void> {
     for (let before = -1; before !== this.#traffic.steps || this.#traffic.transactions || this.clock.pending; ) {
       before = this.#traffic.steps
       await new Promise(setImmediate)
       if (before !== this.#traffic.steps || this.#traffic.transactions || this.clock.pending) continue
-      // After one round trip on every connection the server has all that was sent, and after another so has everyone.
+      // The first round trip flushes each connection's messages to the server. The second delivers them to subscribers.
       for (let round = 0; round < 2 && this.nats; round++) {
         await Promise.all(this.#natsBuses.map((bus) => bus.request('nobody', '', 60_000).catch(() => {})))
       }
@@ -125,7 +125,7 @@ export class World {
     }
   }
 
-  /** Lets time pass. Each second costs a few turns, so cross hours with `skipTo`. */
+  /** Lets time pass, firing every timer on the way. That is slow for hours or days, so use `skipTo` for those. */
   advance(by: Duration): Promise<void> {
     return this.clock.advance(millis(by), () => this.settle())
   }
@@ -134,14 +134,14 @@ export class World {
     return this.advance(at(time).getTime() - this.clock.now())
   }
 
-  /** Steps the wall clock, either way, to a second before this time, and lets that second pass. */
+  /** Makes the wall clock jump, forward or back, to one second before this time, and then lets that second pass. */
   async skipTo(time: string | Date): Promise<void> {
     await this.settle()
     this.clock.setWallTime((typeof time === 'string' ? at(time) : time).getTime() - 1000)
     await this.advance('1s')
   }
 
-  /** Lets time pass, in steps of 50 ms, only for as long as the promise needs it to. */
+  /** Advances the clock in steps of 50 ms until the promise settles, and returns its result. */
   async finish<T>(promise: Promise<T>): Promise<T> {
     let done = false
     const finished = promise.then(

@@ -16,8 +16,8 @@ function holdNextAnswer({ wiring }) {
   return open
 }
 
-describe('while a turn waits for the store', () => {
-  test('a batch is answered beside it, and what it made ready runs as soon as the turn ends', async () => {
+describe('while the main turn waits for the store', () => {
+  test('a concurrent turn answers a batch, and what it made ready runs as soon as the main turn ends', async () => {
     const { world, heart, job, start, starts } = await scene(embedded)
     const work = job('work')
     const dispatcher = await start()
@@ -34,7 +34,7 @@ describe('while a turn waits for the store', () => {
     expect(starts()).toEqual(['10:00'])
   })
 
-  test('a due run that a batch only locks beside it is looked for again at once', async () => {
+  test('a due run that a concurrent turn only locks is scanned for again at once', async () => {
     const { world, heart, job, start } = await scene(embedded)
     const work = job('work')
     const web = await start({ worker: false })
@@ -50,7 +50,7 @@ describe('while a turn waits for the store', () => {
     expect(transact).toHaveBeenCalledOnce()
   })
 
-  test('batches wait for it during the minute after a conflict', async () => {
+  test('batches wait for the main turn during the minute after a conflict', async () => {
     const { world, heart, job, start } = await scene(embedded)
     const work = job('work')
     const [one, other] = [await start({ worker: false }), await start({ worker: false })]
@@ -74,7 +74,7 @@ describe('while a turn waits for the store', () => {
     expect(await isAnsweredBeside()).toBe(true)
   })
 
-  test('a run that ends beside it is counted, though the turn reports the counts', async () => {
+  test('a run that ends in a concurrent turn is counted, though the main turn reports the counts', async () => {
     const { world, heart, job, start } = await scene(embedded)
     const work = job('work', { run: () => world.sleep(1100) })
     const dispatcher = await start()
