@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { ensureProgram } from './programs.ts'
-import { type ServerProcess, startServer } from './server-process.ts'
+import { freePort, type ServerProcess, startServer } from './server-process.ts'
 
 export interface NatsOptions {
   /** The text of a configuration, or the path of a `.conf` file. Any address and port in it are ignored. */
@@ -22,37 +22,35 @@ export interface NatsServer {
   stop(): Promise<void>
 }
 
-const ANY_PORT = -1
-
 /** A nats-server on loopback that is ready for clients. */
-export async function startNats({ config, port = ANY_PORT, args = [] }: NatsOptions = {}): Promise<NatsServer> {
+export async function startNats({ config, port: wanted, args = [] }: NatsOptions = {}): Promise<NatsServer> {
   const program = ensureProgram('nats-server')
+  const port = wanted ?? (await freePort())
   const folder = await mkdtemp(join(tmpdir(), 'heart-nats-'))
   const removeFolder = (): Promise<void> => rm(folder, { recursive: true, force: true })
   const isPath = config?.endsWith('.conf')
   const file = config && isPath ? config : join(folder, 'nats.conf')
   if (config && !isPath) await writeFile(file, config)
-  const launch = (on: number): Promise<ServerProcess> =>
-    startServer(program, [...(config ? ['-c', file] : []), '-a', '127.0.0.1', '-p', String(on), ...args], {
+  const launch = (): Promise<ServerProcess> =>
+    startServer(program, [...(config ? ['-c', file] : []), '-a', '127.0.0.1', '-p', String(port), ...args], {
       ready: /Server is ready/,
       lastSignal: 'SIGKILL',
     })
 
-  let server = await launch(port).catch(async (error: unknown) => {
+  let server = await launch().catch(async (error: unknown) => {
     await removeFolder()
     throw error
   })
-  const taken = Number(/client connections on [\d.]+:(\d+)/.exec(server.output)?.[1])
   return {
-    url: `nats://127.0.0.1:${taken}`,
-    port: taken,
+    url: `nats://127.0.0.1:${port}`,
+    port,
     get pid() {
       return server.pid
     },
     kill: (signal = 'SIGKILL') => server.kill(signal),
     async restart() {
       await server.kill('SIGKILL')
-      server = await launch(taken)
+      server = await launch()
     },
     async stop() {
       await server.kill('SIGKILL')

@@ -1,11 +1,11 @@
 import { type SpawnOptions, spawn } from 'node:child_process'
+import { randomInt } from 'node:crypto'
+import { createSocket } from 'node:dgram'
 import { once } from 'node:events'
-import { type AddressInfo, createServer } from 'node:net'
+import { createServer } from 'node:net'
 
 export interface ServerProcess {
   pid: number
-  /** What the server printed until it was ready. */
-  output: string
   /** Sends the signal and waits for the server to exit, except after SIGSTOP, SIGCONT and SIGHUP. */
   kill(signal: NodeJS.Signals): Promise<void>
 }
@@ -41,7 +41,6 @@ export async function startServer(
   })
   return {
     pid: child.pid as number,
-    output,
     async kill(signal) {
       child.kill(signal)
       if (NON_FATAL_SIGNALS.includes(signal)) return
@@ -51,11 +50,38 @@ export async function startServer(
   }
 }
 
-/** A loopback port that was free a moment ago. */
+/** Below the ports that Linux and macOS hand out by themselves, which start at 32768 and 49152. */
+const PORTS = { from: 20_000, to: 32_000 }
+const PORT_ATTEMPTS = 100
+
+/**
+ * A free TCP port on loopback that no other test gets until this process exits.
+ * A test can therefore restart a server on it, or rely on nothing listening there, while other files run.
+ */
 export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1')
-  await once(server, 'listening')
-  const { port } = server.address() as AddressInfo
-  await once(server.close(), 'close')
-  return port
+  let cause: unknown
+  for (let attempt = 0; attempt < PORT_ATTEMPTS; attempt++) {
+    const port = randomInt(PORTS.from, PORTS.to)
+    try {
+      await reserve(port)
+      return port
+    } catch (error) {
+      cause = error
+    }
+  }
+  throw new Error(`Found no free port between ${PORTS.from} and ${PORTS.to} on 127.0.0.1.`, { cause })
+}
+
+/** Holding the UDP port of the same number acts as a lock between processes, and leaves the TCP port free. */
+async function reserve(port: number): Promise<void> {
+  const lock = createSocket('udp4').unref()
+  try {
+    await once(lock.bind(port, '127.0.0.1'), 'listening')
+    const probe = createServer().listen(port, '127.0.0.1')
+    await once(probe, 'listening')
+    await once(probe.close(), 'close')
+  } catch (error) {
+    lock.close()
+    throw error
+  }
 }
