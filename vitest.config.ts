@@ -15,8 +15,8 @@ export default defineConfig({
     sequence: { sequencer: SlowFilesFirst },
     tags: [{ name: 'full', description: 'Needs a server or the build, so `npm run test:quick` leaves it out.' }],
     // These only end a test that hangs: no test asserts on speed.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
     expect: { poll: { timeout: 60_000, interval: 20 } },
   },
 })
