@@ -13,6 +13,8 @@ export default defineConfig({
   test: {
     ...full.test,
     globalSetup: [],
+    // These tests hardly wait for anything, so more workers than cores would only slow them down.
+    maxWorkers: '100%',
     env: { TEST_SUITE: 'quick' },
     tagsFilter: ['!full'],
     exclude: [
