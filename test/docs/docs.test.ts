@@ -80,3 +80,21 @@ test.each(pages)('every link in $path leads somewhere', ({ path, text }) => {
   })
   expect(broken.map(([link]) => link)).toEqual([])
 })
+
+test('every file and folder that the docs name exists', () => {
+  const named = pages.flatMap(({ text }) =>
+    [...text.matchAll(/`((?:events|store|heart|jobs|stethoscope|dashboard|cli|test)\/(?:[\w./-]+(?:\.ts|\/))?)`/g)].map(
+      ([, path = '']) => path,
+    ),
+  )
+
+  expect(named.length).toBeGreaterThan(50)
+  expect(named.filter((path) => !existsSync(join(root, path)))).toEqual([])
+})
+
+test('the rule that the internals page shows is the real one', () => {
+  const [, shown] = /```ts\n(.*?)```/s.exec(readFileSync(join(root, 'docs/internals.md'), 'utf8')) ?? []
+
+  expect(shown).toContain('function* trigger')
+  expect(readFileSync(join(root, 'heart/heartbeats/trigger.ts'), 'utf8')).toContain(shown)
+})
