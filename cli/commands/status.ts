@@ -1,9 +1,10 @@
 import { quote } from '../../events/contract/errors.ts'
 import { COUNT_CAP, type Status } from '../../events/contract/status.ts'
 import { type Concern, concernsOf } from '../../stethoscope/concerns.ts'
+import { roughDuration } from '../../stethoscope/duration-in-words.ts'
 import { type Columns, formatFields, formatTable } from '../output/tables.ts'
 import { printResult } from '../output/terminal.ts'
-import { relative, roughDuration } from '../output/times.ts'
+import { relative } from '../output/times.ts'
 import { counted } from '../output/wording.ts'
 import { type SessionFlags, withHeart } from '../runtime/with-heart.ts'
 

@@ -2,8 +2,9 @@ import { policies } from '../../events/contract/plan.ts'
 import type { Reply } from '../../events/contract/protocol.ts'
 import type { Heartbeat, Run } from '../../events/contract/records.ts'
 import type { Scope } from '../../events/contract/values.ts'
+import { roughDuration } from '../../stethoscope/duration-in-words.ts'
 import { recurrenceInWords } from '../../stethoscope/recurrence-in-words.ts'
-import { fullTime, relative, roughDuration, timesIn } from './times.ts'
+import { fullTime, relative, timesIn } from './times.ts'
 import { briefError, errorInWords } from './wording.ts'
 
 export type Fields = Record<string, string | string[] | undefined>

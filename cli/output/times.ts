@@ -1,34 +1,11 @@
-import { DAY, HOUR, MINUTE, SECOND } from '../../events/contract/time.ts'
-
-const UNITS = [
-  ['year', 365 * DAY],
-  ['day', DAY],
-  ['hour', HOUR],
-  ['minute', MINUTE],
-  ['second', SECOND],
-] as const
+import { roundToUnit } from '../../stethoscope/duration-in-words.ts'
 
 const relativeFormat = new Intl.RelativeTimeFormat('en')
 
-/** Rounds milliseconds to the largest unit that fits at least twice, so that 90 minutes do not read as 2 hours. */
-function rounded(ms: number): [number, Intl.RelativeTimeFormatUnit] {
-  const [unit, size] = UNITS.find(([, size]) => Math.abs(ms) >= 2 * size) ?? ['second', SECOND]
-  return [Math.round(ms / size), unit]
-}
-
-function amount(value: number, unit: string): string {
-  return value.toLocaleString('en', { style: 'unit', unit, unitDisplay: 'long' })
-}
-
 /** Formats a time relative to now, such as "in 5 minutes" or "3 days ago". */
 export function relative(time: Date, now: Date = new Date()): string {
-  const [value, unit] = rounded(time.getTime() - now.getTime())
+  const [value, unit] = roundToUnit(time.getTime() - now.getTime())
   return value === 0 ? 'now' : relativeFormat.format(value, unit)
-}
-
-/** Formats milliseconds as a rounded duration, such as "250 ms" or "3 hours". */
-export function roughDuration(ms: number): string {
-  return ms < SECOND ? `${Math.round(ms)} ms` : amount(...rounded(ms))
 }
 
 /** Formats a time in UTC, as "2027-01-04 08:00:00". */
