@@ -47,7 +47,8 @@ export type Heartbeat = z.output<typeof heartbeat>
 export const runError = z.object({ message: z.string(), code: errorCode.optional(), stack: z.string().optional() })
 export type RunError = z.output<typeof runError>
 
-export const run = z.object({
+/** The fields that say what a run is. They never change, and both operators and workers see them. */
+const runIdentity = {
   id: z.string(),
   job: z.string(),
   input: z.unknown().optional(),
@@ -56,6 +57,10 @@ export const run = z.object({
   heartbeatId: z.string().optional(),
   /** The occurrence that the run was fired for, or the start time given to `enqueue`. */
   scheduledFor: date,
+}
+
+export const run = z.object({
+  ...runIdentity,
   /** When the run's latest attempt was, or is, due. */
   dueAt: date,
   startedAt: date.optional(),
@@ -73,13 +78,7 @@ export const budgetLeft = z.object({ runs: z.number().optional(), cost: z.number
 
 /** A run as it is handed to a worker. */
 export const leasedRun = z.object({
-  id: z.string(),
-  job: z.string(),
-  input: z.unknown().optional(),
-  ...ownership,
-  conversationId: z.string().optional(),
-  heartbeatId: z.string().optional(),
-  scheduledFor: date,
+  ...runIdentity,
   attempt: z.number(),
   budget: budgetLeft.optional(),
   /**

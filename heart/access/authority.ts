@@ -106,7 +106,7 @@ const RECORDED: ErrorCode[] = [
   'BUDGET_EXHAUSTED',
 ]
 
-export interface Attempt {
+export interface RefusedRequest {
   verb: string
   heartbeatId: string | undefined
   userId: string | undefined
@@ -114,7 +114,11 @@ export interface Attempt {
 }
 
 /** Logs a `HeartbeatRefused` event if `error` is a refusal for lack of authority, quota or budget. */
-export function* recordRefusal(turn: Turn, error: unknown, { verb, heartbeatId, userId, runId }: Attempt): Operation {
+export function* recordRefusal(
+  turn: Turn,
+  error: unknown,
+  { verb, heartbeatId, userId, runId }: RefusedRequest,
+): Operation {
   if (!hasCode(error, ...RECORDED)) return
   const run = runId === undefined ? undefined : yield* turn.records.read('runs', runId)
   if (runId !== undefined && !run) return

@@ -29,7 +29,7 @@ export interface DueWorkParts {
   requestTurn(): void
 }
 
-/** Makes the tasks of a scan: expiring leases, and firing due heartbeats. Also calls `admit` for fires that need it. */
+/** The work of a scan: expiring leases, and firing due heartbeats. Also calls `admit` for fires that need it. */
 export class DueWork {
   readonly #parts: DueWorkParts
   readonly #logger: Logger
@@ -64,25 +64,13 @@ export class DueWork {
     return fires.length ? [this.#task((turn) => fireAdmitted(turn, fires))] : []
   }
 
-  /** The task that takes back expired leases, and cancels runs that no worker took within their `maxLateness`. */
-  expireTask(): Task<PendingFire[]> {
-    return this.#task((turn) => this.#expire(turn))
-  }
-
   /** The task that fires up to `limit` due heartbeats. */
   fireTask(limit: number): Task<PendingFire[]> {
     return this.#task((turn) => this.#fire(turn, limit))
   }
 
-  #task(run: (turn: Turn) => Operation<PendingFire[]>): Task<PendingFire[]> {
-    return {
-      run,
-      done: (pending) => pending.forEach(this.#ask, this),
-      fail: (error) => this.#parts.health.noteFailure(error),
-    }
-  }
-
-  *#expire(turn: Turn): Operation<PendingFire[]> {
+  /** Takes back expired leases, and cancels runs that no worker took within their `maxLateness`. */
+  *expire(turn: Turn): Operation {
     const { now } = turn
     const steppedBack = this.#scannedAt - now
     const wasAway = !this.#parts.bus.connected || steppedBack > 0 || now - this.#scannedAt > OUTAGE
@@ -94,7 +82,14 @@ export class DueWork {
       this.#reachableSince = reachableSince
     })
     yield* expireRuns(turn, reachableSince)
-    return []
+  }
+
+  #task(run: (turn: Turn) => Operation<PendingFire[]>): Task<PendingFire[]> {
+    return {
+      run,
+      done: (pending) => pending.forEach(this.#ask, this),
+      fail: (error) => this.#parts.health.noteFailure(error),
+    }
   }
 
   *#fire(turn: Turn, limit: number): Operation<PendingFire[]> {

@@ -210,14 +210,10 @@ export class Engine {
 
   /** A scan is several tasks, so that the others still commit when one of them fails. */
   #scanTasks(): Task[] {
-    const housekeeping: Task = {
-      run: (turn) => this.housekeeping.run(turn),
-      done: () => {},
-      fail: (error) => this.health.noteFailure(error),
-    }
+    const task = (run: Task['run']): Task => ({ run, done: () => {}, fail: (error) => this.health.noteFailure(error) })
     return [
-      this.#dueWork.expireTask(),
-      ...(this.#alarm.isRunning ? [housekeeping] : []),
+      task((turn) => this.#dueWork.expire(turn)),
+      ...(this.#alarm.isRunning ? [task((turn) => this.housekeeping.run(turn))] : []),
       this.#dueWork.fireTask(this.#pacing.fireLimit(this.#workers.wanted)),
     ]
   }

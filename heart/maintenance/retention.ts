@@ -24,9 +24,9 @@ export function* prune(turn: Turn): Operation<boolean> {
     ['notes', upTo('expiresAt', now)],
   ] as const
   for (const [table, search] of expired) {
-    const records = yield* turn.records.find(table, search)
-    for (const { id } of records) turn.records.remove(table, id)
-    counts.push(records.length)
+    const found = yield* turn.records.find(table, search)
+    for (const { id } of found) turn.records.remove(table, id)
+    counts.push(found.length)
   }
   return counts.includes(ROWS_PER_TURN)
 }
