@@ -23,7 +23,7 @@ import type { EnqueueArguments, ScheduleOptions } from './definition/request-opt
 import { type Sent, type Tx, type TxOption, throwOrReject } from './definition/transactions.ts'
 import { type DispatcherWiring, DispatchService } from './dispatch-service.ts'
 import { type DispatcherOptions, dispatcherSettings } from './options.ts'
-import { currentRun, outsideRuns } from './publishing/current-run.ts'
+import { currentRun, outsideRun } from './publishing/current-run.ts'
 import type { Publisher } from './publishing/publisher.ts'
 import { type EventFilter, type EventObserver, feedFor, type Subscription } from './subscriptions.ts'
 
@@ -50,13 +50,13 @@ export class JobDispatcher implements AsyncDisposable {
    * If no Heart answers within `requestTimeout`, it logs a warning, resolves, and keeps trying in the background.
    */
   start(): Promise<void> {
-    return outsideRuns(() => this.#lifecycle.start())
+    return outsideRun(() => this.#lifecycle.start())
   }
 
   /** Stops taking runs, and waits for the running ones. After `timeout` (30 s) they are aborted and requeued. */
   async stop(options: { timeout?: Duration } = {}): Promise<void> {
     const { timeout } = validate(stopOptions, options, 'stop options')
-    await outsideRuns(() => this.#lifecycle.stop(timeout))
+    await outsideRun(() => this.#lifecycle.stop(timeout))
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -162,10 +162,10 @@ export class JobDispatcher implements AsyncDisposable {
   async observe(feed: Feed): Promise<Subscription> {
     const unsubscribe = (): Promise<void> => {
       this.#feeds.delete(feed)
-      return outsideRuns(() => feed.stop())
+      return outsideRun(() => feed.stop())
     }
     this.#feeds.add(feed)
-    await outsideRuns(() => this.#lifecycle.current?.listen(feed))?.catch((error: unknown) => {
+    await outsideRun(() => this.#lifecycle.current?.listen(feed))?.catch((error: unknown) => {
       this.#feeds.delete(feed)
       throw error
     })

@@ -39,6 +39,6 @@ export function insideRun<Result>(run: CallingRun, call: () => Result): Result {
  * Calls a function with no current run. The dispatcher does its own work through here. Otherwise a timer started from
  * inside a handler's call would inherit that run, and observers and `admit` would act with the run's identity.
  */
-export function outsideRuns<Result>(call: () => Result): Result {
+export function outsideRun<Result>(call: () => Result): Result {
   return storage.run(undefined, call)
 }

@@ -20,7 +20,7 @@ import { type AnyJob, isJob, JOB_RUNTIME, type JobRuntime } from '../definition/
 import type { EnqueueOptions, ScheduleOptions, Start } from '../definition/request-options.ts'
 import { type Tx, throwOrReject } from '../definition/transactions.ts'
 import type { Relay } from '../outbox/relay.ts'
-import { type CallingRun, outsideRuns } from './current-run.ts'
+import { type CallingRun, outsideRun } from './current-run.ts'
 
 /** The run that makes a request, or `undefined` for code outside any run. */
 type Caller = CallingRun | undefined
@@ -126,7 +126,7 @@ export class Publisher {
         // If the Heart does not know a job that this dispatcher lists, it has lost the declaration, as when a Heart
         // with a memory store restarts. Declare the jobs again, and retry once.
         if (!hasCode(error, 'UNKNOWN_JOB') || !this.#jobs.has(checked.job)) throw error
-        return outsideRuns(this.#declare).then(submit).then(jobIdOf)
+        return outsideRun(this.#declare).then(submit).then(jobIdOf)
       })
     })
   }
@@ -154,7 +154,7 @@ export class Publisher {
       return this.#client.call(verb, whole as Request<V>, { key, after })
     }
     return caller
-      ? caller.sendWithLease((credentials) => outsideRuns(() => call({ ...request, run: credentials })))
+      ? caller.sendWithLease((credentials) => outsideRun(() => call({ ...request, run: credentials })))
       : call(request)
   }
 
@@ -216,7 +216,7 @@ export class Publisher {
         throw actingForAnother(caller.run.userId, request.userId ?? '')
       if (request.budget) throw budgetFromRun()
     }
-    const written = outsideRuns(() => outboxRelay.write(tx as Tx, { ...body, runId: caller?.run.id }))
+    const written = outsideRun(() => outboxRelay.write(tx as Tx, { ...body, runId: caller?.run.id }))
     return written ? written.then(() => result) : result
   }
 }

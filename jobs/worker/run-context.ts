@@ -5,7 +5,7 @@ import { json, type Scope } from '../../events/contract/values.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
 import type { JobContext } from '../definition/context.ts'
 import { CancelHeartbeat, type HeartbeatSpec, ScheduleHeartbeat } from '../definition/intents.ts'
-import { type CallingRun, outsideRuns } from '../publishing/current-run.ts'
+import { type CallingRun, outsideRun } from '../publishing/current-run.ts'
 import type { Publisher } from '../publishing/publisher.ts'
 
 type Attempt = CallingRun & { readonly signal: AbortSignal }
@@ -89,7 +89,7 @@ export class RunContext implements JobContext {
 
   readonly spend: JobContext['spend'] = async (amount) => {
     const { client } = this.#services
-    const { budget, exhausted } = await outsideRuns(() =>
+    const { budget, exhausted } = await outsideRun(() =>
       client.call('work.spend', { runId: this.id, amount }, { untilAnswered: true }),
     )
     if (this.budget) Object.assign(this.budget, budget)

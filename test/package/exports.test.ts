@@ -6,14 +6,17 @@ const promised = {
   'heart-scheduler': {
     values: `
       CancelHeartbeat EventLogger Heart HeartError JobDispatcher JsonLinesAudit MemoryStore PermanentError PostgresStore
-      Recurrence ScheduleHeartbeat SqliteStore Stethoscope createDashboard defineJob nextOccurrences tables`,
+      Recurrence ScheduleHeartbeat SqliteStore Stethoscope createDashboard defineJob nextOccurrences outsideRun
+      tables`,
     types: `
       AnyJob Budget CancelHeartbeatEvent CancelResult Dashboard DashboardOptions DispatcherOptions Duration
       EnqueueOptions ErrorCode Explanation Gap HeartOptions Heartbeat HeartbeatEnded HeartbeatEvent HeartbeatFireFailed
       HeartbeatFired HeartbeatPaused HeartbeatRebound HeartbeatRefused HeartbeatRequested HeartbeatResumed
       HeartbeatScheduled HeartbeatSkipped HeartbeatSpec HeartbeatStore HistoryEntry Instant Job JobCompleted JobContext
       JobEvent JobFailed JobProgress JobRetrying JobStarted OperationalEvent Query Row Run ScheduleResult Scope StoreHost
-      Submission Subscription TableName Transaction TransactionMode`,
+      Submission Subscription TableName Transaction TransactionMode
+      ClearResult EventFilter ExplainOptions HeartbeatFilter JobDefinition PauseResult Policies RecurringJobDefinition
+      RetryPolicy RunError RunFilter ScheduleOptions Tx`,
   },
   'heart-scheduler/testing': { values: 'storeConformance testHeart', types: 'TestHeart TestHeartOptions' },
 }
