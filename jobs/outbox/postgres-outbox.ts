@@ -47,9 +47,10 @@ export class PostgresOutbox implements Outbox {
         '`tx` must be the pg client on which you ran BEGIN. A pool is no transaction: take a client from pool.connect().'
       throw new HeartError('VALIDATION_FAILED', message)
     }
+    // The statement returns no rows and states its parameters' types, because an ORM may be the one to send it.
     const sql = `
-      WITH written AS (INSERT INTO heart_outbox (role, heartbeat_id, body) VALUES ($1, $2, $3))
-      SELECT pg_notify('${CHANNEL}', $4)`
+      INSERT INTO heart_outbox (role, heartbeat_id, body)
+      SELECT $1::text, $2::text, $3::text FROM pg_notify('${CHANNEL}', $4::text)`
     return (tx as PostgresClient).query(sql, [role, heartbeatId, body, this.#writer])
   }
 

@@ -19,6 +19,11 @@ const CHANNEL = 'heart_wake'
  */
 const MAX_ATTEMPTS = 12
 
+export interface PostgresStoreOptions {
+  /** Set this if the connections go through a pooler in transaction mode, such as PgBouncer. */
+  pooler?: boolean
+}
+
 interface Connection {
   pool: PostgresPool
   /** Extra `SET LOCAL` statements for the start of each transaction. They depend on the server's platform. */
@@ -33,6 +38,7 @@ interface Connection {
 export class PostgresStore implements HeartbeatStore {
   readonly durable = true
   readonly #source: string | PostgresPool
+  readonly #pooler: boolean
   /** Sent as the payload of each NOTIFY, so that this instance can recognise and ignore its own notifications. */
   readonly #id = randomUUID()
   /** The transactions in progress, which `close` waits for. */
@@ -45,11 +51,12 @@ export class PostgresStore implements HeartbeatStore {
     },
   )
 
-  constructor(source: string | PostgresPool) {
+  constructor(source: string | PostgresPool, { pooler = false }: PostgresStoreOptions = {}) {
     if (typeof source !== 'string' && typeof source?.totalCount !== 'number') {
       throw new HeartError('VALIDATION_FAILED', 'PostgresStore takes a postgres:// URL or a pg.Pool.')
     }
     this.#source = source
+    this.#pooler = pooler
   }
 
   open(host: StoreHost): Promise<void> {
@@ -81,7 +88,7 @@ export class PostgresStore implements HeartbeatStore {
       const session = await PostgresSession.from(pool).catch((error: unknown) => {
         throw postgresFailure(error)
       })
-      const transaction = new PostgresTransaction(session, mode)
+      const transaction = new PostgresTransaction(session, mode, this.#pooler)
       try {
         const result = await transaction.run(
           work,

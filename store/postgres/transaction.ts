@@ -65,6 +65,7 @@ export function beginSql(mode: TransactionMode, attempt = 1): string {
 export class PostgresTransaction implements Transaction {
   readonly #session: PostgresSession
   readonly #mode: TransactionMode
+  readonly #pooler: boolean
   readonly #writes: Promise<unknown>[] = []
   #failure: HeartError | undefined
   #ended = false
@@ -72,8 +73,9 @@ export class PostgresTransaction implements Transaction {
   /** Whether the attempt failed for a temporary reason, such as a conflict, so that the store should retry it. */
   retryable = false
 
-  constructor(session: PostgresSession, mode: TransactionMode) {
+  constructor(session: PostgresSession, mode: TransactionMode, pooler: boolean) {
     this.#session = session
+    this.#pooler = pooler
     this.#mode = mode
   }
 
@@ -139,7 +141,7 @@ export class PostgresTransaction implements Transaction {
 
   #buildStatement(build: () => Statement): Statement {
     try {
-      return build()
+      return this.#pooler ? { ...build(), name: '' } : build()
     } catch (error) {
       this.#failure ??= postgresFailure(error)
       throw this.#failure
