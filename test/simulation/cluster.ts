@@ -2,7 +2,7 @@ import { pino } from 'pino'
 import { messageOf } from '../../events/contract/errors.ts'
 import { sleep } from '../../events/runtime/clock.ts'
 import { Heart, type HeartbeatEvent, JobDispatcher } from '../../index.ts'
-import { Database } from './database.ts'
+import type { Database } from './database.ts'
 import type { History } from './history.ts'
 import { jobsOn } from './jobs.ts'
 import { Network } from './network.ts'
@@ -23,31 +23,31 @@ interface Process {
 
 /** The simulated processes (Hearts, workers and audit sinks). Injects their faults, and restarts any that dies. */
 export class Cluster {
-  readonly database: Database
+  /** How many runs each worker's process may execute at once. */
+  readonly slots = new Map<Host, number>()
   /** Every event that the durable sinks have flushed, in the order of flushing. */
   readonly saved: HeartbeatEvent[] = []
   readonly #network: Network
   readonly #processes = new Map<Host, Process>()
-  readonly #lease: number
   readonly #hasAdmitHook: boolean
 
-  constructor(private readonly history: History) {
+  constructor(
+    private readonly history: History,
+    readonly database: Database,
+  ) {
     const { chance, timeline } = history
-    this.database = new Database(history)
     this.#network = new Network(history)
-    this.#lease = chance.between(900, 3000)
     this.#hasAdmitHook = chance.happens(0.35)
     timeline.afterTask = (host) => this.#maybeInjectFault(host)
   }
 
-  async start(): Promise<void> {
+  start(): void {
     const { chance } = this.history
-    await this.database.open()
-    const launchMany = (role: string, count: number, make: (host: Host) => Program) => {
-      for (const letter of 'ABC'.slice(0, count)) this.#launch(role + letter, 1, make)
+    const launchMany = (role: Host['role'], count: number, make: (host: Host) => Program) => {
+      for (const letter of 'ABC'.slice(0, count)) this.#launch(role, role + letter, 1, make)
     }
-    launchMany('heart', chance.between(2, 3), (host) => this.#heart(host))
-    launchMany('worker', 2, (host) => this.#worker(host))
+    launchMany('heart', chance.pick([1, 2, 2, 3]), (host) => this.#heart(host))
+    launchMany('worker', chance.pick([1, 2, 2, 3]), (host) => this.#worker(host))
     launchMany('audit', chance.between(1, 2), (host) => this.#audit(host))
   }
 
@@ -77,8 +77,9 @@ export class Cluster {
 
   #worker(host: Host): JobDispatcher {
     const { chance } = this.history
-    const options = { app: 'shop', nats, logger, jobs: jobsOn(host, this.history), lease: this.#lease }
+    const options = { app: 'shop', nats, logger, jobs: jobsOn(host, this.history), lease: this.history.settings.lease }
     const limits = { concurrency: chance.between(2, 8), requestTimeout: chance.pick([1500, 4000, 10_000]) }
+    this.slots.set(host, limits.concurrency)
     return new JobDispatcher({ ...options, ...limits }, this.#wiring(host))
   }
 
@@ -89,17 +90,22 @@ export class Cluster {
     return dispatcher
   }
 
-  #launch(name: string, incarnation: number, make: (host: Host) => Program): void {
+  #launch(role: Host['role'], machine: string, incarnation: number, make: (host: Host) => Program): void {
     const { history } = this
-    const host = new Host(`${name}.${incarnation}`, history.timeline, history.chance)
+    const host = new Host(role, machine, incarnation, history.timeline, history.chance)
     host.soon(() => {
       const program = make(host)
-      this.#processes.set(host, { program, stopping: false, restart: () => this.#launch(name, incarnation + 1, make) })
+      const restart = () => this.#launch(role, machine, incarnation + 1, make)
+      this.#processes.set(host, { program, stopping: false, restart })
       history.note(host.name, () => 'starts')
-      program.start().catch((error) => {
-        if (error.code !== 'STORE_FAILED') history.violate('every process starts', `${host.name}: ${messageOf(error)}`)
-        this.#endAndRestart(host, 'could not start')
-      })
+      program.start().then(
+        () => this.#noteUp(host),
+        (error) => {
+          if (error.code !== 'STORE_FAILED')
+            history.violate('every process starts', `${host.name}: ${messageOf(error)}`)
+          this.#endAndRestart(host, 'could not start')
+        },
+      )
     })
   }
 
@@ -107,22 +113,36 @@ export class Cluster {
     const { history } = this
     if (host.dead) return
     history.note(host.name, () => why)
-    host.dead = true
+    host.died = history.timeline.moment()
+    this.#noteDown(host)
     history.timeline.after(history.chance.between(10, 4000), this.#processes.get(host).restart)
     this.#processes.delete(host)
   }
 
+  /** A Heart is down from when it dies or is asked to stop, until its successor has started. */
+  #noteDown(host: Host): void {
+    if (host.role === 'heart') this.history.trouble('Heart down', host, Number.POSITIVE_INFINITY)
+  }
+
+  #noteUp(successor: Host): void {
+    const { troubles, timeline } = this.history
+    if (this.#processes.get(successor)?.stopping) return
+    for (const trouble of troubles)
+      if (trouble.kind === 'Heart down' && trouble.host.machine === successor.machine)
+        trouble.to = Math.min(trouble.to, timeline.elapsed)
+  }
+
   #maybeInjectFault(host: Host): void {
     const { history } = this
-    const { chance, timeline } = history
+    const { chance, settings } = history
     if (history.injects('crash')) {
       this.#endAndRestart(host, 'CRASHES')
     } else if (history.injects('freeze')) {
-      host.frozenUntil = timeline.elapsed + chance.between(this.#lease, 3 * this.#lease)
-      history.note(host.name, () => `FREEZES for ${host.frozenUntil - timeline.elapsed} ms`)
+      const length = history.nearLeaseEdge()
+      history.note(host.name, () => `FREEZES for ${length} ms`)
+      void history.pause(host, length)
     } else if (history.injects('cutOff')) {
-      host.cutOffUntil = timeline.elapsed + chance.between(100, 3 * this.#lease)
-      history.note(host.name, () => `IS CUT OFF for ${host.cutOffUntil - timeline.elapsed} ms`)
+      history.cutOff(host, chance.between(100, 3 * settings.lease))
     } else if (history.injects('stop')) {
       this.#stop(host)
     }
@@ -131,6 +151,7 @@ export class Cluster {
   #stop(host: Host): void {
     const process = this.#processes.get(host)
     process.stopping = true
+    this.#noteDown(host)
     this.history.note(host.name, () => 'IS ASKED TO STOP')
     const overdue = () => this.history.violate('every process stops', `${host.name} has not stopped after two minutes.`)
     host.after(120_000, overdue)

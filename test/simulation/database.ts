@@ -1,17 +1,17 @@
+import { pino } from 'pino'
 import { messageOf } from '../../events/contract/errors.ts'
 import { sleep } from '../../events/runtime/clock.ts'
 import { eventsOf, type LoggedEvent } from '../../heart/log/event-log.ts'
 import { fromRow } from '../../heart/records/row-codec.ts'
 import type { Stored, StoredRun } from '../../heart/records/stored.ts'
+import { type Operation, perform, resultOf } from '../../heart/transaction/operation.ts'
 import { storeFailed } from '../../store/failures.ts'
-import { MemoryStore } from '../../store/memory/store.ts'
-import type { HeartbeatStore, Row, Transaction, TransactionMode, Value } from '../../store/store.ts'
+import type { Awaitable, HeartbeatStore, Row, Transaction, TransactionMode, Value } from '../../store/store.ts'
 import type { History } from './history.ts'
-import type { Host } from './timeline.ts'
+import type { Host, Moment } from './timeline.ts'
 
 /** What one transaction changed, read from the store's rows before and after it. */
-export interface Commit {
-  step: number
+export interface Commit extends Moment {
   now: number
   latest: number
   events: LoggedEvent[]
@@ -19,25 +19,37 @@ export interface Commit {
   receipts: Stored<'receipts'>[]
 }
 
-type Work<Result> = (transaction: Transaction) => Result
+type Work<Result> = (transaction: Transaction) => Awaitable<Result>
 type Written = Record<'events' | 'runs' | 'receipts', Set<Value>>
 
 const ROLLED_BACK = storeFailed('The simulation failed this commit.')
 
 /**
- * A real `MemoryStore` that the Hearts share over a simulated slow and unreliable connection. Its commits are recorded
- * in `commits`, for the invariants to check.
+ * A real store that the Hearts share over a simulated slow and unreliable connection. Its commits are recorded in
+ * `commits`, for the invariants to check. A transaction takes no virtual time, so no two are ever open at once.
  */
 export class Database {
   readonly commits: Commit[] = []
-  readonly #store = new MemoryStore()
+  readonly #store: HeartbeatStore
+  #stalledUntil = 0
   readonly #wakeCallbacks = new Map<Host, () => void>()
   readonly #runs = new Map<Value, StoredRun>()
 
-  constructor(private readonly history: History) {}
+  constructor(
+    private readonly history: History,
+    store: HeartbeatStore,
+  ) {
+    this.#store = store
+  }
 
   open(): Promise<void> {
-    return this.#store.open({ logger: undefined, wake() {} })
+    return this.#store.open({ logger: pino({ level: 'silent' }), wake() {} })
+  }
+
+  /** Makes every Heart's transactions wait, whether they have yet to begin or have just committed. */
+  stall(length: number): void {
+    this.#stalledUntil = Math.max(this.#stalledUntil, this.history.trouble('store stall', undefined, length))
+    this.history.note('store', () => `STALLS for ${length} ms`)
   }
 
   rows(table: 'heartbeats' | 'runs' | 'events'): Promise<Row[]> {
@@ -57,44 +69,62 @@ export class Database {
    * Sleeps before the commit and again before its answer, so that a Heart can crash or freeze just before or just after
    * committing.
    */
-  async #transact<Result>(host: Host, mode: TransactionMode, work: Work<Result>): Promise<Awaited<Result>> {
+  async #transact<Result>(host: Host, mode: TransactionMode, work: Work<Result>): Promise<Result> {
     const { history } = this
-    const networkDelay = () => sleep(host, history.chance.between(1, history.injects('stall') ? 5000 : 3))
-    await networkDelay()
+    await this.#travel(host)
     const fails = history.injects('failBefore')
     if (fails || history.injects('conflict')) {
       history.note(host.name, () => `has a transaction ${fails ? 'fail' : 'taken again'}`)
-      await this.#rollBack(host, mode, work)
+      if (fails) history.trouble('store failure', host)
+      await history.timeline.standStillFor(this.#rollBack(host, mode, work))
       if (fails) throw ROLLED_BACK
     }
-    const result = await this.#apply(host, mode, work)
-    await networkDelay()
+    const result = await history.timeline.standStillFor(this.#apply(host, mode, work))
+    await this.#travel(host)
     if (!history.injects('failAfter')) return result
+    history.trouble('store failure', host)
     history.note(host.name, () => 'is told that its commit failed, though it did not')
     throw storeFailed('The simulation lost the answer to this commit.')
   }
 
+  async #travel(host: Host): Promise<void> {
+    const { history } = this
+    const stalls = history.injects('stall')
+    const delay = history.chance.between(1, stalls ? 5000 : 3)
+    if (stalls) {
+      history.trouble('store stall', host, delay)
+      history.note(host.name, () => `WAITS ${delay} ms for the store`)
+    }
+    await sleep(host, delay)
+    while (this.#stalledUntil > history.timeline.elapsed)
+      await sleep(host, this.#stalledUntil - history.timeline.elapsed)
+  }
+
   async #rollBack(host: Host, mode: TransactionMode, work: Work<unknown>): Promise<void> {
+    function* workAndFail(transaction: Transaction): Operation {
+      yield* resultOf(work(transaction))
+      throw ROLLED_BACK
+    }
     await this.#store
-      .transact(mode, (transaction) => {
-        work(transaction)
-        throw ROLLED_BACK
-      })
+      .transact(mode, (transaction) => perform(workAndFail(transaction)))
       .catch((error) => error === ROLLED_BACK || this.#reportUnexpectedError(host, error))
   }
 
   async #apply<Result>(host: Host, mode: TransactionMode, work: Work<Result>): Promise<Result> {
     try {
-      return await this.#store.transact(mode, (transaction) => {
-        const written: Written = { events: new Set(), runs: new Set(), receipts: new Set() }
-        const result = work(this.#trackingWrites(host, transaction, written))
-        this.#journal(host, transaction, written)
-        return result
-      })
+      return await this.#store.transact(mode, (transaction) => perform(this.#workAndJournal(host, transaction, work)))
     } catch (error) {
       this.#reportUnexpectedError(host, error)
       throw error
     }
+  }
+
+  *#workAndJournal<Result>(host: Host, transaction: Transaction, work: Work<Result>): Operation<Result> {
+    const written: Written = { events: new Set(), runs: new Set(), receipts: new Set() }
+    const result = yield* resultOf(work(this.#trackingWrites(host, transaction, written)))
+    if (written.events.size || written.runs.size || written.receipts.size)
+      yield* this.#journal(host, transaction, written)
+    return result
   }
 
   #reportUnexpectedError(host: Host, error: unknown): void {
@@ -119,26 +149,31 @@ export class Database {
     }
   }
 
-  #journal(host: Host, transaction: Transaction, written: Written): void {
-    if (!written.events.size && !written.runs.size && !written.receipts.size) return
-    const read = (table: keyof Written) =>
-      transaction.find({ table, match: { column: 'id', values: [...written[table]] } }) as Row[]
-    const { steps: step, now, latest } = this.history.timeline
-    const events = read('events')
-      .flatMap(eventsOf)
-      .sort((a, b) => a.seq - b.seq)
-    const runs = read('runs').map((row) => ({ before: this.#runs.get(row.id), after: fromRow('runs', row) }))
-    const receipts = read('receipts').map((row) => fromRow('receipts', row))
-    this.commits.push({ step, now, latest, events, runs, receipts })
+  *#journal(host: Host, transaction: Transaction, written: Written): Operation {
+    function* read(table: keyof Written): Operation<Row[]> {
+      const rows = yield* resultOf(transaction.find({ table, match: { column: 'id', values: [...written[table]] } }))
+      return rows.sort((a, b) => Number(a.position) - Number(b.position))
+    }
+    const { timeline } = this.history
+    const events = (yield* read('events')).flatMap(eventsOf).sort((a, b) => a.seq - b.seq)
+    const runs = (yield* read('runs')).map((row) => ({ before: this.#runs.get(row.id), after: fromRow('runs', row) }))
+    const receipts = (yield* read('receipts')).map((row) => fromRow('receipts', row))
+    this.commits.push({ ...timeline.moment(), now: timeline.now, latest: timeline.latest, events, runs, receipts })
     for (const { seq, type, message } of events) {
       this.history.count(type)
       this.history.note(host.name, () => `logs ${seq}: ${message}`)
     }
     for (const { before, after } of runs) {
       this.#runs.set(after.id, after)
-      if (before?.state === after.state) continue
-      this.history.count(after.losses > (before?.losses ?? 0) ? 'lease expired' : `run ${after.state}`)
-      this.history.note(host.name, () => `commits run ${after.id} (${after.job}): ${after.state}`)
+      const expired = after.losses > (before?.losses ?? 0)
+      if (expired) this.history.count('lease expired')
+      else if (before?.state !== after.state) this.history.count(`run ${after.state}`)
+      this.history.note(host.name, () => {
+        const { id, job, state, lease } = after
+        const holder = lease && `${this.history.workers.get(lease.worker).name}, poll ${lease.poll}`
+        const terms = lease ? ` on ${holder}, for ${lease.expiresAt - timeline.now} ms` : ''
+        return `commits run ${id} (${job}): ${expired ? 'charged a lost lease, ' : ''}${state}${terms}`
+      })
     }
   }
 }

@@ -1,49 +1,13 @@
 import { iso } from '../../events/contract/time.ts'
 import type { Scope } from '../../events/contract/values.ts'
 import { Chance } from './chance.ts'
-import { Timeline } from './timeline.ts'
+import { chooseRates, type Fault } from './faults.ts'
+import type { Execution } from './handlers.ts'
+import { chooseSettings, type Settings } from './settings.ts'
+import { type Host, Timeline } from './timeline.ts'
 
 /** Shortly before a whole minute, so that cron heartbeats come due. */
 const START = Date.parse('2027-01-04T09:59:45Z')
-
-/**
- * Every fault, with a probability of zero. A probability is per message, per transaction, per step of a process, or per
- * second, depending on the fault.
- */
-const NO_FAULTS = {
-  drop: 0,
-  delay: 0,
-  repeat: 0,
-  failBefore: 0,
-  failAfter: 0,
-  conflict: 0,
-  stall: 0,
-  crash: 0,
-  freeze: 0,
-  cutOff: 0,
-  stop: 0,
-  clockStep: 0,
-  misbehave: 0,
-}
-type Rates = typeof NO_FAULTS
-export type Fault = keyof Rates
-export const FAULTS = Object.keys(NO_FAULTS) as Fault[]
-
-const MAX_RATES: Rates = {
-  drop: 0.2,
-  delay: 0.15,
-  repeat: 0.2,
-  failBefore: 0.1,
-  failAfter: 0.1,
-  conflict: 0.1,
-  stall: 0.01,
-  crash: 0.004,
-  freeze: 0.004,
-  cutOff: 0.002,
-  stop: 0.001,
-  clockStep: 0.12,
-  misbehave: 0.25,
-}
 
 /**
  * The input of every job. It repeats the user and scope of the original request, so that the invariants can check a
@@ -75,16 +39,13 @@ export interface Call {
   error?: string
 }
 
-/** One execution of a handler, as the handler saw it. */
-export interface Execution {
-  runId: string
-  lease: string
-  userId: string
-  scope: Scope
-  input: Input
-  scheduledFor: number
-  latest: number
-  returned: boolean
+/** A stretch of elapsed time in which a fault may have kept a worker from reaching the store. */
+export interface Trouble {
+  kind: 'pause' | 'cut-off' | 'message' | 'store stall' | 'store failure' | 'Heart down' | 'clock step'
+  /** The process that it befell. Unset for the store and the clock. */
+  host?: Host
+  from: number
+  to: number
 }
 
 /**
@@ -93,9 +54,13 @@ export interface Execution {
  */
 export class History {
   readonly chance: Chance
+  readonly settings: Settings
   readonly timeline = new Timeline(START)
   readonly calls: Call[] = []
   readonly executions: Execution[] = []
+  readonly troubles: Trouble[] = []
+  /** The process of each worker, keyed by the id under which it polls. */
+  readonly workers = new Map<string, Host>()
   /** The body of each request or batch that was sent, keyed by the id and sequence number of its receipt. */
   readonly messages = new Map<string, string>()
   /** How often each kind of thing happened. */
@@ -104,16 +69,15 @@ export class History {
   readonly trace: string[] = []
   /** Set when the fault phase ends. No faults are injected after that. */
   healed = false
-  readonly #rates = { ...NO_FAULTS }
+  readonly #rates: Record<Fault, number>
 
-  /** Each seed turns some faults off entirely, because a fault that is always on can mask the bugs that others find. */
   constructor(
     seed: number,
     private readonly traces: boolean,
   ) {
     this.chance = new Chance(seed)
-    for (const fault of FAULTS)
-      this.#rates[fault] = this.chance.happens(0.7) ? MAX_RATES[fault] * this.chance.random() : 0
+    this.#rates = chooseRates(this.chance)
+    this.settings = chooseSettings(this.chance)
   }
 
   /** Decides at random whether to inject this fault now, and counts it if so. Always false once `healed`. */
@@ -121,6 +85,35 @@ export class History {
     const happens = !this.healed && this.chance.happens(this.#rates[fault])
     if (happens) this.count(fault)
     return happens
+  }
+
+  /** A length of time that ends near one of a lease's edges: a renewal, the expiry, or a second expiry. */
+  nearLeaseEdge(): number {
+    const { chance, settings } = this
+    const edge = chance.pick([1 / 6, 1 / 3, 1 / 2, 2 / 3, 1, 1, 4 / 3, 2, 2.5]) * settings.lease
+    const spread = chance.pick([5, 50, settings.lease / 10])
+    return Math.round(edge + spread * (2 * chance.random() - 1))
+  }
+
+  /** Records a trouble that starts now, and returns the elapsed time at which it ends. */
+  trouble(kind: Trouble['kind'], host: Host | undefined, length = 0): number {
+    const from = this.timeline.elapsed
+    this.troubles.push({ kind, host, from, to: from + length })
+    return from + length
+  }
+
+  /**
+   * Runs none of a process's timers and messages for a while. Resolves ahead of all that were held up, as the code
+   * after a blocking call does.
+   */
+  pause(host: Host, length: number): Promise<void> {
+    host.frozenUntil = Math.max(host.frozenUntil, this.trouble('pause', host, length))
+    return new Promise((resolve) => host.after(length, resolve))
+  }
+
+  cutOff(host: Host, length: number): void {
+    host.cutOffUntil = Math.max(host.cutOffUntil, this.trouble('cut-off', host, length))
+    this.note(host.name, () => `IS CUT OFF for ${length} ms`)
   }
 
   count(what: string): void {

@@ -1,40 +1,17 @@
-import { sleep } from '../../events/runtime/clock.ts'
-import { CancelHeartbeat, defineJob, type JobContext, PermanentError, ScheduleHeartbeat } from '../../index.ts'
-import { currentRun } from '../../jobs/publishing/current-run.ts'
-import type { Call, Execution, History, Input } from './history.ts'
+import { CancelHeartbeat, defineJob, ScheduleHeartbeat } from '../../index.ts'
+import { type Context, handlerOf } from './handlers.ts'
+import type { Call, History, Input } from './history.ts'
+import type { Settings } from './settings.ts'
 import type { Host } from './timeline.ts'
 
 /** The heartbeat ids that runs schedule and cancel. There are few, so that runs of different users collide on them. */
 export const FOLLOW_UPS = ['follow-up:1', 'follow-up:2', 'follow-up:3']
 
-type Context = JobContext<Input>
 type Ask = (verb: string, id: string, request: Call['request'], send: () => Promise<unknown>) => Promise<Call>
 
-/**
- * One worker's jobs. The handlers are sometimes slow, sometimes throw, and always ignore `signal`. Each records its
- * execution in the history.
- */
+/** One worker's jobs. */
 export function jobsOn(host: Host, history: History) {
-  const { chance, timeline } = history
-
-  const randomDelay = () => sleep(host, chance.between(1, history.injects('misbehave') ? 6000 : 40))
-
-  const handler = (work?: (context: Context, ask: Ask) => Promise<void>) => async (context: Context) => {
-    const { id: runId, userId, scope, input } = context
-    const execution: Execution = {
-      ...{ runId, userId, scope, input, lease: currentRun().credentials.lease },
-      ...{ scheduledFor: context.scheduledFor.getTime(), latest: timeline.latest, returned: false },
-    }
-    history.executions.push(execution)
-    history.note(host.name, () => `starts run ${runId}, attempt ${context.attempt}`)
-    await randomDelay()
-    await work?.(context, (verb, id, request, send) =>
-      history.call({ verb, id, request, caller: runId, fromRun: true }, send),
-    )
-    await randomDelay()
-    if (history.injects('misbehave')) throw new (chance.pick([Error, Error, PermanentError]))('The handler failed.')
-    execution.returned = true
-  }
+  const { chance, settings } = history
 
   const tagged = (input: Input) => ({ ...input, tag: `request ${history.calls.length}` })
 
@@ -65,11 +42,20 @@ export function jobsOn(host: Host, history: History) {
     await ask('schedule', context.heartbeatId, next, () => context.reschedule(next))
   }
 
-  const retry = { attempts: 3, backoff: 300 }
+  function basicsOf(name: keyof Settings['jobs'], work?: (context: Context, ask: Ask) => Promise<void>) {
+    const askFrom =
+      ({ id: caller }: Context): Ask =>
+      (verb, id, request, send) =>
+        history.call({ verb, id, request, caller, fromRun: true }, send)
+    const run = handlerOf(name, host, history, async (context) => work?.(context, askFrom(context)))
+    return { name, run, retry: { attempts: 3, backoff: 300 }, ...settings.jobs[name] }
+  }
+
   return [
-    defineJob({ name: 'leaf', run: handler(), retry, conversational: true, timeout: 5000 }),
-    defineJob({ name: 'scarce', run: handler(), concurrency: 2, retry, scope: () => ({ desk: 'front' }) }),
-    defineJob({ name: 'fan', run: handler(fanOut), orchestrator: true, retry }),
-    defineJob({ name: 'agent', run: handler(act), orchestrator: true, retry }),
+    defineJob({ ...basicsOf('leaf'), conversational: true }),
+    defineJob({ ...basicsOf('brief'), conversational: true }),
+    defineJob({ ...basicsOf('scarce'), scope: () => ({ desk: 'front' }) }),
+    defineJob({ ...basicsOf('fan', fanOut), orchestrator: true }),
+    defineJob({ ...basicsOf('agent', act), orchestrator: true }),
   ]
 }

@@ -41,8 +41,10 @@ export class Network {
   }
 
   #request(from: Host, subject: string, body: string, timeout: number): Promise<string> {
-    const { chance, messages } = this.history
-    const { requestId, sequence = 0 } = JSON.parse(body)
+    const { chance, messages, workers } = this.history
+    const { requestId, sequence = 0, worker, requests } = JSON.parse(body)
+    if (worker) workers.set(worker, from)
+    if (requests?.some(({ verb, runs }) => verb === 'renew' && runs.length)) this.#maybeCutOffAtRenewal(from)
     if (requestId) messages.set(`${subject.slice(SUBJECT_PREFIX.length)}:${requestId}/${sequence}`, body)
     return new Promise((resolve, reject) => {
       const cancel = from.after(timeout, () => reject(new HeartError('HEART_UNAVAILABLE', 'no reply came')))
@@ -65,6 +67,16 @@ export class Network {
     })
   }
 
+  /** Cuts a worker off as it renews: before the request leaves, before the reply arrives, or just after that. */
+  #maybeCutOffAtRenewal(worker: Host): void {
+    const { history } = this
+    if (!this.#isConnected(worker) || !history.injects('cutOffAtRenewal')) return
+    const cutOff = () => history.cutOff(worker, history.nearLeaseEdge())
+    const delay = history.chance.pick([0, 0, 1, 30])
+    if (delay) history.timeline.after(delay, cutOff)
+    else cutOff()
+  }
+
   #send(from: Host, what: string, route: () => { host: Host; deliver(): unknown } | undefined): void {
     const { history } = this
     const { chance } = history
@@ -72,13 +84,16 @@ export class Network {
     for (const isCopy of history.injects('repeat') ? [false, true] : [false]) {
       const to = route()
       if (!to) continue
+      const worker = [from, to.host].find(({ role }) => role === 'worker')
       if (history.injects('drop')) {
+        if (worker) history.trouble('message', worker)
         history.note('network', () => `drops ${what} from ${from.name} to ${to.host.name}`)
         continue
       }
       const isLate = isCopy || history.injects('delay')
       const delay = chance.between(1, isLate ? chance.pick([30, 300, 3000, 12_000]) : 4)
       if (isLate) {
+        if (worker) history.trouble('message', worker, delay)
         const fault = isCopy ? 'repeats' : 'delays'
         history.note('network', () => `${fault} ${what} from ${from.name} to ${to.host.name} (${delay} ms)`)
       }

@@ -2,7 +2,9 @@ import { messageOf } from '../../events/contract/errors.ts'
 import { MINUTE, SECOND } from '../../events/contract/time.ts'
 import { eventsOf } from '../../heart/log/event-log.ts'
 import { fromRow } from '../../heart/records/row-codec.ts'
+import { type HeartbeatStore, MemoryStore } from '../../index.ts'
 import { Cluster } from './cluster.ts'
+import { Database } from './database.ts'
 import { History } from './history.ts'
 import { checkInvariants } from './invariants/index.ts'
 import { Workload } from './workload.ts'
@@ -10,18 +12,30 @@ import { Workload } from './workload.ts'
 const FAULT_SECONDS = 25
 const LONGEST_DRAIN = 10 * MINUTE
 
+interface Options {
+  trace?: boolean
+  /** An empty store that is not open. It is closed at the end. */
+  store?: HeartbeatStore
+}
+
 /** Simulates one seed: runs the load under faults, lets all work finish without faults, then checks the invariants. */
-export async function simulate(seed: number, { trace = false } = {}): Promise<History> {
+export async function simulate(
+  seed: number,
+  { trace = false, store = new MemoryStore() }: Options = {},
+): Promise<History> {
   const history = new History(seed, trace)
-  const cluster = new Cluster(history)
-  await cluster.start()
+  const database = new Database(history, store)
+  const cluster = new Cluster(history, database)
+  await database.open()
+  cluster.start()
   try {
     await runWithFaults(history, cluster)
     await drain(history, cluster)
   } catch (error) {
     history.violate('all recovers unattended', messageOf(error))
   }
-  checkInvariants({ history, commits: cluster.database.commits, saved: cluster.saved, ...(await contents(cluster)) })
+  const rows = await contents(database).finally(() => store.close())
+  checkInvariants({ history, commits: database.commits, saved: cluster.saved, slots: cluster.slots, ...rows })
   return history
 }
 
@@ -36,10 +50,13 @@ async function runWithFaults(history: History, cluster: Cluster): Promise<void> 
     const by = chance.pick([-8000, -1500, 1500, 10_000, 90_000]) * chance.random()
     history.note('clock', () => `STEPS by ${Math.round(by)} ms`)
     timeline.stepClock(Math.round(by))
+    if (by > 0) history.trouble('clock step', undefined)
   }
+  const stallStore = () => cluster.database.stall(chance.pick([chance.between(1000, 5000), history.nearLeaseEdge()]))
   for (let second = 0; second < FAULT_SECONDS; second++) {
     for (let count = chance.between(0, 3); count > 0; count--) timeline.after(chance.between(0, SECOND), act)
     if (history.injects('clockStep')) timeline.after(chance.between(0, SECOND), stepClock)
+    if (history.injects('storeStall')) timeline.after(chance.between(0, SECOND), stallStore)
     await timeline.advance(SECOND)
   }
 }
@@ -76,7 +93,7 @@ async function drain(history: History, cluster: Cluster): Promise<void> {
   throw new Error(`Ten minutes after the last fault, ${unfinished.slice(0, 5).join(', ')}.`)
 }
 
-async function contents({ database }: Cluster) {
+async function contents(database: Database) {
   return {
     heartbeats: (await database.rows('heartbeats')).map((row) => fromRow('heartbeats', row)),
     runs: new Map((await database.rows('runs')).map((row) => [String(row.id), fromRow('runs', row)])),

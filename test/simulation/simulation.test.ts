@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { FAULTS } from './history.ts'
+import { FAULTS } from './faults.ts'
 import { simulate } from './simulate.ts'
 
 const SEEDS = 200

@@ -8,6 +8,13 @@ interface Task {
   callback: (() => void) | undefined
 }
 
+/** A point in a history. `order` tells apart the points that have the same `elapsed` time. */
+export interface Moment {
+  order: number
+  step: number
+  elapsed: number
+}
+
 /**
  * The simulation's event loop and virtual clock. Every timer, message and answer from the store is a task: one
  * callback, with the promise callbacks that it triggers. Tasks run one at a time and nothing else runs, so the seed
@@ -21,6 +28,8 @@ export class Timeline {
   latest: number
   afterTask = (_host: Host): void => {}
   #wallOffset: number
+  #moments = 0
+  readonly #realWork: Promise<unknown>[] = []
   /** Sorted by time, latest first, so that the next task to run is at the end. */
   readonly #queue: Task[] = []
 
@@ -31,6 +40,16 @@ export class Timeline {
 
   get now(): number {
     return this.#wallOffset + this.elapsed
+  }
+
+  moment(): Moment {
+    return { order: ++this.#moments, step: this.steps, elapsed: this.elapsed }
+  }
+
+  /** Holds the next task back until real I/O has finished, so that the I/O takes no virtual time. */
+  standStillFor<Result>(work: Promise<Result>): Promise<Result> {
+    this.#realWork.push(work)
+    return work
   }
 
   stepClock(by: number): void {
@@ -61,6 +80,7 @@ export class Timeline {
       this.#moveTo(task.at)
       callback()
       await promisesSettled()
+      while (this.#realWork.length) await Promise.allSettled(this.#realWork.splice(0)).then(() => promisesSettled())
       if (host && !host.dead) this.afterTask(host)
     }
     this.#moveTo(end)
@@ -78,18 +98,28 @@ export class Timeline {
 
 /**
  * One simulated process from its start to its death, and that process's clock. Its code runs only in tasks that belong
- * to this host, so marking the host `dead` stops it completely.
+ * to this host, so setting `died` stops it completely.
  */
 export class Host implements Clock {
-  dead = false
+  readonly name: string
+  died: Moment | undefined
   frozenUntil = 0
   cutOffUntil = 0
 
   constructor(
-    readonly name: string,
+    readonly role: 'heart' | 'worker' | 'audit',
+    /** What this process shares with those that it replaces, and that replace it. */
+    readonly machine: string,
+    incarnation: number,
     private readonly timeline: Timeline,
     private readonly chance: Chance,
-  ) {}
+  ) {
+    this.name = `${machine}.${incarnation}`
+  }
+
+  get dead(): boolean {
+    return this.died !== undefined
+  }
 
   now(): number {
     return this.timeline.now

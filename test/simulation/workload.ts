@@ -31,14 +31,17 @@ export class Workload {
       ask('schedule', spec.id, request, () => dispatcher.scheduleHeartbeat(request, userId, { scope: input.scope }))
     }
     const enqueue = () => {
-      const job = chance.pick(['leaf', 'leaf', 'scarce', 'fan'])
+      const job = chance.pick(['leaf', 'leaf', 'brief', 'brief', 'scarce', 'fan'])
       const input = this.#input(chance.pick(USERS), job === 'fan' ? chance.maybe(0.6, chance.between(1, 8)) : undefined)
       const options = {
         ...{ userId: input.userId, scope: input.scope, after: chance.maybe(0.4, chance.between(0, 5000)) },
         budget: input.budget && { runs: input.budget },
-        conversationId: job === 'leaf' ? chance.maybe(0.4, 'chat') : undefined,
+        conversationId: /leaf|brief/.test(job) ? chance.pick([undefined, 'chat', 'chat', 'mail']) : undefined,
       }
       ask('enqueue', job, { input, ...options }, () => dispatcher.enqueue(job, input, options))
+    }
+    const burst = () => {
+      for (let count = chance.between(1, 6); count > 0; count--) enqueue()
     }
     const onHeartbeat = (verb: string) => () => ask(verb, id, undefined, () => dispatcher[`${verb}Heartbeat`](id))
     const retryOrRemoveUser = () => {
@@ -49,7 +52,7 @@ export class Workload {
       else ask('removeUser', userId, undefined, () => dispatcher.removeUser(userId))
     }
 
-    const actions = [schedule, schedule, schedule, schedule, schedule, enqueue, enqueue, enqueue, retryOrRemoveUser]
+    const actions = [schedule, schedule, schedule, schedule, schedule, enqueue, enqueue, burst, retryOrRemoveUser]
     actions.push(...['cancel', 'pause', 'resume', 'resume', 'trigger'].map(onHeartbeat))
     do chance.pick(actions)()
     while (chance.happens(0.3))
@@ -80,7 +83,7 @@ export class Workload {
       const recurrence = chance.maybe(0.25, { every: chance.between(2000, 5000) })
       return { id, job: 'agent', ...start, recurrence, budget: { runs: AGENTS[id] } }
     }
-    const job = chance.pick(['leaf', 'leaf', 'leaf', 'scarce', 'scarce', 'fan', 'undeclared'])
+    const job = chance.pick(['leaf', 'leaf', 'leaf', 'brief', 'scarce', 'scarce', 'fan', 'undeclared'])
     const policies = {
       overlap: chance.pick([undefined, 'skip', 'wait', 'allow'] as const),
       maxLateness: chance.maybe(0.25, chance.between(200, 5000)),

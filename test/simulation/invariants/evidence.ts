@@ -3,6 +3,7 @@ import type { LoggedEvent } from '../../../heart/log/event-log.ts'
 import type { StoredHeartbeat, StoredRun } from '../../../heart/records/stored.ts'
 import type { Commit } from '../database.ts'
 import type { History } from '../history.ts'
+import type { Host } from '../timeline.ts'
 
 /** Everything that the invariants check once a simulation has finished. */
 export interface Evidence {
@@ -10,6 +11,8 @@ export interface Evidence {
   commits: Commit[]
   /** What the durable sinks saved. */
   saved: HeartbeatEvent[]
+  /** Each worker's `concurrency`. */
+  slots: Map<Host, number>
   /** The store's rows at the end. */
   heartbeats: StoredHeartbeat[]
   runs: Map<string, StoredRun>

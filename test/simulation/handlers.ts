@@ -1,0 +1,100 @@
+import type { Scope } from '../../events/contract/values.ts'
+import { sleep } from '../../events/runtime/clock.ts'
+import { type JobContext, PermanentError } from '../../index.ts'
+import { currentRun } from '../../jobs/publishing/current-run.ts'
+import type { History, Input } from './history.ts'
+import type { Settings } from './settings.ts'
+import type { Host, Moment } from './timeline.ts'
+
+export type Context = JobContext<Input>
+type JobName = keyof Settings['jobs']
+
+/** One execution of a handler, as the handler saw it. */
+export interface Execution {
+  runId: string
+  job: JobName
+  conversationId: string | undefined
+  host: Host
+  lease: string
+  userId: string
+  scope: Scope
+  input: Input
+  scheduledFor: number
+  latest: number
+  obeysSignal: boolean
+  started: Moment
+  /** When `signal` aborted, if that was before the handler ended. */
+  aborted?: Moment & { reason: 'timeout' | 'lease lost' | 'handed back' }
+  /** When the handler returned or threw. Unset if its process ended first. */
+  ended?: Moment
+  /** Whether it ended without throwing. */
+  returned: boolean
+}
+
+const REASONS = { TimeoutError: 'timeout', AbortError: 'handed back', HeartError: 'lease lost' } as const
+
+/**
+ * Wraps a job's work in a handler that records its execution in the history. The handler is sometimes slow, blocks its
+ * process, ignores its `signal` or throws. One that obeys its `signal` stops at the instant of the abort.
+ */
+export function handlerOf(job: JobName, host: Host, history: History, work?: (context: Context) => Promise<void>) {
+  const { chance, timeline, settings } = history
+  const { lease } = settings
+  const { timeout } = settings.jobs[job]
+
+  async function behave(context: Context, { obeysSignal, runId }: Execution): Promise<void> {
+    const signal = obeysSignal ? context.signal : undefined
+    const wait = async (delay: number) => {
+      await sleep(host, delay, signal)
+      signal?.throwIfAborted()
+    }
+    await wait(history.injects('linger') ? longTime() : chance.between(1, 40))
+    await work?.(context)
+    await wait(chance.between(1, 40))
+    if (history.injects('block')) {
+      const length = history.nearLeaseEdge()
+      history.note(host.name, () => `IS BLOCKED by run ${runId} for ${length} ms`)
+      await history.pause(host, length)
+      if (chance.happens(0.3)) await wait(chance.between(1, 40))
+    }
+    if (history.injects('misbehave')) throw new (chance.pick([Error, Error, PermanentError]))('The handler failed.')
+  }
+
+  function longTime(): number {
+    return history.nearLeaseEdge() + (timeout < lease ? timeout : 0)
+  }
+
+  return async (context: Context): Promise<void> => {
+    const { id: runId, conversationId, userId, scope, input, signal } = context
+    const execution: Execution = {
+      ...{ runId, job, conversationId, host, userId, scope, input, lease: currentRun().credentials.lease },
+      ...{ scheduledFor: context.scheduledFor.getTime(), latest: timeline.latest, started: timeline.moment() },
+      ...{ obeysSignal: !history.injects('ignoreSignal'), returned: false },
+    }
+    history.executions.push(execution)
+    history.note(host.name, () => {
+      const manner = execution.obeysSignal ? '' : ', and IGNORES ITS SIGNAL'
+      return `starts run ${runId} (${job}), attempt ${context.attempt}${manner}`
+    })
+    const stopped = new Promise<never>((_, reject) => {
+      const onAbort = () => {
+        if (execution.ended) return
+        execution.aborted = { ...timeline.moment(), reason: REASONS[signal.reason.name] }
+        history.count(`signal: ${execution.aborted.reason}`)
+        history.note(host.name, () => `aborts run ${runId}: ${execution.aborted.reason}`)
+        if (!execution.obeysSignal) return
+        execution.ended = timeline.moment()
+        reject(signal.reason)
+      }
+      if (signal.aborted) onAbort()
+      else signal.addEventListener('abort', onAbort)
+    })
+    try {
+      await Promise.race([stopped, behave(context, execution)])
+      execution.returned = true
+    } finally {
+      execution.ended ??= timeline.moment()
+      history.note(host.name, () => `ends run ${runId}: it ${execution.returned ? 'returns' : 'throws'}`)
+    }
+  }
+}
