@@ -1,13 +1,7 @@
 import { z } from 'zod'
 import { HeartError, quote } from './errors.ts'
-import {
-  MAX_INPUT_BYTES,
-  MAX_INPUT_DEPTH,
-  MAX_NAME_LENGTH,
-  MAX_SCOPE_KEYS,
-  MAX_SCOPE_VALUE_LENGTH,
-  pastLimit,
-} from './limits.ts'
+import { jsonProblemIn } from './json-problem.ts'
+import { MAX_NAME_LENGTH, MAX_SCOPE_KEYS, MAX_SCOPE_VALUE_LENGTH, pastLimit } from './limits.ts'
 
 /** The user of work for which no user was given. */
 export const SYSTEM_USER = 'system'
@@ -55,56 +49,6 @@ export function narrowScope(held: Scope, claim: Scope | undefined): Scope {
   const narrowed = { ...held, ...claim }
   if (Object.keys(narrowed).length <= MAX_SCOPE_KEYS) return narrowed
   throw new HeartError('LIMIT_EXCEEDED', `A scope has at most ${MAX_SCOPE_KEYS} keys, inherited ones included.`)
-}
-
-type Problem = { message: string; params?: { limit: true } }
-const TOO_LARGE = pastLimit(
-  `must be at most ${MAX_INPUT_BYTES / 1024} KiB as JSON: store the data elsewhere and pass its key`,
-)
-
-/** The most bytes that JSON needs for one character (as `\u0000`), and for one number. */
-const ESCAPE_BYTES = 6
-const NUMBER_BYTES = 25
-
-/** Why a value would not survive JSON, or is past the limits. The search stops at those limits, so it is quick. */
-function jsonProblemIn(root: unknown): Problem | undefined {
-  const path: object[] = []
-  let size = 0
-  /**
-   * An upper bound on the JSON's size.
-   * While it is under the limit, the value need not be serialised to be measured.
-   */
-  let most = 0
-  const visit = (value: unknown): Problem | undefined => {
-    size += typeof value === 'string' ? value.length : 1
-    most += typeof value === 'string' ? ESCAPE_BYTES * value.length + 3 : NUMBER_BYTES + 1
-    if (size > MAX_INPUT_BYTES) return TOO_LARGE
-    if (typeof value === 'number' && !Number.isFinite(value)) return { message: `holds ${value}, which JSON cannot` }
-    if (typeof value === 'bigint' || typeof value === 'function' || typeof value === 'symbol') {
-      return { message: `holds a ${typeof value}, which JSON cannot` }
-    }
-    if (typeof value !== 'object' || value === null) return undefined
-    if (value instanceof Date && Number.isNaN(value.getTime())) return { message: 'holds an invalid Date' }
-    if (typeof (value as { toJSON?: unknown }).toJSON === 'function') {
-      most = Number.POSITIVE_INFINITY
-      return undefined
-    }
-    if (value instanceof Map || value instanceof Set) return { message: 'holds a Map or a Set, which JSON would empty' }
-    if (path.includes(value)) return { message: 'holds itself, which JSON cannot' }
-    if (path.push(value) > MAX_INPUT_DEPTH) return pastLimit(`must be at most ${MAX_INPUT_DEPTH} levels deep`)
-    // JSON writes `null` for each hole of a sparse array.
-    if (Array.isArray(value)) most += 'null,'.length * value.length
-    else for (const key in value) most += ESCAPE_BYTES * key.length + 3
-    for (const item of Object.values(value)) {
-      const problem = visit(item)
-      if (problem) return problem
-    }
-    path.pop()
-    return undefined
-  }
-  const problem = visit(root)
-  if (problem || most <= MAX_INPUT_BYTES) return problem
-  return Buffer.byteLength(JSON.stringify(root) ?? '') > MAX_INPUT_BYTES ? TOO_LARGE : undefined
 }
 
 /** The schema of a job's input or progress data: any value that survives JSON, within the size and depth limits. */
