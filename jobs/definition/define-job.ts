@@ -1,12 +1,14 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { z } from 'zod'
 import { HeartError, quote, validate } from '../../events/contract/errors.ts'
 import { type Policies, policies, type RetryPolicy, recurrence } from '../../events/contract/plan.ts'
 import { jobTraits } from '../../events/contract/records.ts'
 import type { JobDeclaration } from '../../events/contract/requests.ts'
 import { type Duration, MINUTE, millis, positiveDuration } from '../../events/contract/time.ts'
-import { json, name, type Scope } from '../../events/contract/values.ts'
+import { name, type Scope } from '../../events/contract/values.ts'
 import { seriesOf } from '../../heart/timing/series.ts'
 import type { JobContext } from './context.ts'
+import { givenSchema, inputSchemaOf } from './input-schema.ts'
 import { type AnyJob, JOB_RUNTIME, type Job } from './job.ts'
 import { enqueueThroughDispatcher } from './registry.ts'
 
@@ -30,9 +32,16 @@ interface Traits<Input, GivenInput> {
   run(context: JobContext<Input, GivenInput>): void
 }
 
-export interface JobDefinition<Schema extends z.ZodType = z.ZodUnknown>
-  extends Traits<z.output<Schema>, z.input<Schema>> {
-  /** The input's schema. It is applied to the input after a round trip through JSON, and `run` gets its output. */
+/** What `defineJob` takes for a job that is not recurring. The types of its input follow from `Schema`. */
+export interface JobDefinition<
+  Schema extends StandardSchemaV1 = StandardSchemaV1,
+  Input = StandardSchemaV1.InferOutput<Schema>,
+  GivenInput = StandardSchemaV1.InferInput<Schema>,
+> extends Traits<Input, GivenInput> {
+  /**
+   * Any synchronous Standard Schema, such as one of zod, valibot or arktype.
+   * It is applied to the input after a round trip through JSON, and `run` gets its output.
+   */
   input?: Schema
   every?: never
   cron?: never
@@ -47,12 +56,7 @@ const callable = z.custom<(argument: unknown) => unknown>((value) => typeof valu
 
 const definitionSchema = z.strictObject({
   name,
-  input: z
-    .custom<z.ZodType>(
-      (value) => typeof (value as z.ZodType | undefined)?.safeParse === 'function',
-      'must be a zod schema',
-    )
-    .optional(),
+  input: givenSchema.optional(),
   scope: callable.optional(),
   run: callable,
   timeout: positiveDuration.default(30 * MINUTE),
@@ -63,15 +67,23 @@ const definitionSchema = z.strictObject({
   ...policies.shape,
 })
 
-/** Defines a job. With `every` or `cron` it is a recurring one. */
-export function defineJob<Schema extends z.ZodType = z.ZodUnknown>(
-  definition: JobDefinition<Schema>,
+// In a function that is generic over a zod 4 schema, the compiler cannot tell that `z.input<Schema>` is the standard's
+// input type. So zod 4 has a signature of its own, which matches any copy of it by structure.
+/** Defines a job whose `input` is a schema of zod 4, or that has none. */
+export function defineJob<Schema extends StandardSchemaV1 & { _zod: object } = z.ZodUnknown>(
+  definition: JobDefinition<Schema, z.output<Schema>, z.input<Schema>>,
 ): Job<z.input<Schema>>
+/** Defines a job whose `input` is any other Standard Schema. */
+export function defineJob<Schema extends StandardSchemaV1 = StandardSchemaV1>(
+  definition: JobDefinition<Schema>,
+): Job<StandardSchemaV1.InferInput<Schema>>
+/** Defines a recurring job, with `every` or `cron`. */
 export function defineJob(definition: RecurringJobDefinition): AnyJob
 export function defineJob(definition: object): AnyJob {
   const checked = validate(definitionSchema, definition, 'job definition')
   const { name, input, scope, run, timeout, orchestrator, conversational, retry, concurrency, ...schedule } = checked
   const recurring = recurringOf(name, schedule, input)
+  const { parser, jsonSchema } = input ? inputSchemaOf(name, input) : {}
   const job: AnyJob = {
     name,
     [JOB_RUNTIME]: {
@@ -82,9 +94,9 @@ export function defineJob(definition: object): AnyJob {
         retry,
         concurrency,
         recurring,
-        schema: input && jsonSchemaOf(input),
+        schema: jsonSchema,
       },
-      input,
+      input: parser,
       scope: scope?.bind(definition),
       timeout: millis(timeout),
       run: run.bind(definition),
@@ -113,19 +125,4 @@ function recurringOf(
   const checked = validate(recurrence, every === undefined ? { cron, timeZone } : { every }, 'job definition')
   seriesOf(checked)
   return { recurrence: checked, ...rules }
-}
-
-/**
- * The input's JSON Schema, with which the `heart schedule` command checks input.
- * Returns `undefined` if zod cannot make a JSON Schema, or if that schema is too large to send.
- */
-function jsonSchemaOf(input: z.ZodType): unknown {
-  try {
-    const schema = z.toJSONSchema(input, { io: 'input', unrepresentable: 'any' })
-    // JSON Schema has no way to say that the whole input is optional, so `x-optional` says it.
-    const optional = input.safeParse(undefined).success || undefined
-    return json.parse(JSON.parse(JSON.stringify({ ...schema, 'x-optional': optional })))
-  } catch {
-    return undefined
-  }
 }

@@ -18,6 +18,7 @@ export interface Job<Input = unknown> extends AnyJob {
 /** What a dispatcher needs in order to declare a job and execute its runs. */
 export interface JobRuntime {
   declaration: JobDeclaration
+  /** Always a zod schema, whichever library the job's own is from. */
   input: z.ZodType | undefined
   scope: ((input: unknown) => unknown) | undefined
   timeout: number
