@@ -6,11 +6,13 @@ import { MemoryStore } from '../../store/memory/store.ts'
 import { PostgresStore } from '../../store/postgres/store.ts'
 import { SqliteStore } from '../../store/sqlite/store.ts'
 import type { HeartbeatStore } from '../../store/store.ts'
+import { CustomStore } from '../compatibility/custom-store/store.ts'
 import { createDatabase, dropDatabase } from './postgres.ts'
 import { onlyInFullSuite, requireFullSuite } from './quick-suite.ts'
 
 export interface StoreKind {
-  name: 'memory' | 'sqlite' | 'postgres'
+  /** `custom` stands for users' own stores, which know only format 1. */
+  name: 'memory' | 'sqlite' | 'postgres' | 'custom'
   /** A new, empty store that is not open yet. It is removed when the test finishes. */
   create(): Promise<HeartbeatStore>
 }
@@ -19,13 +21,16 @@ export const freshStore: Record<StoreKind['name'], StoreKind['create']> = {
   memory: async () => closedAfterTest(new MemoryStore()),
   sqlite: async () => closedAfterTest(new SqliteStore(freshSqlitePath())),
   postgres: async () => closedAfterTest(new PostgresStore(await freshPostgresUrl())),
+  custom: async () => closedAfterTest(new CustomStore()),
 }
 
 /** Every store, for `describe.each(storeKinds)('$name', …)`. */
-export const storeKinds: StoreKind[] = (['memory', 'sqlite', ...onlyInFullSuite('postgres')] as const).map((name) => ({
-  name,
-  create: freshStore[name],
-}))
+export const storeKinds: StoreKind[] = (['memory', 'sqlite', ...onlyInFullSuite('postgres'), 'custom'] as const).map(
+  (name) => ({
+    name,
+    create: freshStore[name],
+  }),
+)
 
 /** A path in a folder of its own, which is removed when the test finishes. */
 export function freshSqlitePath(): string {

@@ -1,5 +1,5 @@
 import { pino } from 'pino'
-import { onTestFinished } from 'vitest'
+import { expect, onTestFinished } from 'vitest'
 import type { Bus } from '../../events/bus/bus.ts'
 import { LocalBus } from '../../events/bus/local-bus.ts'
 import { NatsBus } from '../../events/bus/nats-bus.ts'
@@ -7,6 +7,7 @@ import { eventSubject, families, type HeartEvent, typesOf } from '../../events/c
 import { type Duration, millis } from '../../events/contract/time.ts'
 import { sleep } from '../../events/runtime/clock.ts'
 import { type DispatcherOptions, Heart, type HeartbeatStore, type HeartOptions, JobDispatcher } from '../../index.ts'
+import { CustomStore } from '../compatibility/custom-store/store.ts'
 import { type NatsServer, startNats } from './nats.ts'
 import { ProcessWiring, type Traffic } from './process-wiring.ts'
 import { onlyInFullSuite } from './quick-suite.ts'
@@ -18,10 +19,10 @@ export interface Setting {
   store: StoreKind['name']
 }
 
-/** Both buses, for `describe.each(buses)('$bus', …)`. */
+/** Both buses, for `describe.each(buses)('$bus', …)`. The custom store is here so that every feature runs on it. */
 export const buses: Setting[] = [
   { bus: 'embedded', store: 'memory' },
-  ...onlyInFullSuite({ bus: 'nats', store: 'sqlite' }),
+  ...onlyInFullSuite({ bus: 'nats', store: 'sqlite' }, { bus: 'embedded', store: 'custom' }),
 ]
 /** Both buses and every store. */
 export const everywhere: Setting[] = [...buses, ...onlyInFullSuite({ bus: 'nats', store: 'postgres' })]
@@ -201,6 +202,9 @@ export class World {
     } finally {
       await Promise.all(this.#natsBuses.map((bus) => bus.close()))
       await this.nats?.stop()
+    }
+    if (this.store instanceof CustomStore) {
+      expect([...this.store.beyondFormat1], 'What a store of format 1 cannot do').toEqual([])
     }
   }
 }
