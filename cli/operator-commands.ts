@@ -3,6 +3,7 @@ import { families } from '../events/contract/events.ts'
 import { policies } from '../events/contract/plan.ts'
 import { heartbeatState, runState } from '../events/contract/records.ts'
 import type { IdVerb } from './commands/actions.ts'
+import { withConnection, withPooler } from './connection-flags.ts'
 import {
   addCommand,
   envOption,
@@ -12,7 +13,6 @@ import {
   parseNumber,
   parsePastInstant,
   parseScopeEntry,
-  withTarget,
 } from './input/flags.ts'
 
 const NATS = '--nats nats://127.0.0.1:4222'
@@ -21,7 +21,7 @@ const JSON_FLAG = ['--json', 'print one JSON record per line'] as const
 /** Adds the commands that do one thing and exit. A command's code is imported only when that command runs. */
 export function addOperatorCommands(program: Command): void {
   const add: AddHeartCommand = (usage, summary, ...examples) =>
-    withTarget(addCommand(program, usage, summary, ...examples))
+    withConnection(addCommand(program, usage, summary, ...examples))
       .addOption(
         envOption('--wait <duration>', 'how long to look for a Heart on NATS, 4s by default').argParser(parseDuration),
       )
@@ -46,12 +46,13 @@ export function addOperatorCommands(program: Command): void {
   addActions(add)
   program.commandsGroup('Move:')
   addTransfers(add)
-  addCommand(
+  const backup = addCommand(
     program,
     'backup <file>',
     'Copy a SQLite store while it is in use',
     'heart backup monday.db --store heart.db',
   )
+  withPooler(backup, { hidden: true })
     .addOption(envOption('--store <file>', 'the SQLite file to copy'))
     .addOption(envOption('--config <module>', "a module that exports the Heart's options"))
     .addOption(new Option('--nats <url>').hideHelp())

@@ -1,15 +1,8 @@
 import type { Command, Option } from 'commander'
 import type { ServeFlags } from './commands/serve.ts'
 import type { WorkerFlags } from './commands/worker.ts'
-import {
-  addCommand,
-  envOption,
-  parseBoolean,
-  parseCount,
-  parseDuration,
-  parseNumber,
-  withTarget,
-} from './input/flags.ts'
+import { natsCreds, withConnection, withPooler } from './connection-flags.ts'
+import { addCommand, envOption, parseBoolean, parseCount, parseDuration, parseNumber } from './input/flags.ts'
 
 const nats = (): Option => envOption('--nats <url>', 'the NATS server')
 const logLevel = (): Option =>
@@ -39,7 +32,9 @@ export function addServiceCommands(program: Command): void {
     'heart serve --nats nats://127.0.0.1:4222 --store heart.db --http 8080',
   )
     .addOption(nats())
+    .addOption(natsCreds())
     .addOption(envOption('--store <file|url|memory>', 'a SQLite file, a postgres:// URL, or memory'))
+  withPooler(serve)
     .addOption(envOption('--config <module>', "a module that exports the Heart's options, such as admit"))
     .addOption(logLevel())
   withHttpFlags(serve).action(async (flags: ServeFlags) => (await import('./commands/serve.ts')).serve(flags))
@@ -51,6 +46,7 @@ export function addServiceCommands(program: Command): void {
     'heart worker ./jobs.js --nats nats://127.0.0.1:4222 --app support',
   )
     .addOption(nats())
+    .addOption(natsCreds())
     .addOption(envOption('--app <name>', 'the name of the application'))
     .addOption(
       envOption('--app-version <number>', "the application's version; raise it with each deploy").argParser(
@@ -76,7 +72,7 @@ export function addServiceCommands(program: Command): void {
     'Serve the dashboard alone',
     'heart dashboard --nats nats://127.0.0.1:4222',
   )
-  withHttpFlags(withTarget(dashboard), '127.0.0.1:8080')
+  withHttpFlags(withConnection(dashboard), '127.0.0.1:8080')
     .addOption(logLevel())
     .action(async (flags) => (await import('./commands/dashboard.ts')).dashboard(flags))
 }

@@ -2,14 +2,14 @@ import { stat } from 'node:fs/promises'
 import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { HeartOptions } from '../../heart/records/settings.ts'
 import type { SqliteStore } from '../../store/sqlite/store.ts'
-import type { TargetFlags } from '../input/flags.ts'
 import { loadConfig } from '../input/modules.ts'
 import { printResult } from '../output/terminal.ts'
-import { storeAt } from '../runtime/stores.ts'
+import type { ConnectionFlags } from '../runtime/connection.ts'
+import { storeOf } from '../runtime/stores.ts'
 
-export async function backup(file: string, flags: TargetFlags & { json?: boolean }): Promise<void> {
-  const store =
-    flags.store === undefined ? (await loadConfig<HeartOptions>(flags.config)).store : await storeAt(flags.store)
+export async function backup(file: string, flags: ConnectionFlags & { json?: boolean }): Promise<void> {
+  const config = flags.store === undefined ? await loadConfig<HeartOptions>(flags.config) : {}
+  const store = await storeOf(flags, config.store)
   // Test for a `backup` method instead of using `instanceof`: a store from `--config` may have been built by another
   // copy of this package.
   if (flags.nats !== undefined || !store || !('backup' in store)) {

@@ -1,10 +1,9 @@
 import { SECOND } from '../../events/contract/time.ts'
-import type { TargetFlags } from '../input/flags.ts'
-import { connectionTo, probe } from '../runtime/connection.ts'
+import { type ConnectionFlags, connectionTo, probe } from '../runtime/connection.ts'
 import { type HttpFlags, withHttp } from '../runtime/http.ts'
 import { runUntilStopped, serviceLogger } from '../runtime/service-lifecycle.ts'
 
-export async function dashboard(flags: TargetFlags & HttpFlags & { logLevel: string }): Promise<void> {
+export async function dashboard(flags: ConnectionFlags & HttpFlags & { logLevel: string }): Promise<void> {
   const logger = serviceLogger(flags.logLevel)
   const { client, open, close } = await connectionTo(flags, logger)
   const checkReady = (): Promise<void> => probe(client, 2 * SECOND)

@@ -4,10 +4,10 @@ import { type AnyJob, isJob } from '../../jobs/definition/job.ts'
 import { JobDispatcher } from '../../jobs/dispatcher.ts'
 import type { DispatcherOptions } from '../../jobs/options.ts'
 import { loadConfig, loadModule } from '../input/modules.ts'
+import { type NatsFlags, natsOf } from '../runtime/nats.ts'
 import { missingFlag, runUntilStopped, serviceLogger } from '../runtime/service-lifecycle.ts'
 
-export interface WorkerFlags {
-  nats?: string
+export interface WorkerFlags extends NatsFlags {
   app?: string
   appVersion?: number
   concurrency?: number
@@ -23,7 +23,7 @@ export async function runWorker(module: string, flags: WorkerFlags): Promise<voi
   const options = {
     ...config,
     logger,
-    nats: flags.nats ?? config.nats ?? missingFlag('nats', 'a URL such as nats://127.0.0.1:4222'),
+    nats: (await natsOf(flags, config.nats)) ?? missingFlag('nats', 'a URL such as nats://127.0.0.1:4222'),
     app: flags.app ?? config.app ?? missingFlag('app', 'a name for this application'),
     version: flags.appVersion ?? config.version,
     concurrency: flags.concurrency ?? config.concurrency,

@@ -10,7 +10,8 @@ import type { Logger } from '../../events/runtime/logger.ts'
 import type { HeartOptions } from '../../heart/records/settings.ts'
 import type { TargetFlags } from '../input/flags.ts'
 import { loadConfig } from '../input/modules.ts'
-import { storeAt, storeKind } from './stores.ts'
+import { type NatsFlags, natsOf } from './nats.ts'
+import { type StoreFlags, storeKind, storeOf } from './stores.ts'
 
 /** Long, because cancelling a large workflow is a single request. */
 const REQUEST_TIMEOUT = 30 * SECOND
@@ -25,6 +26,9 @@ export interface Connection {
   close(): Promise<void>
 }
 
+/** The flags that say which Heart to reach, and how. */
+export interface ConnectionFlags extends TargetFlags, NatsFlags, StoreFlags {}
+
 export interface ConnectOptions {
   /**
    * Create the SQLite file if it does not exist. By default a missing file is an error, since it is probably a typo.
@@ -37,16 +41,16 @@ export interface ConnectOptions {
  * config names both NATS and a store. The store is then used, because the NATS user of a Heart may not send requests.
  */
 export async function connectionTo(
-  flags: TargetFlags,
+  flags: ConnectionFlags,
   logger: Logger,
   { createStore }: ConnectOptions = {},
 ): Promise<Connection> {
-  if (flags.store === undefined && flags.nats !== undefined) return natsConnection(flags.nats, logger)
   const config = await loadConfig<HeartOptions>(flags.config)
   if (flags.store !== undefined && !createStore) requireFile(flags.store)
-  const store = flags.store === undefined ? config.store : await storeAt(flags.store)
-  if (!store && config.nats) return natsConnection(config.nats, logger)
+  const store = await storeOf(flags, flags.nats === undefined ? config.store : undefined)
   if (!store) {
+    const nats = await natsOf(flags, config.nats)
+    if (nats) return natsConnection(nats, logger)
     throw new HeartError(
       'VALIDATION_FAILED',
       'Say which Heart: give --nats or --store, or set HEART_NATS or HEART_STORE.',
