@@ -61,19 +61,21 @@ export function parseBoolean(text: string): boolean {
 
 /** A bare number is refused: the API reads it as milliseconds, which someone who types `--in 30` rarely means. */
 export function parseDuration(text: string): Duration {
-  if (duration.safeParse(text).success) return text as Duration
-  throw new InvalidArgumentError('Give a number and one unit, such as 90s, 10m, 2h or 7d, up to 100 years.')
+  const { data, error } = duration.safeParse(text)
+  if (!error) return data
+  throw new InvalidArgumentError(`It ${error.issues[0]?.message}.`)
 }
 
 export function parseInstant(text: string): string {
-  if (instant.safeParse(text).success) return text
-  throw new InvalidArgumentError('Give an ISO 8601 time with an offset, such as 2027-01-04T08:00+01:00.')
+  const { data, error } = instant.safeParse(text)
+  if (!error) return data
+  throw new InvalidArgumentError('Give a real date and time with an offset, such as 2027-01-04T08:00+01:00.')
 }
 
-/** Parses an ISO 8601 time, or a duration such as `2h`, which means that long ago. */
+/** Parses an instant, or a duration such as `2h`, which means that long ago. */
 export function parsePastInstant(text: string): Date {
-  if (instant.safeParse(text).success) return new Date(text)
-  if (duration.safeParse(text).success) return new Date(Math.max(0, Date.now() - millis(text as Duration)))
+  if (/^\s*\d{4}-?\d\d-?\d\d(T|\b)/i.test(text)) return new Date(parseInstant(text))
+  if (/^\s*[\d.P]/i.test(text)) return new Date(Math.max(0, Date.now() - millis(parseDuration(text))))
   throw new InvalidArgumentError('Give how long ago, such as 2h, or a time such as 2027-01-04T08:00+01:00.')
 }
 

@@ -1,5 +1,6 @@
-import ms from 'ms'
 import { z } from 'zod'
+import { asSimpleDuration, compoundLength, type DurationText, simpleLength, whyNoDuration } from './duration-text.ts'
+import { standardInstantText } from './instant-text.ts'
 import { pastLimit } from './limits.ts'
 
 export const SECOND = 1000
@@ -9,19 +10,17 @@ export const DAY = 24 * HOUR
 
 /** The last instant that Heart handles. Later ones have no four-digit year. */
 export const END_OF_TIME = Date.UTC(9999, 11, 31)
-const LONGEST_DURATION = ms('100y')
+const LONGEST_DURATION = millis('100y')
 
-type Word = 'millisecond' | 'msec' | 'second' | 'sec' | 'minute' | 'min' | 'hour' | 'hr' | 'day' | 'week' | 'year'
-type Unit = 'ms' | 's' | 'm' | 'h' | 'd' | 'w' | 'y' | Word | `${Word}s`
-
-/** Milliseconds, or text such as `'90s'`, `'10m'`, `'2 hours'` or `'7d'`. */
-export type Duration = number | `${number}${Unit}` | `${number} ${Unit}`
+/** Milliseconds, or text such as `'90s'`, `'2 hours'`, `'1h30m'` or `'PT15M'`. */
+export type Duration = number | DurationText
 
 /** A `Date`, or ISO 8601 text with an offset. */
 export type Instant = Date | string
 
+/** A duration in whole ms, rounded up. For text that is no duration, NaN. */
 export function millis(duration: Duration): number {
-  return Math.ceil(typeof duration === 'number' ? duration : ms(duration))
+  return Math.ceil(typeof duration === 'number' ? duration : (simpleLength(duration) ?? compoundLength(duration)))
 }
 
 /** The last result of `iso`. Formatting a date is slow, and the heartbeats of a burst often share one time. */
@@ -36,40 +35,40 @@ export function optionalIso(time: number | undefined): string | undefined {
   return time === undefined ? undefined : iso(time)
 }
 
-/** Text must have a unit, in lower case, because "5" could be meant as seconds and "1M" as a month. */
 function isDuration(value: unknown): value is Duration {
-  const spelled = typeof value === 'number' || (typeof value === 'string' && /^[\d.]+ ?[a-z]+$/.test(value))
-  return spelled && millis(value as Duration) >= 0
+  return (typeof value === 'number' || typeof value === 'string') && millis(value as Duration) >= 0
 }
 
+/**
+ * A duration in a request or an option. Text parses to a number and one unit, so `'1h30m'` becomes `'90m'`: a duration
+ * is stored and sent to other processes, and that is the only text that every release reads.
+ */
 export const duration = z
-  .custom<Duration>(
-    isDuration,
-    'must be milliseconds, or a number and one unit such as "90s", "10m", "2 hours" or "7d"',
-  )
+  .custom<Duration>(isDuration, { error: ({ input }) => whyNoDuration(input) })
   .refine((value) => millis(value) <= LONGEST_DURATION, pastLimit('must be at most 100 years'))
+  .overwrite((value) =>
+    typeof value === 'number' || simpleLength(value) !== undefined ? value : asSimpleDuration(millis(value)),
+  )
 
 export const positiveDuration = duration.refine((value) => millis(value) > 0, 'must be longer than zero')
 
-const offsetText = z.iso.datetime({ offset: true })
-const offsetTextToTheMinute = z.iso.datetime({ offset: true, precision: -1 })
-
-function isInstant(value: unknown): value is Instant {
-  if (value instanceof Date) return !Number.isNaN(value.getTime())
-  return offsetText.safeParse(value).success || offsetTextToTheMinute.safeParse(value).success
+function instantText(value: unknown): string | undefined {
+  if (value instanceof Date) return Number.isNaN(value.getTime()) ? undefined : value.toISOString()
+  return typeof value === 'string' ? standardInstantText(value) : undefined
 }
 
-/** An instant in a request. It accepts a `Date` or text, and parses to text. */
+/** An instant in a request. It accepts a `Date` or text, and parses to text that is safe to give to `Date.parse`. */
 export const instant = z
-  .custom<Instant>(
-    isInstant,
-    'must be a valid Date, or ISO 8601 text with an offset such as "2027-01-04T08:00:00+01:00"',
+  .custom<Instant>()
+  .transform(instantText)
+  .pipe(
+    z
+      .string('must be a valid Date, or a real date and time with an offset, such as "2027-01-04T08:00:00+01:00"')
+      .refine((text) => {
+        const time = Date.parse(text)
+        return time >= 0 && time <= END_OF_TIME
+      }, 'must lie between the years 1970 and 9999'),
   )
-  .refine((value) => {
-    const time = new Date(value).getTime()
-    return time >= 0 && time <= END_OF_TIME
-  }, 'must lie between the years 1970 and 9999')
-  .transform((value) => (typeof value === 'string' ? value : value.toISOString()))
 
 /** An instant in a reply or an event: text on the wire, a `Date` for the reader. */
 export const date = z.string().transform((text) => new Date(text))

@@ -48,7 +48,7 @@ describe.each(buses)('bad input, $bus', (setting) => {
       ...['2027-01-04T08:00:00', '2027-01-04', '2027-02-30T08:00:00Z', 1799049600000, new Date(Number.NaN), null].map(
         (runAt) => ['runAt', { runAt, after: undefined }],
       ),
-      ...['tomorrow', '5', '1M', '', '-5s', '1h30m', -1, Number.NaN].map((after) => ['after', { after }]),
+      ...['tomorrow', '5', '1M', '', '-5s', '1h30', -1, Number.NaN].map((after) => ['after', { after }]),
       ['pattern', { recurrence: { cron: '0 25 * * *' } }],
       ['never matches', { recurrence: { cron: '0 0 30 2 *' } }],
       ['"BST"', { recurrence: { cron: '@daily', timeZone: 'BST' } }],
