@@ -8,11 +8,11 @@ const interval = duration.refine(
   pastLimit(`must be at least ${MIN_INTERVAL} ms`),
 )
 const pattern = z.string().refine((text) => text.length <= 2 * MAX_NAME_LENGTH, pastLimit('is too long for a pattern'))
+/** `utc` parses to `UTC`, so that it is the same schedule as one that names no zone. */
+const timeZone = name.overwrite((zone) => zone.replace(/^utc$/i, 'UTC')).default('UTC')
 
-export const recurrence = z.union([
-  z.strictObject({ every: interval }),
-  z.strictObject({ cron: pattern, timeZone: name.default('UTC') }),
-])
+export const cronRecurrence = z.strictObject({ cron: pattern, timeZone })
+export const recurrence = z.union([z.strictObject({ every: interval }), cronRecurrence])
 
 /** When a heartbeat repeats. */
 export type Recurrence = { every: Duration } | { cron: string; timeZone?: string }

@@ -8,6 +8,19 @@ interface Day {
   change?: { at: number; offset: number }
 }
 
+/**
+ * The IANA names that have no slash, less the abbreviations such as EST and CET. They are listed because Intl accepts
+ * more, with surprising results: it reads BST as Bangladesh's time and EST as Panama's, and newer releases of Node take
+ * offsets too.
+ */
+const NAMES_WITHOUT_SLASH = new Set(
+  `UTC UCT Universal Zulu GMT GMT0 GMT+0 GMT-0 Greenwich EST5EDT CST6CDT MST7MDT PST8PDT
+  Cuba Egypt Eire GB GB-Eire Hongkong Iceland Iran Israel Jamaica Japan Kwajalein Libya Navajo NZ NZ-CHAT
+  Poland Portugal PRC ROC ROK Singapore Turkey W-SU`
+    .toLowerCase()
+    .split(/\s+/),
+)
+
 /** Maps between instants and a zone's wall time, which is written as ms since 1970 as if it were UTC. */
 export class Zone {
   readonly #format: Intl.DateTimeFormat
@@ -15,13 +28,12 @@ export class Zone {
 
   constructor(name: string) {
     try {
-      // Refuse abbreviations. Intl accepts them with surprising results: it reads BST as Bangladesh's time.
-      if (name !== 'UTC' && !name.includes('/')) throw new RangeError()
+      if (!name.includes('/') && !NAMES_WITHOUT_SLASH.has(name.toLowerCase())) throw new RangeError()
       this.#format = new Intl.DateTimeFormat('en-US', { timeZone: name, timeZoneName: 'longOffset' })
     } catch {
       throw new HeartError(
         'VALIDATION_FAILED',
-        `Unknown time zone ${quote(name)}. Use "UTC" or an Area/City name such as "Europe/Paris".`,
+        `Unknown time zone ${quote(name)}. Use "UTC" or an IANA name such as "Europe/Paris". An abbreviation or an offset does not say when the clocks change.`,
       )
     }
   }
