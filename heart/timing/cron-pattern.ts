@@ -1,7 +1,23 @@
-import { Cron } from 'croner'
+import { Cron, CronPattern as ParsedFields } from 'croner'
 import { LRUCache } from 'lru-cache'
 import { HeartError, messageOf, quote } from '../../events/contract/errors.ts'
 import { DAY, HOUR } from '../../events/contract/time.ts'
+import { CRON_FORMAT, cronFields } from './cron-syntax.ts'
+
+const CRONER_OPTIONS = { mode: '5-part', utcOffset: 0, sloppyRanges: true } as const
+
+/** The values that a pattern matches, each list in ascending order. */
+export interface CronValues {
+  minutes: number[]
+  hours: number[]
+  /** The days of the month, or the field's text if it uses `L` or `W`. */
+  days: number[] | string
+  months: number[]
+  /** The weekdays, with Sunday as 0, or the field's text if it uses `L` or `#`. */
+  weekdays: number[] | string
+  /** Whether a date must be in both `days` and `weekdays`. If not, either is enough. */
+  needsBoth: boolean
+}
 
 /**
  * A cron pattern, evaluated in wall time: a local clock's reading, in ms as if it were UTC. `Zone` converts that to
@@ -9,21 +25,22 @@ import { DAY, HOUR } from '../../events/contract/time.ts'
  * changes.
  */
 export class CronPattern {
+  readonly #fields: string[]
+  readonly #needsBoth: boolean
   readonly #cron: Cron
   readonly #firstDay: number
   #timesOfDay: number[] | undefined
+  #values: CronValues | undefined
 
   constructor(pattern: string) {
     try {
-      if (!/^\s*(@\w+|[^\s:]+(\s+[^\s:]+){4})\s*$/.test(pattern)) throw new Error('it needs five fields')
-      this.#cron = new Cron(pattern, { mode: '5-part', utcOffset: 0, sloppyRanges: true })
+      this.#fields = cronFields(pattern)
+      this.#needsBoth = needsBoth(this.#fields)
+      this.#cron = cronOf(this.#fields, this.#needsBoth)
       this.#firstDay = startOfDay(this.next(-1))
-      if (!Number.isFinite(this.#firstDay)) throw new Error('it never matches')
+      if (!Number.isFinite(this.#firstDay)) throw new Error(`it never matches. ${CRON_FORMAT}`)
     } catch (error) {
-      throw new HeartError(
-        'VALIDATION_FAILED',
-        `Invalid cron pattern ${quote(pattern)}: ${messageOf(error).replace(/^CronPattern: |\.$/g, '')}. Write minute, hour, day, month and weekday, as in "0 8 * * 1-5", or "@daily".`,
-      )
+      throw new HeartError('VALIDATION_FAILED', `Invalid cron pattern ${quote(pattern)}: ${messageOf(error)}.`)
     }
   }
 
@@ -43,6 +60,22 @@ export class CronPattern {
     return times
   }
 
+  get values(): CronValues {
+    if (this.#values) return this.#values
+    const { minute, hour, day, month, dayOfWeek } = new ParsedFields(this.#fields.join(' '), undefined, CRONER_OPTIONS)
+    const [, , days = '', , weekdays = ''] = this.#fields
+    const marked = (flags: number[], first: number): number[] => flags.flatMap((flag, n) => (flag ? first + n : []))
+    this.#values = {
+      minutes: marked(minute, 0),
+      hours: marked(hour, 0),
+      days: /[LW]/i.test(days) ? days.toUpperCase() : marked(day, 1),
+      months: marked(month, 1),
+      weekdays: /[L#]/i.test(weekdays) ? weekdays.toUpperCase() : marked(dayOfWeek, 0),
+      needsBoth: this.#needsBoth,
+    }
+    return this.#values
+  }
+
   get coversEveryHour(): boolean {
     return new Set(this.timesOfDay.map((time) => Math.floor(time / HOUR))).size === 24
   }
@@ -58,6 +91,26 @@ export class CronPattern {
       last = startOfDay(next) + lastTime
     }
     return Math.min(...gaps)
+  }
+}
+
+/**
+ * Whether a date has to match both the day and the weekday. As in Vixie cron, it does if either field starts with a
+ * star, even one with a step. A `+` before the weekday asks for the same.
+ */
+function needsBoth(fields: string[]): boolean {
+  const [, , day = '', , weekday = ''] = fields
+  const firstItems = [day, weekday].map((field) => field.split(',')[0] ?? '')
+  if (weekday.startsWith('+') || firstItems.some((item) => /^[*?]$/.test(item))) return true
+  // A stored heartbeat may have a stepped star and no date that matches both. Its pattern has to stay valid.
+  return firstItems.some((item) => /^[*?]/.test(item)) && cronOf(fields, true).nextRun(new Date(0)) !== null
+}
+
+function cronOf(fields: string[], domAndDow: boolean): Cron {
+  try {
+    return new Cron(fields.join(' '), { ...CRONER_OPTIONS, domAndDow })
+  } catch (error) {
+    throw new Error(`${messageOf(error).replace(/^CronPattern: |\.$/g, '')}. ${CRON_FORMAT}`)
   }
 }
 
