@@ -25,6 +25,7 @@ import { lockNote, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
 import { EXPORT_FORMAT } from './export.ts'
+import { withoutNulls } from './nulls.ts'
 
 const owned = {
   id: name,
@@ -83,7 +84,9 @@ const exported = z.discriminatedUnion('kind', [
 export function* importLine(turn: Turn, { line }: Checked<'admin.import'>): Operation<Answer<'admin.import'>> {
   const { requestId: _requestId, ...fields } = line
   const checked =
-    'kind' in line ? validate(exported, line, 'export line') : validate(requests.schedule, fields, 'schedule request')
+    'kind' in line
+      ? validate(exported, withoutNulls(line, exported), 'export line')
+      : validate(requests.schedule, withoutNulls(fields, requests.schedule), 'schedule request')
   const key = digest(checked)
   if (yield* lockNote(turn.records, 'imported', key)) return { outcome: 'present' }
   const isNew =
