@@ -1,19 +1,32 @@
 import { readFile } from 'node:fs/promises'
-import { createRequire } from 'node:module'
+// Not `{ createRequire }`: the banner of an ESM bundle usually declares that name, and esbuild would declare it again.
+import Module from 'node:module'
 import { dirname, join } from 'node:path'
 import { Hono } from 'hono'
 import { getMimeType } from 'hono/utils/mime'
 import { HeartError, quote } from '../events/contract/errors.ts'
 
-/** The built page's directory. Resolving the package by its own name finds the root from the sources or `dist/`. */
-const BUILT_PAGE = join(
-  dirname(createRequire(import.meta.url).resolve('heart-scheduler/package.json')),
-  'dist/dashboard/page',
-)
 const PAGES = ['', 'heartbeats', 'heartbeat', 'runs', 'run', 'workflow', 'events']
 
+/**
+ * The built page's folder. Resolving the package by its own name finds its root from the sources, from `dist/`, and
+ * from a bundle that has the package beside it. This runs at each request, so that only the page fails without it.
+ */
+function builtPage(): string {
+  try {
+    // A CommonJS bundle has no `import.meta.url`.
+    const require = Module.createRequire(import.meta.url ?? __filename)
+    return join(dirname(require.resolve('heart-scheduler/package.json')), 'dist/dashboard/page')
+  } catch (cause) {
+    const message =
+      "The dashboard's page is missing, because a bundle does not include the files in heart-scheduler/dist/dashboard/page. " +
+      'Install heart-scheduler beside the bundle. /healthz, /readyz and /metrics work without the page.'
+    throw new HeartError('NOT_FOUND', message, { cause })
+  }
+}
+
 async function serve(file: string): Promise<Response> {
-  const content = await readFile(join(BUILT_PAGE, file)).catch((cause: unknown) => {
+  const content = await readFile(join(builtPage(), file)).catch((cause: unknown) => {
     const message = `The page has no file ${quote(file)}. In a checkout, run \`npm run build\` first.`
     throw new HeartError('NOT_FOUND', message, { cause })
   })

@@ -1,15 +1,7 @@
 import { execFileSync } from 'node:child_process'
-import { mkdtempSync, rmSync } from 'node:fs'
-import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { nkeys } from '@nats-io/transport-node'
-import { onTestFinished } from 'vitest'
-
-export function folderForTest(): string {
-  const folder = mkdtempSync(join(tmpdir(), 'heart-'))
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
-  return folder
-}
+import { folderForTest } from './folders.ts'
 
 /** A server's `tls` block, with a new self-signed certificate for `names`, such as `IP:127.0.0.1`. */
 export function tlsFor(names: string): { config: string; caFile: string } {
