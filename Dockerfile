@@ -1,7 +1,7 @@
-# The `heart` command, with pg and the example jobs. docs/operations.md says how to run it, and how to add your jobs.
+# The `heart` command, with both database drivers and the example jobs. docs/operations.md says how to run it, and how to add your jobs.
 
 # The full image has the compiler that better-sqlite3 needs when it finds no prebuilt binary.
-FROM node:20-bookworm AS build
+FROM node:24-bookworm AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
 # Dependencies are installed before the source is copied, so that this layer stays cached when the source changes.
@@ -9,12 +9,14 @@ COPY package.json package-lock.json ./
 RUN npm pkg delete scripts.prepare && npm ci
 COPY . .
 RUN npm run build
-# pg is an optional peer of the package. Here it is a dependency, so that --store can be a PostgreSQL URL.
-RUN npm pkg set --json "dependencies.pg=$(npm pkg get devDependencies.pg)" \
+# The drivers become dependencies, at their installed versions, so that pruning keeps them and --store can name either.
+RUN for driver in better-sqlite3 pg; do \
+    npm pkg set "dependencies.$driver=$(node -p "require('./node_modules/$driver/package.json').version")"; \
+  done \
   && npm pkg delete devDependencies peerDependencies peerDependenciesMeta scripts \
   && npm prune --no-audit --no-fund
 
-FROM node:20-bookworm-slim
+FROM node:24-bookworm-slim
 ENV NODE_ENV=production
 WORKDIR /app
 COPY --from=build /app/package.json ./
