@@ -47,7 +47,10 @@ export const CRON_FORMAT = 'Write minute, hour, day, month and weekday, as in "0
 
 /** What to say of text that is not five fields. The first entry that fits is used. */
 const OTHER_FORMS: [form: RegExp, why: string][] = [
-  [/\b(CRON_)?TZ=/i, 'it names a time zone. Give the zone as `timeZone`, or as --tz in the command'],
+  [
+    /\b(CRON_)?TZ=|\s(UTC|[a-z]+\/[a-z]\S*)$/i,
+    'it names a time zone. Give the zone as `timeZone`, or as --tz in the command',
+  ],
   [/^@minutely$/i, 'there is no such nickname. Write "* * * * *"'],
   [/^@every/i, 'it is an interval. Give it as `every`, such as "1h", or as --every in the command'],
   [/^@reboot$/i, 'it names no time. To run a job when the application starts, call `enqueue` there'],
@@ -82,14 +85,17 @@ function shortenNames(text: string, { label, names }: Field): string {
 }
 
 /** Replaces each range that runs past the field's last value, such as the hours `22-2`, with a list of its values. */
-function unwrapRanges(text: string, { first, size, largest, names = [] }: Field): string {
+function unwrapRanges(text: string, { label, first, size, largest, names = [] }: Field): string {
   const numberOf = (value: string): number =>
     /\d/.test(value) ? Number(value) : first + names.findIndex((name) => name.startsWith(value))
   const range = /(?<=^\+?|,)(\d+|[a-z]{3})-(\d+|[a-z]{3})(?:\/(\d+))?(#\w+|L)?(?=,|$)/gi
   return text.replace(range, (written, start: string, end: string, stride = '1', nth = '') => {
     const [from, to, step] = [numberOf(start), numberOf(end), Number(stride)]
-    // An invalid range is left for croner to refuse.
-    if (from <= to || to < first || from > largest || step < 1 || step > size) return written
+    if (from <= to) return written
+    if (to < first || from > largest || step < 1 || step > size)
+      throw new Error(
+        `the ${label} range ${quote(written)} needs ends from ${first} to ${largest}, and a step from 1 to ${size}`,
+      )
     const count = Math.floor((to + size - from) / step) + 1
     return Array.from({ length: count }, (_, n) => `${first + ((from - first + n * step) % size)}${nth}`).join(',')
   })

@@ -47,6 +47,7 @@ test.each([
   ['CRON_TZ=Europe/Paris 0 9 * * *', '`timeZone`'],
   ['TZ=UTC 0 9 * * *', '`timeZone`'],
   ['TZ=UTC @daily', '`timeZone`'],
+  ['0 9 * * * Europe/Paris', '`timeZone`'],
   ['@every 1h', '`every`'],
   ['@every 1h 30m 10s 5ms', '`every`'],
   ['@minutely', '"* * * * *"'],
@@ -58,10 +59,10 @@ test.each([
   ['0 9 * * Mondays', '"Mondays" is not a weekday'],
   ['0 9 * Monday *', '"Monday" is not a month'],
   ['0 9 * Ju *', '"Ju" is not a month'],
-  ['0 24-2 * * *', '24-2'],
-  ['0 9 5-0 * *', '5-0'],
-  ['0 9 * * 8-1', '8-1'],
-  ['0 22-2/0 * * *', '22-2/0'],
+  ['0 24-2 * * *', 'from 0 to 23'],
+  ['0 9 5-0 * *', 'from 1 to 31'],
+  ['0 9 * * 8-1', 'from 0 to 7'],
+  ['0 22-2/0 * * *', 'step from 1'],
 ])('%j is refused, naming %s', (cron, way) => {
   const named = refusal('VALIDATION_FAILED', way)
   expect(() => next(cron, 1)).toThrow(named)
