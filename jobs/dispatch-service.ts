@@ -63,7 +63,11 @@ export class DispatchService implements Service<number> {
     this.publisher = new Publisher(this.client, jobs, this.relay, () => this.#declare())
     const { app, version, concurrency, lease } = settings
     const services = { client: this.client, publisher: this.publisher, logger }
-    this.worker = settings.worker ? new Worker({ app, version, concurrency, lease }, jobs, services) : undefined
+    // The test kit's leases never end, and a test should not hang on a handler that has timed out.
+    const handlerGrace = manual ? 0 : lease
+    this.worker = settings.worker
+      ? new Worker({ app, version, concurrency, lease, handlerGrace }, jobs, services)
+      : undefined
     this.#unregister = register(settings.jobs, {
       enqueue: (job, input, options) => this.publisher.enqueue(currentRun(), job, input, options),
       isExecutingCaller: () => currentRun()?.publisher === this.publisher,

@@ -1,3 +1,5 @@
+import { hasCode } from '../contract/errors.ts'
+
 export type Unsubscribe = () => void
 
 /** Turns a request into its reply. A refusal is a reply too, so the promise never rejects. */
@@ -27,6 +29,14 @@ export interface Bus {
   /** Sends messages, in order, to every subscriber. */
   publish(messages: Broadcast[]): void
   subscribe(subject: string, listener: (body: string) => void): Unsubscribe
+}
+
+/** The `name` of the cause of a request's failure when nobody serves its subject. The NATS client uses this name. */
+export const NO_RESPONDERS = 'NoResponders'
+
+/** Whether a request failed because the bus works and has no Heart on it, as opposed to getting no answer. */
+export function foundNoHeart(error: unknown): boolean {
+  return hasCode(error, 'HEART_UNAVAILABLE') && (error.cause as Error | undefined)?.name === NO_RESPONDERS
 }
 
 /** NATS's default `max_payload`. `LocalBus` has the same limit, so that applications behave alike on both buses. */

@@ -1,6 +1,14 @@
 import { HeartError } from '../contract/errors.ts'
+import { inCleanContext } from '../runtime/clean-context.ts'
 import type { Clock } from '../runtime/clock.ts'
-import { type Broadcast, type Bus, DEFAULT_MAX_PAYLOAD, type Responder, type Unsubscribe } from './bus.ts'
+import {
+  type Broadcast,
+  type Bus,
+  DEFAULT_MAX_PAYLOAD,
+  NO_RESPONDERS,
+  type Responder,
+  type Unsubscribe,
+} from './bus.ts'
 
 /**
  * The in-process bus of an embedded Heart.
@@ -24,9 +32,10 @@ export class LocalBus implements Bus {
   request(subject: string, body: string, timeout: number): Promise<string> {
     return new Promise((resolve, reject) => {
       const server = [...this.#servers].find(({ prefix }) => subject.startsWith(prefix))
-      if (!server) throw new HeartError('HEART_UNAVAILABLE', 'no Heart is running')
+      if (!server) throw new HeartError('HEART_UNAVAILABLE', 'no Heart is running', { cause: { name: NO_RESPONDERS } })
       const cancel = this.#clock.after(timeout, () => reject(new HeartError('HEART_UNAVAILABLE', 'no reply came')))
-      server.responder(subject, body).then(resolve).finally(cancel)
+      // Without this, the Heart's turns and timers would inherit the async context of whichever caller woke it.
+      inCleanContext(() => server.responder(subject, body).then(resolve).finally(cancel))
     })
   }
 

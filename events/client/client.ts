@@ -24,7 +24,7 @@ const MIN_REQUESTS_TO_SPLIT = 32
  * Workers and sinks need these requests to keep running, so they are sent even past `MAX_UNANSWERED`.
  * They cannot pile up, because each is sent by one loop that waits for the answer.
  */
-const KEEP_ALIVE_VERBS = new Set<Verb>(['work.declare', 'work.renew', 'work.retire', 'log.cursor', 'log.read'])
+const KEEP_ALIVE_VERBS = new Set<Verb>(['work.declare', 'work.retire', 'log.cursor', 'log.read'])
 
 export interface CallOptions {
   /**
@@ -83,15 +83,24 @@ export class Client {
     }
   }
 
-  /** Sends a worker's long poll for runs. It is not retried: the worker sends a new poll instead. */
-  async poll(request: Request<'work.lease'>, timeout: number): Promise<Reply<'work.lease'>> {
-    const reply = await this.#sender.sendOnce('work.lease', JSON.stringify(request), timeout)
-    return compiled(protocol['work.lease'][1]).parse(reply)
+  /**
+   * Sends a worker's poll or renewal at once, outside any lane, so that it waits behind no other request.
+   * It is not retried: the worker sends a new one instead.
+   */
+  callOnce<V extends 'work.lease' | 'work.renew'>(verb: V, request: Request<V>, timeout: number): Promise<Reply<V>> {
+    const call = this.#register(verb, request, { untilAnswered: true })
+    this.#sender.sendOnce(verb, JSON.stringify(request), timeout).then(
+      (reply) => call.answer(reply),
+      (error: unknown) => call.fail(error),
+    )
+    return call.reply
   }
 
   /** Resolves once every command sent so far has been answered or has timed out. */
   async drained(): Promise<void> {
-    await Promise.allSettled([...this.#unanswered].filter(({ verb }) => isCommand(verb)).map(({ reply }) => reply))
+    await Promise.allSettled(
+      [...this.#unanswered].filter(({ verb }) => isCommand(verb) && verb !== 'work.renew').map(({ reply }) => reply),
+    )
   }
 
   close(): void {

@@ -9,6 +9,7 @@ export type Wire<Schema extends z.ZodType> = z.input<Schema>
 
 export const heartbeatState = z.enum(['active', 'paused', 'ended'])
 export const runState = z.enum(['pending', 'running', 'completed', 'failed', 'cancelled'])
+export const attemptOutcome = z.enum(['completed', 'failed', 'handed-back'])
 
 const ownership = { userId: z.string(), scope: z.custom<Scope>(), workflowId: z.string() }
 
@@ -44,7 +45,13 @@ export const heartbeat = z.object({
 /** A stored request to submit a job, once or on a recurrence. */
 export type Heartbeat = z.output<typeof heartbeat>
 
-export const runError = z.object({ message: z.string(), code: errorCode.optional(), stack: z.string().optional() })
+export const runError = z.object({
+  message: z.string(),
+  code: errorCode.optional(),
+  stack: z.string().optional(),
+  /** The errors that led to this one, nearest first: a line for each, with its message and its code. */
+  cause: z.string().optional(),
+})
 export type RunError = z.output<typeof runError>
 
 /** The fields that say what a run is. They never change, and both operators and workers see them. */

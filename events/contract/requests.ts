@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { listOf, MAX_BATCH, MAX_JOBS, pastLimit } from './limits.ts'
 import { budget, plan, policies, recurrence, startTime } from './plan.ts'
-import { heartbeatState, jobTraits, runError, runState } from './records.ts'
+import { attemptOutcome, heartbeatState, jobTraits, runError, runState } from './records.ts'
 import { duration, instant, millis, SECOND } from './time.ts'
 import { json, name, scope, searchText } from './values.ts'
 
@@ -135,22 +135,33 @@ export const lease = z.strictObject({
   heard: z.int().nonnegative().optional(),
 })
 /**
- * Renews a worker's leases. `runs` lists the runs that have started or are about to, and `waiting` those that the
- * worker holds but has not started.
+ * Renews a worker's leases. `runs` lists the runs that are executing or about to, and `waiting` those that the worker
+ * has not started yet, or has finished and not yet settled.
  */
 export const renew = z.strictObject({
   worker: name,
   runs: listOf(credentials, MAX_BATCH),
   waiting: listOf(credentials, MAX_BATCH).default([]),
+  /** How many aborted handlers the worker has given up waiting for since it started. */
+  abandoned: z.int().nonnegative().optional(),
 })
 export const retire = z.strictObject({ worker: name })
 const errorText = z.string().refine((text) => text.length <= 16_384, pastLimit('must be at most 16,384 characters'))
-export const reportedError = runError.extend({ message: errorText, stack: errorText.optional() })
+export const reportedError = runError.extend({
+  message: errorText,
+  stack: errorText.optional(),
+  cause: errorText.optional(),
+})
 export const settle = z.strictObject({
   run: credentials,
-  outcome: z.enum(['completed', 'failed', 'handed-back']),
+  outcome: attemptOutcome,
   error: reportedError.optional(),
   permanent: z.boolean().optional(),
+  /**
+   * The attempt was aborted, but its handler has not returned. If the reply's state is `running`, the worker settles
+   * again without this field once the handler has.
+   */
+  stillExecuting: z.boolean().optional(),
 })
 export const progress = z.strictObject({ run: credentials, data: json.optional() })
 export const spend = z.strictObject({ runId: name, amount: z.number().nonnegative().max(Number.MAX_SAFE_INTEGER) })

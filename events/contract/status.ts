@@ -8,7 +8,15 @@ export const status = z.object({
   now: date,
   hearts: z.array(z.object({ id: z.string(), host: z.string(), startedAt: date, seenAt: date })),
   workers: z.array(
-    z.object({ id: z.string(), app: z.string(), host: z.string().optional(), concurrency: z.number(), seenAt: date }),
+    z.object({
+      id: z.string(),
+      app: z.string(),
+      host: z.string().optional(),
+      concurrency: z.number(),
+      seenAt: date,
+      /** How many aborted handlers the worker has given up waiting for, if any. */
+      abandoned: z.number().optional(),
+    }),
   ),
   /** `backlog` counts the due runs that wait for a worker. `lateness` is how long the oldest has waited, in ms. */
   jobs: z.array(

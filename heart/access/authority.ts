@@ -24,20 +24,22 @@ export interface Requester {
   run?: Credentials | undefined
 }
 
-/** A run whose lease token has been checked. Only such a run can be settled or renewed. */
-export type Leased = StoredRun & { lease: NonNullable<StoredRun['lease']> }
-
-export function* findLeased(turn: Turn, { id, lease }: Credentials): Operation<Leased | undefined> {
+/** The run, if these credentials are of its lease, or of one that expired while no worker has started the run since. */
+export function* findLeased(turn: Turn, { id, lease }: Credentials): Operation<StoredRun | undefined> {
   const run = yield* turn.records.lock('runs', id)
-  return run?.lease?.token === lease ? (run as Leased) : undefined
+  return run?.lease?.token === lease || run?.lapsed?.token === lease ? run : undefined
 }
 
-export function* requireLeased(turn: Turn, credentials: Credentials): Operation<Leased> {
+export function* requireLeased(turn: Turn, credentials: Credentials): Operation<StoredRun> {
   const run = yield* findLeased(turn, credentials)
   if (run) return run
-  throw new HeartError(
+  throw leaseLost(credentials.id)
+}
+
+export function leaseLost(runId: string): HeartError {
+  return new HeartError(
     'LEASE_LOST',
-    `Run ${quote(credentials.id)} no longer holds its lease, so it can write nothing. Stop when \`signal\` aborts, and await all requests before returning.`,
+    `Run ${quote(runId)} no longer holds its lease, so it can write nothing. Stop when \`signal\` aborts, and await all requests before returning. If this code only began in that run, as a socket or a timer may, wrap it in \`outsideRun\`.`,
   )
 }
 

@@ -13,6 +13,8 @@ interface Poll {
   isNew: boolean
   /** The poll has timed out, or its worker has sent a newer one. The next search answers it, even with no runs. */
   isWaitOver: boolean
+  /** Its worker has sent a newer poll, and will not start any run from the reply to this one. */
+  isSuperseded: boolean
   /** A turn is searching for runs for this poll, so only that turn may answer it. */
   isInTurn: boolean
   answer(result: Granted | HeartError): void
@@ -53,12 +55,13 @@ export class WaitingWorkers {
       // their leases expired.
       if (previous && previous.request.poll >= request.poll) return resolve(NOTHING)
       if (this.#waiting.size >= MAX_POLLS) throw new HeartError('HEART_UNAVAILABLE', 'too many workers are waiting')
-      if (previous) this.#end(previous)
+      if (previous) this.#end(Object.assign(previous, { isSuperseded: true }))
       const cancel = request.wait ? this.#clock.after(request.wait, () => this.#end(poll)) : undefined
       const poll: Poll = {
         request,
         isNew: true,
         isWaitOver: request.wait === 0,
+        isSuperseded: false,
         isInTurn: false,
         answer: (result) => {
           cancel?.()
@@ -98,7 +101,12 @@ export class WaitingWorkers {
   }
 }
 
-function* leaseFor(turn: Turn, { request, isNew }: Poll, scans: boolean): Operation<Granted | HeartError> {
+function* leaseFor(
+  turn: Turn,
+  { request, isNew, isSuperseded }: Poll,
+  scans: boolean,
+): Operation<Granted | HeartError> {
+  if (isSuperseded) return NOTHING
   if (isNew) yield* requeueUndelivered(turn, request)
   if (!isNew && !scans && turn.readyAt > turn.now) return NOTHING
   try {

@@ -29,12 +29,13 @@ export function* status(turn: Turn): Operation<Status> {
     hearts: (yield* listNotes(records, 'heart', MAX_BATCH))
       .filter(([, { seenAt }]) => seenAt + PRESENT_FOR > now)
       .map(([id, { host, startedAt, seenAt }]) => ({ id, host, startedAt: iso(startedAt), seenAt: iso(seenAt) })),
-    workers: workers.map(({ id, app, host, concurrency, seenAt }) => ({
+    workers: workers.map(({ id, app, host, concurrency, seenAt, abandoned }) => ({
       id,
       app,
       host,
       concurrency,
       seenAt: iso(seenAt),
+      abandoned,
     })),
     jobs: yield* jobStatus(turn, workers),
     heartbeats: {

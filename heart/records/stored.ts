@@ -1,6 +1,13 @@
 import { z } from 'zod'
 import type { Plan } from '../../events/contract/plan.ts'
-import { budgetLeft, heartbeatState, jobTraits, runError, runState } from '../../events/contract/records.ts'
+import {
+  attemptOutcome,
+  budgetLeft,
+  heartbeatState,
+  jobTraits,
+  runError,
+  runState,
+} from '../../events/contract/records.ts'
 import type { Scope } from '../../events/contract/values.ts'
 
 // The records as they are stored. These schemas are the store format: a field may be added, but never renamed or given
@@ -62,8 +69,35 @@ export const storedHeartbeat = owned.extend({
   pausedAt: time.optional(),
   /** The heartbeat is due, but is waiting for its previous run to end. */
   waiting: flag,
+  /**
+   * The latest time at which the heartbeat had to wait for its previous run, and what that run was doing. A waiting
+   * heartbeat is looked at again when the run ends, or at `recheckAt`.
+   */
+  blocked: z
+    .object({ at: time, by: z.enum(['untaken', 'executing', 'requeued']), recheckAt: time.optional() })
+    .optional(),
+  /** When the heartbeat was published or resumed, if it was overdue by then. No earlier outage made it late. */
+  activeSince: time.optional(),
 })
 export type StoredHeartbeat = z.output<typeof storedHeartbeat>
+
+const attemptEnding = z.object({ outcome: attemptOutcome, error: runError.optional(), permanent: flag })
+export type AttemptEnding = z.output<typeof attemptEnding>
+
+const lease = z.object({
+  token: z.string(),
+  worker: z.string(),
+  poll: z.number(),
+  length: time,
+  expiresAt: time,
+  /**
+   * A run that has lost a lease before gets its next one as `unconfirmed`, until the worker reports that it is starting
+   * the run. Losing an unconfirmed lease is not added to `losses`, since the run cannot have crashed the worker.
+   */
+  unconfirmed: flag,
+  /** The attempt was aborted, and ends this way once its handler has returned or the lease has expired. */
+  ending: attemptEnding.optional(),
+})
 
 /**
  * The fields of a run that change.
@@ -77,20 +111,9 @@ export const runProgress = z.object({
   deadline: time.optional(),
   attempts: z.int(),
   error: runError.optional(),
-  /**
-   * A run that has lost a lease before gets its next one as `unconfirmed`, until the worker reports that it is starting
-   * the run. Losing an unconfirmed lease is not added to `losses`, since the run cannot have crashed the worker.
-   */
-  lease: z
-    .object({
-      token: z.string(),
-      worker: z.string(),
-      poll: z.number(),
-      length: time,
-      expiresAt: time,
-      unconfirmed: flag,
-    })
-    .optional(),
+  lease: lease.optional(),
+  /** The last lease that expired, while no worker has started the run since. Its worker may still finish the run. */
+  lapsed: lease.extend({ startedAt: time.optional() }).optional(),
   /** How many leases the run has lost. */
   losses: z.number().optional(),
   /** Someone else cancelled or re-timed the run's heartbeat, so the run's requests for that heartbeat are dropped. */
@@ -140,6 +163,7 @@ const storedWorker = z.object({
   jobs: z.array(z.string()),
   concurrency: z.number(),
   lease: z.number(),
+  abandoned: z.number().optional(),
   seenAt: time,
   expiresAt: time,
 })

@@ -3,6 +3,7 @@ import type { StoredRun } from '../records/stored.ts'
 import { endRun, requeue, TOO_LATE } from '../state/run-state.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { endAttempt } from './settle.ts'
 
 /**
  * A run fails when it has lost this many leases, because it may be what crashes its workers.
@@ -26,15 +27,19 @@ export function* expireRuns(turn: Turn, reachableSince: number): Operation {
     const graceEnd = reachableSince + (run.lease?.length ?? 0)
     if (run.damaged !== undefined) yield* endRun(turn, run, 'failed', { message: 'The stored run cannot be read.' })
     else if (!run.lease) yield* endRun(turn, run, 'cancelled', TOO_LATE)
-    else if (graceEnd <= turn.now) yield* loseLease(turn, run)
-    else turn.wakeBy(graceEnd)
+    else if (graceEnd > turn.now) turn.wakeBy(graceEnd)
+    else if (run.lease.ending) yield* endAttempt(turn, run, run.lease.ending)
+    else yield* loseLease(turn, run)
   }
   if (runs.length === MAX_BATCH && runs.some(({ lease }) => !lease)) turn.wakeBy(turn.now)
 }
 
 function* loseLease(turn: Turn, run: StoredRun): Operation {
   run.deadline = undefined
-  if (!run.lease?.unconfirmed) run.losses = (run.losses ?? 0) + 1
+  if (run.lease && !run.lease.unconfirmed) {
+    run.losses = (run.losses ?? 0) + 1
+    run.lapsed = { ...run.lease, startedAt: run.startedAt }
+  }
   const { logger } = turn.settings
   const about = { jobId: run.id, job: run.job, worker: run.lease?.worker, losses: run.losses }
   if ((run.losses ?? 0) < MAX_LOST_LEASES) {

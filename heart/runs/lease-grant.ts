@@ -3,7 +3,6 @@ import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { Checked } from '../../events/contract/protocol.ts'
 import type { leasedRun, Wire } from '../../events/contract/records.ts'
 import { iso } from '../../events/contract/time.ts'
-import { findLeased } from '../access/authority.ts'
 import { budgetLeft, exhaustion } from '../access/budgets.ts'
 import type { StoredRun, StoredWorker } from '../records/stored.ts'
 import { acquireConversationLock, loadConversationLocks } from '../state/conversation-lock.ts'
@@ -144,7 +143,7 @@ export function* requeueUndelivered(turn: Turn, { worker, poll, heard = poll }: 
   })
   for (const { id, lease } of running) {
     if (lease?.worker !== worker || lease.poll <= heard || lease.poll >= poll) continue
-    const run = yield* findLeased(turn, { id, lease: lease.token })
-    if (run) yield* requeue(turn, run, run.dueAt, { reason: 'handed-back' })
+    const run = yield* turn.records.lock('runs', id)
+    if (run?.lease?.token === lease.token) yield* requeue(turn, run, run.dueAt, { reason: 'handed-back' })
   }
 }

@@ -1,27 +1,41 @@
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
+import type { Credentials } from '../../events/contract/requests.ts'
 import { findLeased } from '../access/authority.ts'
 import { saveRun } from '../state/run-state.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { mayResume, restoreLease } from './lapsed-lease.ts'
 import { saveWorker } from './workers.ts'
 
 /** Extends a worker's leases, and replies with the runs whose leases it has lost. */
 export function* renew(
   turn: Turn,
-  { worker: id, runs, waiting }: Checked<'work.renew'>,
+  { worker: id, runs, waiting, abandoned }: Checked<'work.renew'>,
 ): Operation<Answer<'work.renew'>> {
   const worker = yield* turn.records.lock('workers', id)
-  if (worker) saveWorker(turn, worker)
+  if (worker) saveWorker(turn, { ...worker, abandoned })
   const lost: string[] = []
   for (const [index, credentials] of [...runs, ...waiting].entries()) {
-    const run = yield* findLeased(turn, credentials)
-    if (!run) {
-      lost.push(credentials.id)
-      continue
-    }
-    run.lease.expiresAt = turn.now + run.lease.length
-    if (index < runs.length) run.lease.unconfirmed = undefined
-    saveRun(turn, run)
+    if (!(yield* renewLease(turn, credentials, { isActive: index < runs.length }))) lost.push(credentials.id)
   }
   return { known: worker !== undefined, lost }
+}
+
+/** Returns whether the worker still holds the run. */
+function* renewLease(turn: Turn, credentials: Credentials, { isActive }: { isActive: boolean }): Operation<boolean> {
+  const run = yield* findLeased(turn, credentials)
+  if (!run) return false
+  if (run.lapsed?.token === credentials.lease) {
+    if (yield* mayResume(turn, run)) yield* restoreLease(turn, run)
+    else if (isActive) run.lapsed = undefined
+  }
+  const { lease } = run
+  // A lease that only waits for an aborted handler is not extended.
+  if (lease && !lease.ending) lease.expiresAt = turn.now + lease.length
+  if (lease && isActive) {
+    lease.unconfirmed = undefined
+    run.lapsed = undefined
+  }
+  saveRun(turn, run)
+  return lease !== undefined
 }

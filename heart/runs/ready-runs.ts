@@ -42,15 +42,20 @@ export function gateOf(job: StoredJob | undefined): string | undefined {
 }
 
 /** How many more runs of a job this worker may start. */
-function* roomFor({ records }: Turn, { app, jobs }: StoredWorker, name: string): Operation<number> {
-  const job = jobs.includes(name) ? yield* records.read('jobs', name) : undefined
-  if (job?.app !== app) return 0
+function* roomFor(turn: Turn, { app, jobs }: StoredWorker, name: string): Operation<number> {
+  const serves = jobs.includes(name) && (yield* turn.records.read('jobs', name))?.app === app
+  return serves ? yield* roomUnderLimit(turn, name) : 0
+}
+
+/** How many more runs of a job its `concurrency` allows. */
+export function* roomUnderLimit({ records }: Turn, name: string): Operation<number> {
+  const job = yield* records.read('jobs', name)
   const gate = gateOf(job)
   if (gate === undefined) return Number.POSITIVE_INFINITY
   // Lock the job, so that two Hearts cannot both count its running runs and both fill the last slot.
   yield* records.lock('jobs', name)
   const search = { match: { column: 'gate', values: [gate] }, order: { column: 'position' } }
-  return (job.concurrency ?? 0) - (yield* records.count('runs', search))
+  return (job?.concurrency ?? 0) - (yield* records.count('runs', search))
 }
 
 /** Locks and returns a job's oldest ready runs: up to `wanted`, and no more than the job's `concurrency` allows. */

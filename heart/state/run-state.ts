@@ -93,6 +93,7 @@ export function* endRun(
   run.state = state
   run.error = error
   run.endedAt = turn.now
+  run.lapsed = undefined
   yield* release(turn, run)
   if (run.awaited || run.origin?.plan.pauseAfterFailures) yield* updateHeartbeatAfter(turn, run)
 }

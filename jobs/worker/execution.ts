@@ -1,26 +1,22 @@
-import { HeartError, hasCode, messageOf, PermanentError, quote, shorten } from '../../events/contract/errors.ts'
+import { HeartError, hasCode, quote } from '../../events/contract/errors.ts'
 import type { Request } from '../../events/contract/protocol.ts'
-import type { LeasedRun, RunError } from '../../events/contract/records.ts'
+import type { LeasedRun } from '../../events/contract/records.ts'
 import type { Credentials } from '../../events/contract/requests.ts'
 import { json, narrowScope, type Scope } from '../../events/contract/values.ts'
+import { inCleanContext } from '../../events/runtime/clean-context.ts'
 import { childId, digest } from '../../events/runtime/ids.ts'
+import { WakeSignal } from '../../events/runtime/wake-signal.ts'
 import { readInput } from '../definition/inputs.ts'
 import type { JobRuntime } from '../definition/job.ts'
 import { type CallingRun, insideRun } from '../publishing/current-run.ts'
 import type { Publisher } from '../publishing/publisher.ts'
 import { RunContext, type RunServices } from './run-context.ts'
+import { failureFrom } from './run-error.ts'
 
-/** How an attempt ended, in the form of a `settle` request. An attempt that lost its lease is not reported. */
-export type Ending = Omit<Request<'work.settle'>, 'run'> | { outcome: 'lost' }
+type Report = Omit<Request<'work.settle'>, 'run'>
 
-function errorOf(thrown: unknown): RunError {
-  const stack = thrown instanceof Error && typeof thrown.stack === 'string' ? shorten(thrown.stack, 4000) : undefined
-  return {
-    message: shorten(messageOf(thrown), 2000),
-    code: thrown instanceof HeartError ? thrown.code : undefined,
-    stack,
-  }
-}
+/** How an attempt ended, in the form of a `settle` request. `lost` is not reported: the Heart has taken the run back. */
+export type Ending = Omit<Report, 'outcome'> & { outcome: Report['outcome'] | 'lost' }
 
 /** One attempt at a run, in this process. */
 export class Execution implements CallingRun {
@@ -34,12 +30,17 @@ export class Execution implements CallingRun {
   /** The run's stored scope, plus the keys that the job's `scope` function derives from the input. */
   scope: Scope
   started = false
+  /** The handler has been called and has not returned. That can outlast an abort. */
+  isExecuting = false
   readonly #services: RunServices
   #resolve = (_ending: Ending): void => {}
   #ending: Ending | undefined
   #cancelTimeout: (() => void) | undefined
+  /** Only exists once the handler has asked for its `signal`. */
   #controller: AbortController | undefined
   #abortReason: Error | undefined
+  #isLeaseInDoubt = false
+  #handlerReturned: WakeSignal | undefined
   #requestsUnderWay: Set<Promise<unknown>> | undefined
   #enqueued: Map<string, number> | undefined
 
@@ -57,36 +58,44 @@ export class Execution implements CallingRun {
 
   get signal(): AbortSignal {
     this.#controller ??= new AbortController()
+    if (this.#isLeaseInDoubt) this.doubtLease()
     if (this.#abortReason) this.#controller.abort(this.#abortReason)
     return this.#controller.signal
+  }
+
+  get hasEnded(): boolean {
+    return this.#ending !== undefined
+  }
+
+  get isAbortedOrUnstarted(): boolean {
+    return this.#abortReason !== undefined || !this.started
+  }
+
+  get logFields(): { job: string; jobId: string; attempt: number } {
+    return { job: this.run.job, jobId: this.run.id, attempt: this.run.attempt }
   }
 
   start(): void {
     if (this.#ending) return
     this.started = true
-    let input: unknown
-    try {
-      const read = readInput(this.job, this.run.input)
-      input = read.input
-      this.scope = Object.freeze(narrowScope(this.run.scope, read.claim))
-    } catch (error) {
-      this.#end({ outcome: 'failed', error: errorOf(error), permanent: true })
-      return
-    }
-    this.#cancelTimeout = this.#services.client.clock.after(this.job.timeout, () => {
-      const reason = new DOMException(
-        `The run timed out after ${this.job.timeout} ms. Raise the job's \`timeout\` if it needs longer.`,
-        'TimeoutError',
-      )
-      this.#abort(reason, { outcome: 'failed', error: { message: reason.message } })
-    })
-    void this.#handle(new RunContext(this, input, this.#services))
+    void inCleanContext(() => this.#execute())
+  }
+
+  /**
+   * No renewal was answered in time, so the Heart may be about to give the run away. That aborts a handler which has its
+   * `signal`. Any other handler would not notice, so it goes on, and its result counts if the Heart still accepts it.
+   */
+  doubtLease(): void {
+    this.#isLeaseInDoubt = true
+    if (this.#controller) this.#abortForLease('No Heart renewed the lease on this run in time', 'handed-back')
+  }
+
+  trustLease(): void {
+    this.#isLeaseInDoubt = false
   }
 
   loseLease(): void {
-    this.#abort(new HeartError('LEASE_LOST', 'The lease on this run was lost, and another worker may have it.'), {
-      outcome: 'lost',
-    })
+    this.#abortForLease('The lease on this run was lost', 'lost')
   }
 
   handBack(): void {
@@ -95,14 +104,27 @@ export class Execution implements CallingRun {
     })
   }
 
+  /** Resolves when the handler returns, when `limit` ms have passed, or on `giveUp`. */
+  async waitForHandler(limit: number): Promise<void> {
+    this.#handlerReturned = new WakeSignal(this.#services.client.clock)
+    await this.#handlerReturned.wait(limit)
+  }
+
+  giveUp(): void {
+    this.#handlerReturned?.notify()
+  }
+
   requireUnaborted(): void {
     if (!this.#abortReason) return
-    throw new HeartError('LEASE_LOST', `Run ${quote(this.run.id)} can write nothing more. ${this.#abortReason.message}`)
+    throw new HeartError(
+      'LEASE_LOST',
+      `Run ${quote(this.run.id)} can write nothing more. ${this.#abortReason.message} If this code does not belong to the run, wrap it in \`outsideRun\`.`,
+    )
   }
 
   /**
-   * Calls `send` with the run's credentials, or throws if the attempt has timed out or been handed back.
-   * After a lost lease the request is still sent, so that the Heart refuses it and records that in its log.
+   * Calls `send` with the run's credentials, or throws if this worker has aborted the attempt.
+   * If the Heart took the lease, the request is still sent, so that the Heart refuses it and records that in its log.
    */
   async sendWithLease<Result>(send: (credentials: Credentials) => Promise<Result>): Promise<Result> {
     if (this.#ending?.outcome !== 'lost') this.requireUnaborted()
@@ -127,24 +149,47 @@ export class Execution implements CallingRun {
     return childId(this.run.id, request, nth)
   }
 
-  async #handle(context: RunContext): Promise<void> {
+  async #execute(): Promise<void> {
+    let context: RunContext
+    try {
+      const { input, claim } = readInput(this.job, this.run.input)
+      this.scope = Object.freeze(narrowScope(this.run.scope, claim))
+      context = new RunContext(this, input, this.#services)
+    } catch (error) {
+      return this.#end({ ...failureFrom(error), permanent: true })
+    }
+    this.#cancelTimeout = this.#services.client.clock.after(this.job.timeout, () => this.#timeOut())
     let ending: Ending = { outcome: 'completed' }
+    this.isExecuting = true
     try {
       await insideRun(this, () => this.job.run(context))
     } catch (error) {
-      const permanent = error instanceof PermanentError || hasCode(error, 'BUDGET_EXHAUSTED')
-      ending = { outcome: 'failed', error: errorOf(error), permanent }
+      ending = failureFrom(error)
     }
+    this.isExecuting = false
+    this.#handlerReturned?.notify()
     // Wait for requests that the handler did not await. They would be refused if the run were settled first.
     while (this.#requestsUnderWay?.size) await Promise.allSettled(this.#requestsUnderWay)
     this.#end(ending)
   }
 
+  #timeOut(): void {
+    const message = `The run timed out after ${this.job.timeout} ms. Raise the job's \`timeout\` if it needs longer.`
+    this.#abort(new DOMException(message, 'TimeoutError'), { outcome: 'failed', error: { message } })
+  }
+
+  #abortForLease(why: string, outcome: 'lost' | 'handed-back'): void {
+    if (this.#ending) return
+    if (this.started) this.#services.logger.warn({ ...this.logFields, cause: why }, 'A run lost its lease')
+    this.#abort(new HeartError('LEASE_LOST', `${why}, and another worker may have it.`), { outcome })
+  }
+
+  /** Whatever the handler returns after this is ignored, since it may have stopped halfway because of its `signal`. */
   #abort(reason: Error, ending: Ending): void {
     if (this.#ending) return
     this.#abortReason = reason
     this.#end(ending)
-    insideRun(this, () => this.#controller?.abort(reason))
+    inCleanContext(() => insideRun(this, () => this.#controller?.abort(reason)))
   }
 
   #end(ending: Ending): void {

@@ -3,12 +3,13 @@ import { HeartError, validate } from '../../events/contract/errors.ts'
 import type { Budget } from '../../events/contract/plan.ts'
 import { json, type Scope } from '../../events/contract/values.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
+import { isInstance } from '../../events/runtime/package-copies.ts'
 import type { JobContext } from '../definition/context.ts'
 import { CancelHeartbeat, type HeartbeatSpec, ScheduleHeartbeat } from '../definition/intents.ts'
 import { type CallingRun, outsideRun } from '../publishing/current-run.ts'
 import type { Publisher } from '../publishing/publisher.ts'
 
-type Attempt = CallingRun & { readonly signal: AbortSignal }
+type Attempt = CallingRun & { readonly signal: AbortSignal; readonly logFields: object }
 
 export interface RunServices {
   client: Client
@@ -60,14 +61,15 @@ export class RunContext implements JobContext {
   }
 
   get log(): Logger {
-    this.#log ??= this.#services.logger.child({ job: this.#execution.run.job, jobId: this.id, attempt: this.attempt })
+    this.#log ??= this.#services.logger.child(this.#execution.logFields)
     return this.#log
   }
 
   readonly publish: JobContext['publish'] = <Result>(request: unknown, options?: { tx?: unknown }): Result => {
     const { publisher } = this.#services
-    if (request instanceof CancelHeartbeat) return publisher.cancel(this.#execution, request.id, options)
-    if (request instanceof ScheduleHeartbeat)
+    if (isInstance(request, CancelHeartbeat, 'CancelHeartbeat'))
+      return publisher.cancel(this.#execution, request.id, options)
+    if (isInstance(request, ScheduleHeartbeat, 'ScheduleHeartbeat'))
       return publisher.schedule(this.#execution, request as HeartbeatSpec, undefined, options)
     return Promise.reject(
       new HeartError('VALIDATION_FAILED', 'publish takes a `new ScheduleHeartbeat(…)` or a `new CancelHeartbeat(id)`.'),
@@ -79,12 +81,11 @@ export class RunContext implements JobContext {
 
   readonly reschedule: JobContext['reschedule'] = (next) => this.#services.publisher.reschedule(this.#execution, next)
 
-  readonly progress: JobContext['progress'] = async (data) => {
-    validate(json, data, 'progress data')
-    if (this.#progressUnderWay >= MAX_PROGRESS_UNDER_WAY) return
-    this.#progressUnderWay++
-    await this.#services.publisher.send(this.#execution, 'work.progress', { data }).catch(() => {})
-    this.#progressUnderWay--
+  readonly progress: JobContext['progress'] = (data) => {
+    const sent = this.#sendProgress(data)
+    // Handlers need not await this, and a rejection that nobody handles would end the process.
+    sent.catch((err: unknown) => this.log.warn({ err }, 'A progress report was dropped'))
+    return sent
   }
 
   readonly spend: JobContext['spend'] = async (amount) => {
@@ -99,5 +100,13 @@ export class RunContext implements JobContext {
         `Spending ${amount} took this workflow past its budget. The cost has been recorded. To go on, submit the work again with a larger budget.`,
       )
     }
+  }
+
+  async #sendProgress(data: unknown): Promise<void> {
+    validate(json, data, 'progress data')
+    if (this.#progressUnderWay >= MAX_PROGRESS_UNDER_WAY) return
+    this.#progressUnderWay++
+    await this.#services.publisher.send(this.#execution, 'work.progress', { data }).catch(() => {})
+    this.#progressUnderWay--
   }
 }

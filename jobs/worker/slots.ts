@@ -1,22 +1,33 @@
 import { hasCode } from '../../events/contract/errors.ts'
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { Reply } from '../../events/contract/protocol.ts'
-import type { Credentials } from '../../events/contract/requests.ts'
 import { WakeSignal } from '../../events/runtime/wake-signal.ts'
 import type { JobRuntime } from '../definition/job.ts'
 import { type Ending, Execution } from './execution.ts'
+import type { LeaseTerm } from './lease-term.ts'
+import type { Leases } from './leases.ts'
 import type { RunServices } from './run-context.ts'
 
-/** The runs that one worker holds: it starts them, keeps their leases, and tells the Heart how they ended. */
+export interface SlotSettings {
+  concurrency: number
+  /** How long an aborted handler keeps its slot, and its run's limit and conversation, if it does not return. */
+  handlerGrace: number
+}
+
+/** The runs that one worker holds: it starts them, and tells the Heart how they ended. */
 export class Slots {
   /** Notified whenever a slot becomes free. */
   readonly freed: WakeSignal
-  readonly #worker: string
-  readonly #size: number
+  readonly #settings: SlotSettings
   readonly #jobs: Map<string, JobRuntime>
+  readonly #leases: Leases
   readonly #services: RunServices
-  readonly #held = new Map<string, Execution>()
-  readonly #unsettled = new Set<Promise<void>>()
+  /** The executions that take up a slot. An aborted one does so until its handler returns, or is given up on. */
+  readonly #occupants = new Set<Execution>()
+  /** By run id: the latest execution whose end the Heart has yet to hear of. */
+  readonly #unreported = new Map<string, { execution: Execution; reported: Promise<unknown> }>()
+  /** The reports that will tell the Heart when aborted handlers have returned. */
+  readonly #finalReports = new Set<Promise<unknown>>()
   /**
    * The runs that the Heart will fail for good if they lose one more lease.
    * Each may be what crashes the process, so each executes while no other run does.
@@ -24,109 +35,140 @@ export class Slots {
   readonly #toRunAlone = new Set<Execution>()
   #polled: Promise<void> | undefined
 
-  constructor(worker: string, size: number, jobs: Map<string, JobRuntime>, services: RunServices) {
-    this.#worker = worker
-    this.#size = size
+  constructor(settings: SlotSettings, jobs: Map<string, JobRuntime>, leases: Leases, services: RunServices) {
+    this.#settings = settings
     this.#jobs = jobs
+    this.#leases = leases
     this.#services = services
     this.freed = new WakeSignal(services.client.clock)
   }
 
   get free(): number {
-    return this.#toRunAlone.size ? 0 : Math.min(this.#size - this.#held.size, MAX_BATCH)
+    return this.#toRunAlone.size ? 0 : Math.min(this.#settings.concurrency - this.#occupants.size, MAX_BATCH)
   }
 
   /** Starts the runs of a lease, or hands them back. Each promise resolves once its run's outcome has been reported. */
-  take({ lease, runs }: Reply<'work.lease'>, { start }: { start: boolean }): Promise<Execution>[] {
-    const taken = runs.flatMap((run) => {
+  take({ lease, runs }: Reply<'work.lease'>, term: LeaseTerm, { start }: { start: boolean }): Promise<Execution>[] {
+    const reports: Promise<Execution>[] = []
+    const ready: Execution[] = []
+    const suspects: Execution[] = []
+    const earlierReports: unknown[] = []
+    for (const run of runs) {
       const job = this.#jobs.get(run.job)
-      if (!job) return []
+      if (!job) continue
       const execution = new Execution(run, lease, job, this.#services)
-      this.#held.get(run.id)?.loseLease()
-      this.#held.set(run.id, execution)
-      return execution
-    })
-    const settled = taken.map((execution) => this.#follow(execution))
-    for (const execution of taken) {
-      if (!start) execution.handBack()
-      else if (execution.run.caution === 'alone') this.#toRunAlone.add(execution)
-      else if (execution.run.caution) void this.#confirmAndStart(execution)
-      else execution.start()
+      if (!start) {
+        void this.#report(execution, { outcome: 'handed-back' })
+        continue
+      }
+      // The run is here already, under a lease that expired. If it is still executing, its next renewal takes the run
+      // back. If it has ended, the Heart hears that first, and may then not need another execution.
+      const earlier = this.#unreported.get(run.id)
+      if (earlier && !earlier.execution.hasEnded) continue
+      if (earlier) {
+        this.#leases.release(earlier.execution)
+        earlierReports.push(earlier.reported)
+      }
+      this.#occupants.add(execution)
+      this.#leases.hold(execution, term)
+      const reported = this.#follow(execution)
+      this.#unreported.set(run.id, { execution, reported })
+      reports.push(reported)
+      if (run.caution === 'alone') this.#toRunAlone.add(execution)
+      else (run.caution ? suspects : ready).push(execution)
     }
+    this.#start(ready)
+    if (suspects.length) void Promise.all(earlierReports).then(() => this.#confirmAndStart(suspects))
     this.#startNextAlone()
-    return settled
-  }
-
-  /**
-   * Renews every lease. Resolves to false if the Heart has no record of this worker, which must then declare itself
-   * again.
-   */
-  async renew(): Promise<boolean> {
-    const held = [...this.#held.values()]
-    let known = true
-    do known = await this.#renew(held.splice(0, MAX_BATCH), (execution) => execution.started)
-    while (held.length)
-    return known
+    return reports
   }
 
   handBack({ started }: { started: boolean }): void {
-    for (const execution of this.#held.values()) if (started || !execution.started) execution.handBack()
+    for (const execution of this.#occupants) if (started || !execution.started) execution.handBack()
   }
 
   /** Resolves once every attempt has finished or been aborted. */
   async ended(): Promise<void> {
-    await Promise.all([...this.#held.values()].map(({ ended }) => ended))
+    await Promise.all([...this.#occupants].map(({ ended }) => ended))
   }
 
-  /** Resolves once the Heart knows how every run ended. */
-  async settled(): Promise<void> {
-    await Promise.all(this.#unsettled)
+  /** Resolves once the Heart knows how every attempt ended. */
+  async reported(): Promise<void> {
+    await Promise.all([...this.#unreported.values()].map(({ reported }) => reported))
   }
 
-  async #renew(
-    executions: Execution[],
-    starts: (execution: Execution) => boolean,
-    untilAnswered = false,
-  ): Promise<boolean> {
-    const credentials = (started: boolean): Credentials[] =>
-      executions.filter((one) => starts(one) === started).map((one) => one.credentials)
-    const request = { worker: this.#worker, runs: credentials(true), waiting: credentials(false) }
-    const { known, lost } = await this.#services.client.call('work.renew', request, { untilAnswered })
-    for (const execution of executions) if (lost.includes(execution.run.id)) execution.loseLease()
-    return known
+  /** Resolves once the Heart holds no limit or conversation for an aborted handler of this worker. */
+  async released(): Promise<void> {
+    await Promise.all(this.#finalReports)
+  }
+
+  /** Stops waiting for the aborted handlers that are still executing. */
+  giveUp(): void {
+    for (const execution of this.#occupants) execution.giveUp()
+  }
+
+  /** Each lease is checked just before its run starts, because the handler before it may have blocked for long. */
+  #start(executions: Execution[]): void {
+    const stale: Execution[] = []
+    for (const execution of executions) {
+      if (this.#leases.isStale(execution)) stale.push(execution)
+      else execution.start()
+    }
+    if (stale.length) void this.#confirmAndStart(stale)
   }
 
   /**
-   * Tells the Heart that the run is starting, and then starts it. This is for a run that has lost a lease before.
-   * The Heart fails a run that loses too many, but counts a further loss only if the run had been confirmed as
-   * starting.
+   * Tells the Heart that runs are starting, and then starts those that this worker still holds. The Heart fails a run
+   * that loses too many leases, but after the first it counts only those under which the run was confirmed.
    */
-  async #confirmAndStart(execution: Execution): Promise<void> {
-    await this.#renew([execution], () => true, true).then(
-      () => execution.start(),
-      () => execution.handBack(),
-    )
+  async #confirmAndStart(executions: Execution[]): Promise<void> {
+    await this.#leases.confirm(executions)
+    this.#start(executions)
   }
 
   #startNextAlone(): void {
     const [next] = this.#toRunAlone
-    if (!next || this.#held.size > this.#toRunAlone.size || next.run.caution !== 'alone') return
+    if (!next || this.#occupants.size > this.#toRunAlone.size || next.run.caution !== 'alone') return
     next.run.caution = 'confirm'
-    void this.#confirmAndStart(next)
+    void this.#confirmAndStart([next])
   }
 
-  #follow(execution: Execution): Promise<Execution> {
-    const settled = execution.ended.then(async (ending) => {
-      if (this.#held.get(execution.run.id) === execution) this.#held.delete(execution.run.id)
-      this.#toRunAlone.delete(execution)
-      this.#startNextAlone()
-      this.freed.notify()
-      await this.#afterPoll()
-      await this.#settle(execution, ending)
-      this.#unsettled.delete(settled)
-    })
-    this.#unsettled.add(settled)
-    return settled.then(() => execution)
+  async #follow(execution: Execution): Promise<Execution> {
+    const ending = await execution.ended
+    // The lease is renewed until the Heart has the result, so that a slow report does not make the run execute again.
+    if (ending.outcome === 'lost' || ending.outcome === 'handed-back') this.#leases.release(execution)
+    const vacated = execution.isExecuting ? this.#awaitAbortedHandler(execution) : this.#vacate(execution)
+    await this.#afterPoll()
+    const stillExecuting = (execution.isExecuting && this.#settings.handlerGrace > 0) || undefined
+    if ((await this.#report(execution, { ...ending, stillExecuting })) === 'running') {
+      // The Heart keeps the run's limit and conversation for one more lease, unless it hears that the handler returned.
+      const final = Promise.resolve(vacated).then(() =>
+        execution.isExecuting ? undefined : this.#report(execution, ending),
+      )
+      this.#finalReports.add(final)
+      void final.then(() => this.#finalReports.delete(final))
+    }
+    this.#leases.release(execution)
+    if (this.#unreported.get(execution.run.id)?.execution === execution) this.#unreported.delete(execution.run.id)
+    return execution
+  }
+
+  async #awaitAbortedHandler(execution: Execution): Promise<void> {
+    await execution.waitForHandler(this.#settings.handlerGrace)
+    if (execution.isExecuting) {
+      this.#services.logger.error(
+        { ...execution.logFields, abandoned: ++this.#leases.abandonedHandlers },
+        'Gave up on a handler that ignores its `signal`; it may still be executing, outside every limit',
+      )
+    }
+    this.#vacate(execution)
+  }
+
+  #vacate(execution: Execution): void {
+    this.#occupants.delete(execution)
+    this.#toRunAlone.delete(execution)
+    this.#startNextAlone()
+    this.freed.notify()
   }
 
   /**
@@ -141,20 +183,25 @@ export class Slots {
     return this.#polled
   }
 
-  async #settle({ run, credentials }: Execution, ending: Ending): Promise<void> {
+  /** Tells the Heart how an attempt ended. Resolves to the run's new state, if the Heart accepted the report. */
+  async #report(execution: Execution, ending: Ending): Promise<string | undefined> {
     const { client, logger } = this.#services
-    const about = { job: run.job, jobId: run.id, attempt: run.attempt }
-    if (ending.outcome === 'lost') return logger.warn(about, 'A run lost its lease')
+    if (ending.outcome === 'lost') return undefined
     try {
-      const { state } = await client.call('work.settle', { run: credentials, ...ending }, { untilAnswered: true })
-      if (ending.outcome !== 'failed') return
-      if (state === 'pending') logger.warn({ ...about, error: ending.error }, 'A run failed, and will be tried again')
-      else logger.error({ ...about, error: ending.error }, 'A run failed')
+      const request = { ...ending, outcome: ending.outcome, run: execution.credentials }
+      const { state } = await client.call('work.settle', request, { untilAnswered: true })
+      if (ending.outcome !== 'failed' || state === 'running') return state
+      const fields = { ...execution.logFields, error: ending.error }
+      if (state === 'pending') logger.warn(fields, 'A run failed, and will be tried again')
+      else logger.error(fields, 'A run failed')
+      return state
     } catch (err) {
-      logger.warn(
-        hasCode(err, 'LEASE_LOST') ? about : { ...about, err },
-        "A run's end was not recorded, so it may execute again",
-      )
+      const isLost = hasCode(err, 'LEASE_LOST')
+      // The Heart has itself taken back a run that is handed back too late, or whose aborted handler returned late.
+      if (isLost && execution.isAbortedOrUnstarted) return undefined
+      const fields = isLost ? execution.logFields : { ...execution.logFields, err }
+      logger.warn(fields, "A run's end was not recorded, so it may execute again")
+      return undefined
     }
   }
 }

@@ -1,25 +1,30 @@
 import { hostname } from 'node:os'
 import { hasCode } from '../../events/contract/errors.ts'
+import type { Request } from '../../events/contract/protocol.ts'
 import { SECOND } from '../../events/contract/time.ts'
 import { sleep, within } from '../../events/runtime/clock.ts'
 import type { JobRuntime } from '../definition/job.ts'
 import type { Execution } from './execution.ts'
+import { Leases } from './leases.ts'
 import type { RunServices } from './run-context.ts'
-import { Slots } from './slots.ts'
+import { type SlotSettings, Slots } from './slots.ts'
 
 /** How long a poll waits at the Heart for runs. A dead worker's last poll can still be leased runs for this long. */
 const POLL_WAIT = SECOND
 /**
- * How long past `POLL_WAIT` the worker waits for a poll's reply.
+ * How long past its wait the worker waits for a poll's reply, before it sends another poll.
  * The worker allows a multiple of this after failed polls, in case the Heart is just slow.
  */
 const POLL_SLACK = 500
+/** How long the worker still listens for the reply to a poll that it has given up on, to hand its runs back. */
+const LATE_REPLY_WAIT = 60 * SECOND
 const PAUSE_AFTER_ERROR = 100
+/** How long a stopping worker waits for aborted handlers whose runs hold a limit or a conversation. */
+const STOP_GRACE = SECOND
 
-export interface WorkerSettings {
+export interface WorkerSettings extends SlotSettings {
   app: string
   version: number | undefined
-  concurrency: number
   lease: number
 }
 
@@ -29,19 +34,25 @@ export class Worker {
   readonly #settings: WorkerSettings
   readonly #jobs: Map<string, JobRuntime>
   readonly #services: RunServices
+  readonly #leases: Leases
   readonly #slots: Slots
   readonly #stopping = new AbortController()
-  readonly #stopped = new AbortController()
   #polling: Promise<void> | undefined
   #isDeclared = false
+  /** The number of the latest poll. The worker only starts runs from the reply to this one. */
   #poll = 0
+  /** The number of the latest poll whose runs the worker took. */
+  #heard = 0
 
   constructor(settings: WorkerSettings, jobs: Map<string, JobRuntime>, services: RunServices) {
     this.#id = services.client.newId()
     this.#settings = settings
     this.#jobs = jobs
     this.#services = services
-    this.#slots = new Slots(this.#id, settings.concurrency, jobs, services)
+    this.#leases = new Leases(services.client, this.#id, settings.lease, () => {
+      this.#isDeclared = false
+    })
+    this.#slots = new Slots(settings, jobs, this.#leases, services)
   }
 
   async declare(): Promise<void> {
@@ -60,13 +71,12 @@ export class Worker {
   start(): void {
     if (this.#stopping.signal.aborted) return
     this.#polling = this.#keepPolling()
-    void this.#keepRenewing()
+    void this.#leases.keepRenewing()
   }
 
   /** Polls once, and resolves when the leased runs have been settled. The test kit calls this instead of `start`. */
   async runDue(): Promise<Execution[]> {
-    const request = { worker: this.#id, poll: ++this.#poll, limit: this.#slots.free }
-    return Promise.all(this.#slots.take(await this.#services.client.poll(request, 60 * SECOND), { start: true }))
+    return Promise.all(await this.#sendPoll({ limit: this.#slots.free }))
   }
 
   /**
@@ -79,24 +89,24 @@ export class Worker {
     this.#slots.freed.notify()
     this.#slots.handBack({ started: false })
     // Send a poll for zero runs: a newer poll makes the Heart answer the one that is still waiting.
-    if (this.#polling) client.poll({ worker: this.#id, poll: this.#poll + 1, limit: 0 }, POLL_WAIT).catch(() => {})
+    if (this.#polling) this.#sendPoll({ limit: 0 }).catch(() => {})
     await within(client.clock, timeout, this.#slots.ended())
     this.#slots.handBack({ started: true })
     await this.#polling
-    this.#stopped.abort()
-    await within(client.clock, client.requestTimeout, this.#slots.settled())
-    if (this.#isDeclared)
-      await within(
-        client.clock,
-        SECOND,
-        client.call('work.retire', { worker: this.#id }).catch(() => {}),
-      )
+    this.#leases.stop()
+    await within(client.clock, client.requestTimeout, this.#slots.reported())
+    await within(client.clock, STOP_GRACE, this.#slots.released())
+    this.#slots.giveUp()
+    if (!this.#isDeclared) return
+    const retiring = client.call('work.retire', { worker: this.#id }).catch(() => {})
+    await within(client.clock, SECOND, retiring)
   }
 
   async #keepPolling(): Promise<void> {
     const { client, logger } = this.#services
     const { signal } = this.#stopping
-    let heard = this.#poll
+    // A lease is counted from when its poll was sent, so the wait must be a small part of it.
+    const wait = Math.min(POLL_WAIT, Math.floor(this.#settings.lease / 4))
     while (!signal.aborted) {
       try {
         if (!this.#isDeclared) await Promise.race([this.declare(), sleep(client.clock, client.requestTimeout, signal)])
@@ -108,13 +118,10 @@ export class Worker {
           await this.#slots.freed.wait(POLL_WAIT)
           continue
         }
-        const poll = ++this.#poll
-        const timeout = POLL_WAIT + POLL_SLACK * Math.min(poll - heard, 4)
-        const granted = await client.poll({ worker: this.#id, poll, limit, wait: POLL_WAIT, heard }, timeout)
-        heard = poll
-        this.#slots.take(granted, { start: !signal.aborted })
+        const timeout = POLL_WAIT + POLL_SLACK * Math.min(this.#poll + 1 - this.#heard, 4)
+        await within(client.clock, timeout, this.#sendPoll({ limit, wait }))
       } catch (err) {
-        const isOutage = hasCode(err, 'HEART_UNAVAILABLE', 'STORE_FAILED', 'NOT_FOUND')
+        const isOutage = hasCode(err, 'HEART_UNAVAILABLE', 'STORE_FAILED', 'NOT_FOUND', 'NOT_STARTED')
         if (hasCode(err, 'NOT_FOUND')) this.#isDeclared = false
         if (!isOutage) logger.error({ err }, 'The worker cannot take runs, and keeps trying')
         await sleep(client.clock, isOutage ? PAUSE_AFTER_ERROR : 5 * SECOND, signal)
@@ -122,12 +129,18 @@ export class Worker {
     }
   }
 
-  async #keepRenewing(): Promise<void> {
-    const { signal } = this.#stopped
-    while (true) {
-      await sleep(this.#services.client.clock, this.#settings.lease / 3, signal)
-      if (signal.aborted) return
-      if (!(await this.#slots.renew().catch(() => true))) this.#isDeclared = false
+  /** Polls, and takes the runs of the reply. If a newer poll has been sent by then, it hands them back. */
+  async #sendPoll(fields: Pick<Request<'work.lease'>, 'limit' | 'wait'>): Promise<Promise<Execution>[]> {
+    const poll = ++this.#poll
+    const request = { ...fields, worker: this.#id, poll, heard: this.#heard }
+    const term = this.#leases.newTerm()
+    try {
+      const granted = await this.#services.client.callOnce('work.lease', request, LATE_REPLY_WAIT)
+      const isLatest = poll === this.#poll
+      if (isLatest) this.#heard = poll
+      return this.#slots.take(granted, term, { start: isLatest })
+    } finally {
+      term.closeRequest()
     }
   }
 }

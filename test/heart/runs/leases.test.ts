@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { defineJob } from '../../../index.ts'
 import { lost } from '../../support/process-wiring.ts'
 import { all, outcomeOf, refusal, scene, times } from '../../support/scene.ts'
 import { at, buses, everywhere } from '../../support/world.ts'
@@ -80,20 +81,38 @@ describe.each(buses)('leases through outages, $bus', (setting) => {
     ])
   })
 
-  test.each(['dead', 'frozen'])('a run outlives a Heart that is %s for many leases', async (state) => {
+  test('a run outlives a Heart that is dead for many leases', async () => {
     const { world, heart, job, start, calls } = await scene(setting)
     const long = job('long', { run: () => world.sleep('30s') })
     const dispatcher = await start({ lease: '3s' })
     const id = await dispatcher.enqueue(long)
     await world.settle()
-    if (state === 'dead') heart.wiring.crash()
-    else heart.wiring.freeze()
+    heart.wiring.crash()
     await world.advance('20s')
-    if (state === 'dead') await world.heart()
-    else heart.wiring.thaw()
+    await world.heart()
     await world.advance('11s')
     expect(calls).toMatchObject([{ signal: { aborted: false } }])
     expect(await dispatcher.getRun(id)).toMatchObject({ state: 'completed' })
+  })
+
+  test('a run outlives a frozen Heart if it has no use for its signal, and otherwise starts again at no cost', async () => {
+    const { world, heart, start } = await scene(setting)
+    const starts = []
+    const run = (name) => (context) => {
+      starts.push(name)
+      return world.sleep('30s', name === 'heedful' ? context.signal : undefined)
+    }
+    const jobs = ['heedless', 'heedful'].map((name) => defineJob({ name, run: run(name) }))
+    const dispatcher = await start({ jobs, lease: '3s' })
+    for (const job of jobs) await dispatcher.enqueue(job)
+    await world.settle()
+    heart.wiring.freeze()
+    await world.advance('20s')
+    heart.wiring.thaw()
+    await world.advance('32s')
+    expect(starts).toEqual(['heedless', 'heedful', 'heedful'])
+    expect(world.eventsOf('JobRetrying')).toMatchObject([{ reason: 'handed-back', snapshot: { jobType: 'heedful' } }])
+    expect(await all(dispatcher.listRuns())).toMatchObject(times(2, () => ({ state: 'completed', attempts: 1 })))
   })
 
   test('a run that ends while no Heart is there is recorded when one is back', async () => {
@@ -110,7 +129,7 @@ describe.each(buses)('leases through outages, $bus', (setting) => {
     expect(await dispatcher.getRun(id)).toMatchObject({ state: 'completed' })
   })
 
-  test('a worker that was cut off learns at its next renewal that it lost the lease', async () => {
+  test('a worker that was cut off aborts its run, and the worker that took it over goes on', async () => {
     const { world, job, start, calls } = await scene(setting)
     const work = job('work', { run: () => calls.length === 1 && lost() })
     const cutOff = await start({ lease: '2s' })

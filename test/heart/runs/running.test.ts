@@ -100,7 +100,7 @@ describe.each(buses)('running, $bus', (setting) => {
     const dispatcher = await start({ concurrency: 1 })
     await dispatcher.enqueue(deaf)
     await world.advance('8s')
-    expect(starts()).toEqual(['10:00', '10:00:03'])
+    expect(starts()).toEqual(['10:00', '10:00:04'])
     expect(calls.map(({ signal }) => signal.reason.name)).toEqual(['TimeoutError', 'TimeoutError'])
     expect(replies).toEqual([refusal('LEASE_LOST'), refusal('LEASE_LOST')])
     expect(await all(dispatcher.listRuns())).toMatchObject([
