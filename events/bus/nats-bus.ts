@@ -10,6 +10,7 @@ import {
   type Subscription,
 } from '@nats-io/transport-node'
 import { HeartError, messageOf } from '../contract/errors.ts'
+import { standInFor } from '../contract/oversized.ts'
 import { SECOND } from '../contract/time.ts'
 import { sleep, systemClock, within } from '../runtime/clock.ts'
 import { idMaker } from '../runtime/ids.ts'
@@ -88,9 +89,16 @@ export class NatsBus implements Bus {
   }
 
   serve(prefix: string, responder: Responder): Unsubscribe {
+    /** Headers count towards `max_payload`. */
+    const headerBytes = `NATS/1.0\r\n${RESPONDER_HEADER}: ${this.#id}\r\n\r\n`.length
+    const fitting = (subject: string, reply: string): Buffer => {
+      const bytes = Buffer.from(reply)
+      const room = this.maxPayload - headerBytes
+      return bytes.length <= room ? bytes : Buffer.from(standInFor(subject, reply, room))
+    }
     const answer = (message: Msg, subject: string, options?: PublishOptions): void => {
       responder(subject, textOf(message))
-        .then((reply) => mayReplyTo(message.reply) && message.respond(Buffer.from(reply), options))
+        .then((reply) => mayReplyTo(message.reply) && message.respond(fitting(subject, reply), options))
         .catch((err: unknown) => this.#logger.warn({ err }, 'A reply could not be sent'))
     }
     const named = headers()

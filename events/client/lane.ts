@@ -111,7 +111,8 @@ export class Lane {
       const item = request.done ? '' : request.asItem()
       const size = Buffer.byteLength(item) + 1
       if (size > most) {
-        request.fail(new HeartError('LIMIT_EXCEEDED', `This request has ${size} bytes, and the bus carries ${most}.`))
+        const message = `This ${request.verb} request has ${size} bytes, and a message has room for ${most}. Send less, or raise NATS's max_payload (an embedded Heart's limit is fixed).`
+        request.fail(new HeartError('LIMIT_EXCEEDED', message))
       } else if ((batch.length && bytes + size > most / 3) || batch.length === BATCH_SIZE) {
         break
       } else if (!request.done) {

@@ -1,6 +1,7 @@
 import type { Broadcast } from '../../events/bus/bus.ts'
 import { eventSubject, type heartbeatEvent } from '../../events/contract/events.ts'
 import { MAX_BATCH, takeWhileFits } from '../../events/contract/limits.ts'
+import { bytesOf, trimmed } from '../../events/contract/oversized.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { Wire } from '../../events/contract/records.ts'
 import { iso } from '../../events/contract/time.ts'
@@ -98,12 +99,11 @@ export function eventsOf(row: Row): LoggedEvent[] {
 
 /**
  * The leading events that fit in a reply of `room` bytes.
- * If even the first event is too large, it is returned without its `input` fields, so that readers can get past it.
+ * If even the first event is too large, it is returned trimmed, so that readers can get past it.
  */
 export function fittingEvents<Event extends object>(events: Event[], room: number): Event[] {
   const page = takeWhileFits(events, room)
-  if (page.length !== 1 || Buffer.byteLength(JSON.stringify(page)) <= room) return page
-  return JSON.parse(JSON.stringify(page, (key, value) => (key === 'input' ? undefined : value)))
+  return page.length === 1 && bytesOf(page) > room ? page.map((event) => trimmed(event, room)) : page
 }
 
 export function* readLog(turn: Turn, { after, limit = MAX_BATCH }: Checked<'log.read'>): Operation<Answer<'log.read'>> {

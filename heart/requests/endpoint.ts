@@ -1,7 +1,15 @@
 import type { z } from 'zod'
 import { compiled } from '../../events/contract/compiled.ts'
 import { HeartError, messageOf, quote, shorten, validate } from '../../events/contract/errors.ts'
-import { commands, isCommand, isQuery, protocol, queries, SUBJECT_PREFIX } from '../../events/contract/protocol.ts'
+import {
+  type CommandVerb,
+  commands,
+  isCommand,
+  isQuery,
+  protocol,
+  queries,
+  SUBJECT_PREFIX,
+} from '../../events/contract/protocol.ts'
 import { batch, envelope } from '../../events/contract/requests.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
 import { type AdmitAnswer, AdmitNeeded } from '../access/door.ts'
@@ -9,7 +17,7 @@ import { asStoreFailure } from '../engine/committer.ts'
 import type { Engine } from '../engine/engine.ts'
 import { type Command, commandOf } from './commands.ts'
 import { answerQuery } from './queries.ts'
-import { batchWork, type RequestKey, singleWork } from './receipts.ts'
+import { type BatchItem, batchWork, type RequestKey, singleWork } from './receipts.ts'
 import { accepted, granted, refused } from './replies.ts'
 
 /**
@@ -133,16 +141,16 @@ function unknownVerb(verb: string): HeartError {
   )
 }
 
-function checkedCommand(verb: string, fields: unknown): Command {
+function checkedCommand(verb: string, fields: unknown): Command & { verb: CommandVerb } {
   if (!isCommand(verb)) throw unknownVerb(verb)
-  return commandOf(verb, check(commands[verb][0], fields))
+  return { verb, ...commandOf(verb, check(commands[verb][0], fields)) }
 }
 
 /**
  * Parses one request of a batch.
  * Its role comes from the batch's subject, because NATS permissions only check subjects.
  */
-function batchItem(role: string, item: unknown): Command | HeartError {
+function batchItem(role: string, item: unknown): BatchItem {
   try {
     const { verb, ...fields } = isObject(item) ? item : { verb: undefined }
     if (typeof verb !== 'string')

@@ -1,4 +1,5 @@
 import { HeartError, hasCode } from '../../events/contract/errors.ts'
+import type { CommandVerb } from '../../events/contract/protocol.ts'
 import { DAY } from '../../events/contract/time.ts'
 import { type AdmitAnswer, AdmitNeeded } from '../access/door.ts'
 import type { Work } from '../engine/engine.ts'
@@ -6,6 +7,7 @@ import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import type { Command } from './commands.ts'
 import { accepted, refused } from './replies.ts'
+import { storedBytesInReply } from './reply-size.ts'
 
 /** How long a receipt, the stored reply to a request, is kept for retries of that request. */
 const RECEIPT_KEPT = DAY
@@ -72,21 +74,27 @@ export function singleWork(
   return workOf([command], requestKey, (turn) => answer(turn, command, admitAnswer))
 }
 
+/** One request of a batch, or why it is invalid. */
+export type BatchItem = (Command & { verb: CommandVerb }) | HeartError
+
 /**
  * Applies a batch's requests in order, until their replies fill half of a message. The other half is spare, because a
- * reply's size is only known after its request is applied. The sender puts the remaining requests in its next batch.
+ * reply's size is only known after its request is applied. It also stops before a request whose reply would hold a
+ * stored record that does not fit. The sender puts the remaining requests in its next batch.
  */
-export function batchWork(items: (Command | HeartError)[], requestKey: RequestKey | undefined): Work<string> {
-  const commands = items.filter((item): item is Command => !(item instanceof HeartError))
+export function batchWork(items: BatchItem[], requestKey: RequestKey | undefined): Work<string> {
+  const commands = items.flatMap((item) => (item instanceof HeartError ? [] : item))
   const work = workOf(commands, requestKey, function* (turn) {
     const replies: string[] = []
-    let room = turn.replyRoom / 2
+    let room = turn.replyRoom
     for (const item of items) {
+      const mayWait = replies.length > 0 && !(item instanceof HeartError)
+      if (mayWait && (yield* storedBytesInReply(turn, item.verb, item.request)) > room) break
       const result = item instanceof HeartError ? refused(item) : yield* answer(turn, item)
       const reply = result instanceof AdmitNeeded ? SEND_ALONE : result
       replies.push(reply)
       room -= Buffer.byteLength(reply) + 1
-      if (room < 0) break
+      if (room < turn.replyRoom / 2) break
     }
     return `{"ok":true,"replies":[${replies.join(',')}]}`
   })
