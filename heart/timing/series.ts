@@ -2,8 +2,10 @@ import { LRUCache } from 'lru-cache'
 import { HeartError } from '../../events/contract/errors.ts'
 import type { Plan } from '../../events/contract/plan.ts'
 import { DAY, END_OF_TIME, millis } from '../../events/contract/time.ts'
-import { type CronPattern, cronPattern, startOfDay } from './cron-pattern.ts'
+import { CronCalendar } from './cron-calendar.ts'
+import { type CronPattern, cronPattern } from './cron-pattern.ts'
 import { type Zone, zoneNamed } from './zone.ts'
+import { changesBetween } from './zone-changes.ts'
 
 /** Consecutive occurrences: how many there are, and the time of the last. */
 export interface Span {
@@ -20,6 +22,8 @@ export interface Series {
   first(start: number | undefined, now: number): number
   /** The occurrence after the given one. */
   next(occurrence: number): number
+  /** The first occurrence later than `instant`, among `occurrence` and those that follow it. */
+  after(occurrence: number, instant: number): number
   /** The occurrences from `occurrence` up to `to`, both included. */
   span(occurrence: number, to: number): Span
   shortestGap(): number
@@ -30,6 +34,7 @@ function intervalSeries(every: number): Series {
   return {
     first: (start, now) => start ?? now + every,
     next: (occurrence) => occurrence + every,
+    after: (occurrence, instant) => occurrence + Math.max(0, Math.floor((instant - occurrence) / every) + 1) * every,
     span(occurrence, to) {
       const periods = Math.floor((to - occurrence) / every)
       return { count: periods + 1, last: occurrence + periods * every }
@@ -39,14 +44,18 @@ function intervalSeries(every: number): Series {
 }
 
 class CronSeries implements Series {
+  readonly #text: string
   readonly #pattern: CronPattern
   readonly #zone: Zone
+  #calendar: CronCalendar | undefined
+  #shortestGap: number | undefined
   // The last results of `next` and `span`. Heartbeats with one pattern and zone come due together, and repeat the same
   // calls.
   #known = { after: 0, next: 0 }
-  #counted = { from: Number.NaN, span: { count: 0, last: 0 }, next: 0 }
+  #counted: { from: number; to: number; span: Span } | undefined
 
   constructor(pattern: string, timeZone: string) {
+    this.#text = pattern
     this.#pattern = cronPattern(pattern)
     this.#zone = zoneNamed(timeZone)
   }
@@ -60,35 +69,45 @@ class CronSeries implements Series {
     return this.#known.next
   }
 
+  after(occurrence: number, instant: number): number {
+    return occurrence > instant ? occurrence : this.next(instant)
+  }
+
   /**
-   * The occurrences from `from` up to `to`. They are counted a whole day at a time, so that catching up after a long
-   * outage costs one step for each day, not one for each occurrence.
+   * The occurrences from `from` up to `to`. They are counted in wall time, between one change of the zone's offset and
+   * the next, by the same rules as `#findNext`. The search starts a day early, since a change affects up to a day after it.
    */
   span(from: number, to: number): Span {
-    const counted = this.#counted
-    if (counted.from === from && counted.span.last <= to && to < counted.next) return counted.span
+    if (this.next(from) > to) return { count: 1, last: from }
+    if (this.#counted?.from === from && this.#counted.to === to) return this.#counted.span
+    this.#calendar ??= new CronCalendar(this.#text)
+    const calendar = this.#calendar
+    const { coversEveryHour } = this.#pattern
     const span = { count: 1, last: from }
-    let next = this.next(from)
-    for (; next <= to; next = this.next(span.last)) {
-      const offset = this.#zone.offsetAt(next)
-      const midnight = startOfDay(next + offset) - offset
-      const dayEnd = Math.min(midnight + DAY - 1, to)
-      const end = (this.#zone.changeBetween(next, dayEnd) ?? dayEnd + 1) - 1
-      // An occurrence in the hour that daylight saving skips is moved to the end of that hour, which may be midnight of
-      // the next day. So if `next` is at midnight, check that the pattern matches its day before counting that day.
-      const dayMatches = next > midnight || this.#pattern.next(midnight + offset - 1) < midnight + offset + DAY
-      const later = (dayMatches ? this.#pattern.timesOfDay : []).filter(
-        (time) => midnight + time > next && midnight + time <= end,
-      )
-      span.count += 1 + later.length
-      span.last = Math.max(next, midnight + (later.at(-1) ?? Number.NEGATIVE_INFINITY))
+    let offset = this.#zone.offsetAt(from - DAY)
+    const add = (start: number, end: number): void => {
+      const { count, last } = calendar.between(Math.max(start, span.last + 1) + offset, end + offset)
+      span.count += count
+      if (last !== undefined) span.last = last - offset
     }
-    this.#counted = { from, span, next }
+    let start = from
+    for (const { at, before, after } of changesBetween(this.#zone, from - DAY, to)) {
+      add(start, at - 1)
+      // All the matches that the clocks skip are one occurrence, at the end of the gap.
+      if (at > from && calendar.between(at + before, at + after - 1).count)
+        Object.assign(span, { count: span.count + 1, last: at })
+      // Wall times that the clocks repeat only count again for a pattern that covers every hour.
+      start = after < before && !coversEveryHour ? at + before - after : at
+      offset = after
+    }
+    add(start, to)
+    this.#counted = { from, to, span }
     return span
   }
 
   shortestGap(): number {
-    return this.#pattern.shortestGap
+    this.#shortestGap ??= this.#pattern.shortestGap
+    return this.#shortestGap
   }
 
   /**
