@@ -19,12 +19,33 @@ const logged = z.object({
 })
 const about = logged.extend({ heartbeat })
 
+/**
+ * What a heartbeat's unfinished run was doing: waiting for a worker to take it for the first time, executing, or back
+ * in the queue after an attempt.
+ */
+export const previousRun = z.enum(['untaken', 'executing', 'requeued'])
+export type PreviousRun = z.output<typeof previousRun>
+
+/** Why occurrences did not fire on time, as far as the Heart knows. */
+const delay = z.object({
+  /** They were held up by this time in which no Heart ran. `from` is the last sign of one. */
+  outage: z.object({ from: date, to: date }).optional(),
+  /** They waited for the previous run, or were skipped for it. */
+  previousRun: previousRun.optional(),
+})
+export type Delay = z.input<typeof delay>
+
+/** How long after its due time the fire came, in ms. Absent if that is under a second and nothing held it up. */
+const lateness = z.number().optional()
+
 const fired = about.extend({
   type: z.literal('HeartbeatFired'),
   jobId: z.string(),
   scheduledFor: date,
   /** How many earlier occurrences were missed, and are covered by this one fire. */
   missed: z.number(),
+  lateness,
+  ...delay.shape,
   /** Set when the fire is a manual trigger rather than an occurrence of the schedule. */
   triggeredBy: by.optional(),
 })
@@ -38,6 +59,8 @@ const others = [
     type: z.literal('HeartbeatFireFailed'),
     scheduledFor: date,
     missed: z.number(),
+    lateness,
+    ...delay.shape,
     failure,
     willRetry: z.boolean(),
     /**
@@ -51,6 +74,7 @@ const others = [
     scheduledFor: date,
     count: z.number(),
     reason: z.enum(['overlap', 'missed', 'late', 'superseded']),
+    ...delay.shape,
   }),
   about.extend({
     type: z.literal('HeartbeatPaused'),

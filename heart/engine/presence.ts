@@ -6,8 +6,12 @@ import { PRESENT_FOR } from '../queries/status.ts'
 import { lockNote, removeNote, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { SCAN_EVERY } from './committer.ts'
+import { recordOutage, recordStop } from './outages.ts'
 
 const REPORT_EVERY = PRESENT_FOR / 3
+/** A longer gap between two scans means that this Heart was frozen, or could not reach the store. */
+const AWAY_AFTER = 2 * SCAN_EVERY
 
 function noActivity(): Tally {
   return { fired: 0, skipped: 0, refused: 0, started: 0, completed: 0, failed: 0, latenessSum: 0, latenessMax: 0 }
@@ -20,11 +24,15 @@ function addTo(sum: Tally, tally: Tally): Tally {
   return sum
 }
 
-/** Records in the store that this Heart is alive, and counts what it does, for `status` and the dashboard's charts. */
+/**
+ * Records in the store that this Heart is alive, and when no Heart was. It also counts what this Heart does, for
+ * `status` and the dashboard's charts.
+ */
 export class Presence {
   readonly #id: string
   readonly #startedAt: number
   #reportedAt = Number.NEGATIVE_INFINITY
+  #scannedAt: number | undefined
   #tally: Tally | undefined
   /**
    * The activity counts that a turn is writing to the store, until that turn commits.
@@ -59,6 +67,14 @@ export class Presence {
     }
   }
 
+  /** The first step of every scan on a timer. If this Heart has been away, it checks whether all the others were too. */
+  *noteOutage(turn: Turn): Operation {
+    const scannedAt = this.#scannedAt
+    turn.afterCommit.push(() => (this.#scannedAt = turn.now))
+    if (scannedAt === undefined || turn.now - scannedAt > AWAY_AFTER)
+      yield* recordOutage(turn, { id: this.#id, scannedAt })
+  }
+
   *report(turn: Turn): Operation {
     const { records, now } = turn
     if (Math.abs(now - this.#reportedAt) < (this.#tally || this.#reporting ? SECOND : REPORT_EVERY)) return
@@ -73,6 +89,7 @@ export class Presence {
   }
 
   *leave(turn: Turn): Operation {
+    if (this.#scannedAt !== undefined) yield* recordStop(turn, this.#scannedAt)
     yield* removeNote(turn.records, 'heart', this.#id)
     yield* this.#addTally(turn)
   }

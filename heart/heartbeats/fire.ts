@@ -1,4 +1,5 @@
 import { type Failure, failureOf, messageOf } from '../../events/contract/errors.ts'
+import type { Delay, PreviousRun } from '../../events/contract/events.ts'
 import { iso, millis, SECOND } from '../../events/contract/time.ts'
 import { ADMIT_TIMEOUT } from '../access/admit-hook.ts'
 import { countRun } from '../access/budgets.ts'
@@ -8,8 +9,17 @@ import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { dueTime } from '../records/views.ts'
 import { countFailure, endIfOver, pause, saveHeartbeat, skipped } from '../state/heartbeat-state.ts'
 import { endRun, runOf, saveRefusedRun, saveRun } from '../state/run-state.ts'
-import { decideFire, type FireDecision, overlapOf } from '../timing/fire-decision.ts'
+import { delayOf, type Outage, previousRunOf, waitDelaying } from '../timing/delay.ts'
+import {
+  decideFire,
+  type FireDecision,
+  occurrenceAfter,
+  overlapOf,
+  type Skip,
+  withFewLongCounts,
+} from '../timing/fire-decision.ts'
 import { retryDelay } from '../timing/retry-delay.ts'
+import { noteId, readNote } from '../transaction/notes.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
 
@@ -24,6 +34,8 @@ export interface PendingFire {
   admitNeeded: AdmitNeeded
 }
 
+/** How far ahead of this Heart's clock another Heart's may be. */
+const CLOCKS_DIFFER_BY = 5 * SECOND
 const OVERTAKEN = 'Not tried again, since the next occurrence came due. Its last error: '
 
 /**
@@ -31,14 +43,15 @@ const OVERTAKEN = 'Not tried again, since the next occurrence came due. Its last
  */
 export function* fireDue(turn: Turn, limit: number): Operation<PendingFire[]> {
   const { records, now } = turn
-  const due = yield* records.find('heartbeats', { order: { column: 'wakeAt', to: now }, limit, lock: 'skip' })
+  const found = yield* records.find('heartbeats', { order: { column: 'wakeAt', to: now }, limit, lock: 'skip' })
+  const due = withFewLongCounts(found, now)
   yield* loadForFiring(turn, due)
   const pending: PendingFire[] = []
   for (const heartbeat of due) {
     const waiting = yield* fireOrAsk(turn, heartbeat, now)
     if (waiting) pending.push(waiting)
   }
-  if (due.length === limit) turn.wakeBy(now)
+  if (found.length === limit || due.length < found.length) turn.wakeBy(now)
   return pending
 }
 
@@ -75,6 +88,7 @@ function* loadForFiring({ records, openRuns }: Turn, heartbeats: StoredHeartbeat
       'jobs',
       heartbeats.map(({ job }) => job),
     ),
+    records.readAll('notes', heartbeats.length ? [noteId('uptime', 'hearts')] : []),
   )
 }
 
@@ -89,8 +103,7 @@ function* fireOrAsk(
     return undefined
   } catch (thrown) {
     if (!(thrown instanceof AdmitNeeded)) throw thrown
-    heartbeat.heldUntil = turn.now + ADMIT_TIMEOUT + SECOND
-    saveHeartbeat(turn, heartbeat)
+    saveHeartbeat(turn, Object.assign(heartbeat, { waiting: undefined, heldUntil: turn.now + ADMIT_TIMEOUT + SECOND }))
     return { heartbeatId: heartbeat.id, nextFor: heartbeat.nextFor, foundAt, admitNeeded: thrown }
   }
 }
@@ -108,23 +121,26 @@ function* fire(
   const overlap = overlapOf(heartbeat.plan)
   const open = overlap === 'allow' ? [] : yield* turn.openRuns.of(heartbeat.id)
   const overtaken = overlap === 'skip' ? open.filter((run) => run.state === 'pending' && run.attempts > 0) : []
+  const blocking = open.filter((run) => !overtaken.includes(run))
+  const outages = yield* pastOutages(turn)
   let decision: FireDecision | 'wait'
   try {
     if (heartbeat.damaged !== undefined) throw new Error('its stored data is damaged')
-    decision = decideFire(heartbeat, open.length > overtaken.length, foundAt)
+    decision = decideFire(heartbeat, { now: foundAt, busy: blocking.length > 0, outages })
   } catch (error) {
     return pauseUnreadable(turn, heartbeat, error)
   }
-  if (decision === 'wait') return waitFor(turn, heartbeat, open)
+  if (decision === 'wait') return waitFor(turn, heartbeat, open, previousRunOf(blocking))
 
-  const events = decision.skip ? [skipped(decision.skip)] : []
+  const events = decision.skip ? [skipEvent(heartbeat, decision.skip, blocking, outages)] : []
   if (!decision.fire) return moveOn(turn, heartbeat, decision.next, events)
 
-  const { scheduledFor, missed } = decision.fire
+  const { scheduledFor } = decision.fire
+  const fired = fireFields(turn, heartbeat, decision.fire, outages)
   const run = runOf(turn, heartbeat, scheduledFor, scheduledFor + (heartbeat.offset ?? 0))
   const workflow = yield* turn.records.lock('workflows', heartbeat.workflowId)
   const refusal = yield* checkDoor(turn, run, workflow, admitAnswer)
-  if (refusal) return yield* refuse(turn, heartbeat, { decision, events, run, refusal })
+  if (refusal) return yield* refuse(turn, heartbeat, { next: decision.next, events, fired, run, refusal })
 
   const { maxLateness } = heartbeat.plan
   if (maxLateness !== undefined) run.deadline = run.dueAt + millis(maxLateness)
@@ -132,10 +148,36 @@ function* fire(
   if (run.origin) run.origin.fires = heartbeat.fires
   countRun(turn, workflow)
   saveRun(turn, run)
-  events.push({ type: 'HeartbeatFired', jobId: run.id, scheduledFor: iso(scheduledFor), missed })
+  events.push({ type: 'HeartbeatFired', jobId: run.id, ...fired })
   moveOn(turn, heartbeat, decision.next, events)
   for (const old of overtaken)
     yield* endRun(turn, old, 'failed', { ...old.error, message: OVERTAKEN + old.error?.message })
+}
+
+/** The outages on record, less any that lie in the future because the clock has been set back since. */
+function* pastOutages({ records, now }: Turn): Operation<Outage[]> {
+  const uptime = yield* readNote(records, 'uptime', 'hearts')
+  return uptime?.outages.filter(({ to }) => to < now + CLOCKS_DIFFER_BY) ?? []
+}
+
+function skipEvent(heartbeat: StoredHeartbeat, skip: Skip, blocking: StoredRun[], outages: Outage[]): EventBody {
+  const delay = delayOf(heartbeat, heartbeat.nextFor, skip.last, outages)
+  return skipped(skip, skip.reason === 'overlap' ? { previousRun: previousRunOf(blocking), ...delay } : delay)
+}
+
+/** The fields that `HeartbeatFired` and `HeartbeatFireFailed` share. */
+type FireFields = Delay & { scheduledFor: string; missed: number; lateness?: number }
+
+function fireFields(
+  { now }: Turn,
+  heartbeat: StoredHeartbeat,
+  { scheduledFor, missed }: NonNullable<FireDecision['fire']>,
+  outages: Outage[],
+): FireFields {
+  const delay = delayOf(heartbeat, missed ? heartbeat.nextFor : scheduledFor, scheduledFor, outages)
+  const lateness = Math.max(0, now - scheduledFor - (heartbeat.offset ?? 0))
+  const isLate = lateness >= SECOND || delay.outage || delay.previousRun
+  return { scheduledFor: iso(scheduledFor), missed, ...(isLate && { lateness }), ...delay }
 }
 
 /**
@@ -146,21 +188,29 @@ function moveOn(turn: Turn, heartbeat: StoredHeartbeat, next: number | undefined
   heartbeat.nextFor = next ?? heartbeat.nextFor
   heartbeat.heldUntil = undefined
   heartbeat.waiting = undefined
+  heartbeat.blocked = waitDelaying(heartbeat, heartbeat.nextFor)
   const ending = endIfOver(heartbeat)
   turn.logEvents(heartbeat, ...events, ...ending)
   if (next === undefined && !ending.length) turn.records.remove('heartbeats', heartbeat.id)
   else saveHeartbeat(turn, heartbeat)
 }
 
-/** For `overlap: 'wait'`: takes the heartbeat off the schedule until one of its unfinished runs ends. */
-function waitFor(turn: Turn, heartbeat: StoredHeartbeat, open: StoredRun[]): void {
-  saveHeartbeat(turn, Object.assign(heartbeat, { waiting: true, heldUntil: undefined }))
+/**
+ * Takes the heartbeat off the schedule until one of its unfinished runs ends. With `overlap: 'skip'` it is also looked
+ * at for each occurrence meanwhile, to learn whether that one overlaps, or overtakes a run that waits for a retry.
+ */
+function waitFor(turn: Turn, heartbeat: StoredHeartbeat, open: StoredRun[], by: PreviousRun): void {
+  const { plan, offset = 0 } = heartbeat
+  const recheckAt = overlapOf(plan) === 'skip' ? occurrenceAfter(heartbeat, turn.now) + offset : undefined
+  const blocked = { at: turn.now, by, recheckAt }
+  saveHeartbeat(turn, Object.assign(heartbeat, { waiting: true, blocked, heldUntil: undefined }))
   for (const run of open) saveRun(turn, Object.assign(run, { awaited: true }))
 }
 
 interface RefusedFire {
-  decision: FireDecision
+  next: number | undefined
   events: EventBody[]
+  fired: FireFields
   run: StoredRun
   refusal: Refusal
 }
@@ -169,10 +219,14 @@ interface RefusedFire {
  * Handles a fire that the door refused. A recurrence moves on to its next occurrence.
  * A one-shot is tried again later if `admit` gave no answer, and is otherwise kept as a failed run.
  */
-function* refuse(turn: Turn, heartbeat: StoredHeartbeat, { decision, events, run, refusal }: RefusedFire): Operation {
-  const failed = fireFailed(turn, heartbeat, run.scheduledFor, failureOf(refusal), decision.fire?.missed)
-  if (decision.next !== undefined) {
-    moveOn(turn, heartbeat, decision.next, [...events, failed])
+function* refuse(
+  turn: Turn,
+  heartbeat: StoredHeartbeat,
+  { next, events, fired, run, refusal }: RefusedFire,
+): Operation {
+  const failed = fireFailed(turn, heartbeat, fired, failureOf(refusal))
+  if (next !== undefined) {
+    moveOn(turn, heartbeat, next, [...events, failed])
     if (refusal.code !== 'BUDGET_EXHAUSTED') countFailure(turn, heartbeat)
     else if (heartbeat.state === 'active') pause(turn, heartbeat, BY_SYSTEM, 'budget')
     return
@@ -192,17 +246,17 @@ function* refuse(turn: Turn, heartbeat: StoredHeartbeat, { decision, events, run
 /** Pauses a heartbeat whose stored data or recurrence cannot be read, so that it does not block the others. */
 function pauseUnreadable(turn: Turn, heartbeat: StoredHeartbeat, error: unknown): void {
   const message = `The stored heartbeat cannot be read (${messageOf(error)}). Publish it again, then resume it.`
-  turn.logEvents(heartbeat, fireFailed(turn, heartbeat, heartbeat.nextFor, { code: 'VALIDATION_FAILED', message }))
+  const fired = { scheduledFor: iso(heartbeat.nextFor), missed: 0 }
+  turn.logEvents(heartbeat, fireFailed(turn, heartbeat, fired, { code: 'VALIDATION_FAILED', message }))
   pause(turn, heartbeat, BY_SYSTEM, 'unreadable')
 }
 
 function fireFailed(
   turn: Turn,
   { id: heartbeatId, job }: StoredHeartbeat,
-  scheduledFor: number,
+  fired: FireFields,
   failure: Failure,
-  missed = 0,
 ): Extract<EventBody, { type: 'HeartbeatFireFailed' }> {
   turn.afterCommit.push(() => turn.settings.logger.warn({ heartbeatId, job, failure }, 'A heartbeat could not fire'))
-  return { type: 'HeartbeatFireFailed', scheduledFor: iso(scheduledFor), missed, failure, willRetry: false }
+  return { type: 'HeartbeatFireFailed', ...fired, failure, willRetry: false }
 }

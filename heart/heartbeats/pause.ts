@@ -1,7 +1,7 @@
 import type { Answer } from '../../events/contract/protocol.ts'
 import { type Actor, requireSameUserAndBudget } from '../access/authority.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
-import { heartbeatView } from '../records/views.ts'
+import { dueTime, heartbeatView } from '../records/views.ts'
 import { endIfOver, pause, saveHeartbeat, skipOverdue } from '../state/heartbeat-state.ts'
 import { saveRun } from '../state/run-state.ts'
 import { occurrenceAfter } from '../timing/fire-decision.ts'
@@ -48,6 +48,7 @@ export function* resumeHeartbeat(turn: Turn, actor: Actor, id: string): Operatio
   // not log it as skipped, since it was not due yet, so log it now.
   skipOverdue(turn, current, current.pausedAt ?? Number.NEGATIVE_INFINITY)
   Object.assign(current, { nextFor, failures: undefined, pausedAt: undefined })
+  if (dueTime(current) < turn.now) current.activeSince = turn.now
   for (const run of runs) saveRun(turn, Object.assign(run, { paused: undefined }))
   const ending = stored ? endIfOver(stored) : []
   if (stored) saveHeartbeat(turn, stored)

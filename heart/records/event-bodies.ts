@@ -1,5 +1,6 @@
+import { roughDuration } from '../../events/contract/duration-in-words.ts'
 import { quote } from '../../events/contract/errors.ts'
-import type { By, heartbeatEvent, jobEvent, operationalEvent } from '../../events/contract/events.ts'
+import type { By, Delay, heartbeatEvent, jobEvent, operationalEvent } from '../../events/contract/events.ts'
 import type { Wire } from '../../events/contract/records.ts'
 import type { HeartbeatView } from './views.ts'
 
@@ -28,6 +29,12 @@ const skipReasons = {
   superseded: 'it was cancelled or re-timed while this run was unfinished',
 }
 
+const previousRuns = {
+  untaken: 'no worker had taken it',
+  executing: 'it was still executing',
+  requeued: 'it was queued for another attempt',
+}
+
 const pauseReasons = {
   failures: 'after too many failures in a row',
   budget: 'because its budget is spent',
@@ -36,6 +43,22 @@ const pauseReasons = {
 
 function requesterOf({ userId, runId }: By): string {
   return runId === undefined ? quote(userId) : `a run of ${quote(userId)}`
+}
+
+/** How late occurrences were and why, as in ` (5 hours late: no Heart ran from … to …)`. Empty if neither is known. */
+function delayInWords({ lateness, outage, previousRun }: Delay & { lateness?: number | undefined }): string {
+  const causes = [
+    outage && `no Heart ran from ${outage.from} to ${outage.to}`,
+    previousRun && `it waited for its previous run${previousRun === 'untaken' ? ', which no worker had taken' : ''}`,
+  ]
+  const parts = [lateness && `${roughDuration(lateness)} late`, causes.filter(Boolean).join(', and ')].filter(Boolean)
+  return parts.length ? ` (${parts.join(': ')})` : ''
+}
+
+function skipInWords(event: Extract<EventBody, { type: 'HeartbeatSkipped' }>): string {
+  const { reason, previousRun } = event
+  const detail = reason === 'overlap' && previousRun ? ` (${previousRuns[previousRun]})` : delayInWords(event)
+  return skipReasons[reason] + detail
 }
 
 /** The `message` of a heartbeat event. */
@@ -54,11 +77,11 @@ export function describe(event: EventBody, { heartbeatId, heartbeat }: LogEntry)
         : `${it} was not there to cancel`
     case 'HeartbeatFired':
       if (event.triggeredBy) return `${it} was triggered by ${requesterOf(event.triggeredBy)}`
-      return `${it} fired for ${event.scheduledFor}${event.missed ? `, and for ${event.missed} missed before it` : ''}`
+      return `${it} fired for ${event.scheduledFor}${event.missed ? `, and for ${event.missed} missed before it` : ''}${delayInWords(event)}`
     case 'HeartbeatFireFailed':
-      return `${it} could not fire for ${event.scheduledFor}${event.willRetry ? ', and will try again' : ''}: ${event.failure.message}`
+      return `${it} could not fire for ${event.scheduledFor}${delayInWords(event)}${event.willRetry ? ', and will try again' : ''}: ${event.failure.message}`
     case 'HeartbeatSkipped':
-      return `${it} skipped ${event.count > 1 ? `${event.count} occurrences up to ` : ''}${event.scheduledFor}: ${skipReasons[event.reason]}`
+      return `${it} skipped ${event.count > 1 ? `${event.count} occurrences up to ` : ''}${event.scheduledFor}: ${skipInWords(event)}`
     case 'HeartbeatPaused':
       return `${it} was paused ${event.reason === 'requested' ? `by ${requesterOf(event.by)}` : pauseReasons[event.reason]}`
     case 'HeartbeatResumed':

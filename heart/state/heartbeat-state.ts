@@ -1,8 +1,9 @@
-import type { By } from '../../events/contract/events.ts'
+import type { By, Delay } from '../../events/contract/events.ts'
 import { iso } from '../../events/contract/time.ts'
 import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { dueTime } from '../records/views.ts'
+import { delayOf } from '../timing/delay.ts'
 import { endReason, occurrencesUpTo, type Skip } from '../timing/fire-decision.ts'
 import { seriesOf } from '../timing/series.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
@@ -11,8 +12,9 @@ type PauseReason = Extract<EventBody, { type: 'HeartbeatPaused' }>['reason']
 
 /** Saves a heartbeat, and derives the indexed columns `wakeAt` and `keptSince` from its state. */
 export function saveHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): void {
-  const { state, waiting, heldUntil } = heartbeat
-  heartbeat.wakeAt = state === 'active' && !waiting ? (heldUntil ?? dueTime(heartbeat)) : undefined
+  const { state, waiting, heldUntil, blocked } = heartbeat
+  const wakeAt = waiting ? blocked?.recheckAt : (heldUntil ?? dueTime(heartbeat))
+  heartbeat.wakeAt = state === 'active' ? wakeAt : undefined
   heartbeat.keptSince = state === 'ended' ? (heartbeat.keptSince ?? turn.now) : undefined
   turn.wakeBy(heartbeat.wakeAt)
   turn.records.put('heartbeats', heartbeat)
@@ -37,13 +39,19 @@ export function endIfOver(heartbeat: StoredHeartbeat): EventBody[] {
   return [{ type: 'HeartbeatEnded', by: BY_SYSTEM, reason }]
 }
 
-export function skipped({ last, count, reason }: Skip): EventBody {
-  return { type: 'HeartbeatSkipped', scheduledFor: iso(last), count, reason }
+export function skipped({ last, count, reason }: Skip, delay: Delay): EventBody {
+  return { type: 'HeartbeatSkipped', scheduledFor: iso(last), count, reason, ...delay }
 }
 
 export function pause(turn: Turn, heartbeat: StoredHeartbeat, by: By, reason: PauseReason): void {
   skipOverdue(turn, heartbeat)
-  Object.assign(heartbeat, { state: 'paused', pausedAt: turn.now, waiting: undefined, heldUntil: undefined })
+  Object.assign(heartbeat, {
+    state: 'paused',
+    pausedAt: turn.now,
+    waiting: undefined,
+    blocked: undefined,
+    heldUntil: undefined,
+  })
   saveHeartbeat(turn, heartbeat)
   turn.logEvents(heartbeat, { type: 'HeartbeatPaused', by, reason })
 }
@@ -59,8 +67,9 @@ export function skipOverdue(turn: Turn, heartbeat: StoredHeartbeat, upTo = Numbe
     const series = seriesOf(plan.recurrence)
     const overdue = occurrencesUpTo(heartbeat, series, Math.min(upTo, turn.now - offset))
     if (!overdue) return
+    const delay = delayOf(heartbeat, heartbeat.nextFor, overdue.last, [])
     heartbeat.nextFor = series.next(overdue.last)
-    turn.logEvents(heartbeat, skipped({ ...overdue, reason: 'missed' }))
+    turn.logEvents(heartbeat, skipped({ ...overdue, reason: 'missed' }, delay))
   } catch {
     // An unreadable recurrence has no occurrences to record, and pausing or cancelling it must still work.
   }

@@ -3,6 +3,7 @@ import { millis } from '../../events/contract/time.ts'
 import type { Scope } from '../../events/contract/values.ts'
 import { fractionOf } from '../../events/runtime/ids.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
+import { dueTime } from '../records/views.ts'
 import { endReason, occurrenceAfter } from './fire-decision.ts'
 import { sameRecurrence, seriesOf } from './series.ts'
 
@@ -71,7 +72,10 @@ export function decideSchedule(
     failures: continues ? previous?.failures : undefined,
     declaredBy,
     pausedAt: keepsTime ? previous.pausedAt : undefined,
+    blocked: keepsTime ? previous.blocked : undefined,
+    activeSince: keepsTime ? previous.activeSince : undefined,
   }
+  if (!keepsTime && dueTime(heartbeat) < now) heartbeat.activeSince = now
   if (previous?.state === 'ended' && continues) {
     if (endReason(heartbeat)) heartbeat.state = 'ended'
     else if (keepsTime) heartbeat.nextFor = occurrenceAfter(heartbeat, now)

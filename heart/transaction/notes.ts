@@ -1,5 +1,6 @@
 import type { RunError } from '../../events/contract/records.ts'
 import type { Tally } from '../../events/contract/status.ts'
+import type { Outage } from '../timing/delay.ts'
 import type { Operation } from './operation.ts'
 import type { UnitOfWork } from './unit-of-work.ts'
 
@@ -33,6 +34,8 @@ export interface Notes {
   imported: true
   /** By Heart id: where the Heart runs, and when it last reported. */
   heart: { host: string; startedAt: number; seenAt: number }
+  /** Under the key `hearts`: the latest outages, oldest first, and the last scan of a Heart that has stopped. */
+  uptime: { outages: Outage[]; stoppedAt?: number }
   /** By minute: counts of fires and runs, for the status and the dashboard's charts. */
   activity: Tally
 }
