@@ -12,6 +12,7 @@ declare module 'vitest' {
 export default async function setUp(project: TestProject): Promise<() => Promise<void>> {
   ensureProgram('nats-server')
   ensureProgram('chromium')
+  ensureProgram('pgbouncer')
   const postgres = await startPostgres()
   project.provide('postgresUrl', postgres.url)
   return postgres.stop

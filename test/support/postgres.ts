@@ -1,12 +1,12 @@
-import { execFile, execFileSync } from 'node:child_process'
+import { execFile } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
-import { chown, mkdtemp, realpath, rm } from 'node:fs/promises'
+import { appendFile, chown, mkdtemp, realpath, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import pg from 'pg'
 import { ensureProgram } from './programs.ts'
-import { freePort, type ServerProcess, startServer } from './server-process.ts'
+import { freePort, type ServerProcess, startServer, unprivileged } from './server-process.ts'
 
 export interface PostgresServer {
   url: string
@@ -14,11 +14,23 @@ export interface PostgresServer {
   createDatabase(): Promise<string>
   /** Ends every connection, calls `whileDown`, and starts again on the same port. */
   restart(whileDown?: () => unknown): Promise<void>
+  /** Restarts with TLS and a self-signed certificate for `localhost` and 127.0.0.1, and resolves to the certificate's path. */
+  offerTls(): Promise<string>
   stop(): Promise<void>
 }
 
 /** A new PostgreSQL cluster on loopback, which syncs its commits and trusts the user `heart`. */
-export async function startPostgres(): Promise<PostgresServer> {
+export function startPostgres(): Promise<PostgresServer> {
+  return startCluster('initdb', ['-U', 'heart', '-A', 'trust', '-E', 'UTF8', '--no-locale'])
+}
+
+/** A read-only standby that starts as a copy of another server, and follows it. */
+export function startStandby(primaryUrl: string): Promise<PostgresServer> {
+  return startCluster('pg_basebackup', ['-d', primaryUrl, '--write-recovery-conf', '--checkpoint=fast'])
+}
+
+/** Starts a server on a folder that one of PostgreSQL's tools has filled. */
+async function startCluster(tool: string, toolArgs: string[]): Promise<PostgresServer> {
   const program = await realpath(ensureProgram('postgres'))
   const folder = await mkdtemp(join(tmpdir(), 'heart-postgres-'))
   const removeFolder = (): Promise<void> => rm(folder, { recursive: true, force: true })
@@ -28,15 +40,14 @@ export async function startPostgres(): Promise<PostgresServer> {
   const launch = (): Promise<ServerProcess> =>
     startServer(program, ['-D', folder, '-h', '127.0.0.1', '-p', String(port), '-k', '', '-N', '300'], {
       ...options,
-      ready: /ready to accept connections/,
+      ready: /ready to accept (read.only )?connections/,
       lastSignal: 'SIGQUIT',
     })
 
   let server: ServerProcess
   try {
     if (owner) await chown(folder, owner.uid, owner.gid)
-    const settings = ['-D', folder, '-U', 'heart', '-A', 'trust', '-E', 'UTF8', '--no-locale', '--no-sync']
-    await promisify(execFile)(join(dirname(program), 'initdb'), settings, options)
+    await promisify(execFile)(join(dirname(program), tool), ['-D', folder, '--no-sync', ...toolArgs], options)
     port = await freePort()
     server = await launch()
   } catch (error) {
@@ -55,6 +66,13 @@ export async function startPostgres(): Promise<PostgresServer> {
         server = await launch()
       }
     },
+    async offerTls() {
+      const request = 'req -x509 -newkey rsa:2048 -nodes -keyout server.key -out server.crt -subj /CN=localhost'
+      const names = ['-addext', 'subjectAltName=DNS:localhost,IP:127.0.0.1']
+      await promisify(execFile)(ensureProgram('openssl'), [...request.split(' '), ...names], options)
+      await this.restart(() => appendFile(join(folder, 'postgresql.conf'), 'ssl = on\n'))
+      return join(folder, 'server.crt')
+    },
     async stop() {
       await server.kill('SIGQUIT')
       await removeFolder()
@@ -62,9 +80,9 @@ export async function startPostgres(): Promise<PostgresServer> {
   }
 }
 
-export async function createDatabase(serverUrl: string): Promise<string> {
+export async function createDatabase(serverUrl: string, settings = ''): Promise<string> {
   const name = `heart_${randomUUID().replaceAll('-', '')}`
-  await queryOnce(serverUrl, `CREATE DATABASE ${name}`)
+  await queryOnce(serverUrl, `CREATE DATABASE ${name} ${settings}`)
   return new URL(name, serverUrl).href
 }
 
@@ -81,11 +99,4 @@ export async function queryOnce(url: string, text: string, values?: unknown[]): 
   } finally {
     await client.end()
   }
-}
-
-/** PostgreSQL refuses to run as root, so root runs it as the user `nobody`. */
-function unprivileged(): { uid: number; gid: number } | undefined {
-  if (process.getuid?.() !== 0) return undefined
-  const id = (flag: string): number => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }))
-  return { uid: id('-u'), gid: id('-g') }
 }

@@ -3,7 +3,7 @@ import { accessSync, constants, existsSync, readdirSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { requireFullSuite } from './quick-suite.ts'
 
-export type Program = 'nats-server' | 'postgres' | 'chromium' | 'redis-server'
+export type Program = 'nats-server' | 'postgres' | 'pgbouncer' | 'openssl' | 'chromium' | 'redis-server'
 
 interface Source {
   apt: string
@@ -19,6 +19,8 @@ const FOLDERS = ['/usr/sbin', '/usr/local/sbin', '/usr/local/bin', '/opt/homebre
 const sources: Record<Program, Source> = {
   'nats-server': { apt: 'nats-server', brew: ['nats-server'] },
   'redis-server': { apt: 'redis-server', brew: ['redis'] },
+  pgbouncer: { apt: 'pgbouncer', brew: ['pgbouncer'] },
+  openssl: { apt: 'openssl', brew: ['openssl'] },
   postgres: {
     apt: 'postgresql',
     brew: ['postgresql@17'],
