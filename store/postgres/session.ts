@@ -1,6 +1,7 @@
-import type { PoolClient, QueryConfig } from 'pg'
+import type { PoolClient, QueryConfig, QueryResult } from 'pg'
 import { systemClock, within } from '../../events/runtime/clock.ts'
 import type { Row } from '../store.ts'
+import { isReadOnly } from './failures.ts'
 import type { Statement } from './statements.ts'
 import type { PostgresPool, PostgresPoolClient } from './types.ts'
 
@@ -36,10 +37,12 @@ export class PostgresSession {
     client.on('error', this.#onError)
   }
 
-  /**
-   * Runs a prepared statement or plain SQL, in the order of the calls, and resolves to its rows. If plain SQL holds
-   * several statements, do not use the result.
-   */
+  /** The process id that the other end gave when the connection was made. */
+  get announcedPid(): number | null | undefined {
+    return this.#client.processID
+  }
+
+  /** Runs a statement or plain SQL, in the order of the calls, and resolves to the rows of its last SELECT. */
   query(statement: Statement | string, timeout = RESPONSE_TIMEOUT): Promise<Row[]> {
     const execute = (): Promise<Row[]> => this.#execute(statement, timeout)
     if (this.#client.pipeline) return execute()
@@ -61,9 +64,33 @@ export class PostgresSession {
     if (this.#broken) throw this.#broken
     const config = typeof statement === 'string' ? { text: statement, types } : { ...statement, types }
     const response = (this.#client as PoolClient).query<Row>(config)
-    if (await within(systemClock, timeout, response)) return (await response).rows
+    const isAnswered = await within(systemClock, timeout, response).catch((error: Error) => {
+      // After a failover, only a new connection finds the primary. It is closed without a ROLLBACK, because a pooler
+      // then closes its own connection to that server too.
+      if (isReadOnly(error)) this.#broken ??= error
+      throw error
+    })
+    if (isAnswered) return lastRows(await response)
     this.timedOut = true
     this.#broken = new Error(`the database did not answer within ${timeout / 1000} s`)
     throw this.#broken
   }
+}
+
+/** Lends a session to `use`. If that throws, any transaction that it left open is rolled back. */
+export async function withSession<T>(pool: PostgresPool, use: (session: PostgresSession) => Promise<T>): Promise<T> {
+  const session = await PostgresSession.from(pool)
+  try {
+    return await use(session)
+  } catch (error) {
+    await session.rollBack()
+    throw error
+  } finally {
+    session.release()
+  }
+}
+
+/** The rows of a statement. For SQL of several statements the driver gives a list, in which the last SELECT counts. */
+export function lastRows(result: QueryResult<Row> | QueryResult<Row>[]): Row[] {
+  return Array.isArray(result) ? (result.findLast(({ command }) => command === 'SELECT')?.rows ?? []) : result.rows
 }

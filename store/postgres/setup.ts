@@ -3,26 +3,33 @@ import { sleep, systemClock } from '../../events/runtime/clock.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
 import { storeFailed } from '../failures.ts'
 import { upgradeSql } from '../sql/upgrade.ts'
-import { PostgresSession, RESPONSE_TIMEOUT } from './session.ts'
-import { ADVISORY_LOCK_NAMESPACE } from './transaction.ts'
+import { storeSchema, useSchemaSql } from './schema.ts'
+import { type PostgresSession, RESPONSE_TIMEOUT, withSession } from './session.ts'
+import { ADVISORY_LOCK_NAMESPACE, BEGIN } from './transaction.ts'
 import type { PostgresPool } from './types.ts'
+import { checkUrl, splitSearchPath } from './url.ts'
 
 const MIGRATION_TIMEOUT = 600_000
 const CLOCK_TOLERANCE = 2000
 const CLOCK_CHECK_INTERVAL = 60_000
 
-/** A pool that the store created from a URL, and must therefore end. */
-export type OwnPool = PostgresPool & { end(): Promise<void> }
+export interface OpenPool {
+  pool: PostgresPool
+  /** The search_path that the URL asks for, if the pool's connections do not have it. */
+  searchPath?: string
+  /** Ends the pool if the store created it. */
+  release(): Promise<void>
+}
 
-export async function createPool(url: string): Promise<OwnPool> {
-  // Check the URL first. Given a malformed one, the driver can mistake part of the password for the host or the
-  // database name, and print it in an error.
-  if (!/^postgres(ql)?:\/\/[^/?#]*(\/[^@?#]*)?(\?([^=@#]*=[^#]*)?)?$/.test(url)) {
-    throw storeFailed(
-      'The PostgreSQL URL is malformed. Write postgres://user:password@host:5432/database, ' +
-        'with any of / ? # @ in the password percent-encoded.',
-    )
+export async function openPool(source: string | PostgresPool, pooler: boolean, logger: Logger): Promise<OpenPool> {
+  // The pool emits 'error' when an idle connection breaks. Without a listener, that would crash the process.
+  const onError = (error: Error): void => logger.debug({ reason: messageOf(error) }, 'Lost an idle connection')
+  if (typeof source !== 'string') {
+    source.on('error', onError)
+    return { pool: source, release: async () => void source.off('error', onError) }
   }
+  checkUrl(source)
+  const { url, searchPath } = pooler ? splitSearchPath(source) : { url: source }
   const { default: pg } = await import('pg').catch((error: unknown) => {
     throw storeFailed(`PostgresStore needs the package "pg": run \`npm install pg\`. (${messageOf(error)})`, error)
   })
@@ -33,38 +40,40 @@ export async function createPool(url: string): Promise<OwnPool> {
     keepAlive: true,
     pipeline: true,
   })
-  // An unhandled 'error' event would crash the process. This listener is never removed, because connections can still
-  // fail while they are ending, after the store has closed.
-  return pool.on('error', () => {})
+  // The listener is never removed, because connections can still fail while they are ending.
+  pool.on('error', onError)
+  return { pool, searchPath, release: () => pool.end() }
 }
 
-export async function withSession<T>(pool: PostgresPool, use: (session: PostgresSession) => Promise<T>): Promise<T> {
-  const session = await PostgresSession.from(pool)
-  try {
-    return await use(session)
-  } finally {
-    session.release()
-  }
+/**
+ * Finds the store's schema, runs any pending migrations in it, and resolves to its name. This is one transaction, so
+ * that a pooler keeps it on one connection.
+ */
+export async function setUpTables(
+  session: PostgresSession,
+  searchPath: string | undefined,
+  logger: Logger,
+): Promise<string> {
+  await session.query(BEGIN)
+  if (searchPath) await session.query({ text: `SELECT set_config('search_path', $1, true)`, values: [searchPath] })
+  const schema = await storeSchema(session, logger)
+  await session.query(useSchemaSql(schema))
+  if (await pendingMigrationSql(session)) await migrate(session)
+  await session.query('COMMIT', MIGRATION_TIMEOUT)
+  return schema
 }
 
-/** Runs any pending migrations in one transaction, under an advisory lock that keeps other Hearts from writing. */
-export async function migrate(session: PostgresSession): Promise<void> {
-  if ((await pendingMigrationSql(session)) === '') return
-  try {
-    await session.query(
-      `BEGIN ISOLATION LEVEL READ COMMITTED;
-       SET LOCAL idle_in_transaction_session_timeout = 5000;
-       SET LOCAL lock_timeout = 0;
-       SET LOCAL statement_timeout = ${MIGRATION_TIMEOUT};
-       SELECT pg_advisory_xact_lock(${ADVISORY_LOCK_NAMESPACE}, 1)`,
-      MIGRATION_TIMEOUT,
-    )
-    // Read the schema version again under the lock: another Heart may have migrated in the meantime.
-    await session.query(`${await pendingMigrationSql(session)} COMMIT`, MIGRATION_TIMEOUT)
-  } catch (error) {
-    await session.rollBack()
-    throw error
-  }
+/** Migrates under the advisory lock that keeps other Hearts from writing. */
+async function migrate(session: PostgresSession): Promise<void> {
+  await session.query(
+    `SET LOCAL idle_in_transaction_session_timeout = 5000;
+     SET LOCAL lock_timeout = 0;
+     SET LOCAL statement_timeout = ${MIGRATION_TIMEOUT};
+     SELECT pg_advisory_xact_lock(${ADVISORY_LOCK_NAMESPACE}, 1)`,
+    MIGRATION_TIMEOUT,
+  )
+  // Read the schema version again under the lock: another Heart may have migrated in the meantime.
+  await session.query(await pendingMigrationSql(session), MIGRATION_TIMEOUT)
 }
 
 async function pendingMigrationSql(session: PostgresSession): Promise<string> {
@@ -75,18 +84,6 @@ async function pendingMigrationSql(session: PostgresSession): Promise<string> {
   )
   const [row] = migrated ? await session.query('SELECT max(version) AS version FROM heart_migrations') : []
   return upgradeSql('postgres', Number(row?.version ?? 0), 'The PostgreSQL store')
-}
-
-/**
- * The SQL that sets `tcp_user_timeout` for a transaction, or `''` if the server does not run on Linux.
- *
- * If a Heart freezes while it receives a large result, its transaction is not idle, so the idle timeout does not apply
- * and only the TCP timeout frees its locks. Servers on other systems lack the setting, and log a complaint each time
- * that it is set.
- */
-export async function tcpTimeoutSql(session: PostgresSession): Promise<string> {
-  const [linux] = await session.query(`SELECT 1 WHERE version() LIKE '%linux%'`)
-  return linux ? `SET LOCAL tcp_user_timeout = ${RESPONSE_TIMEOUT};` : ''
 }
 
 /** Logs a warning if this machine's clock is more than `CLOCK_TOLERANCE` ms from the database's. */

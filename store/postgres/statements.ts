@@ -6,9 +6,9 @@ import type { TableName } from '../tables.ts'
 import { compareValues } from '../value-order.ts'
 import { binaryArray } from './arrays.ts'
 
-/** A statement that each connection prepares once, under its name. */
 export interface Statement {
-  name: string
+  /** Each connection prepares a named statement once. One without a name is parsed and planned every time. */
+  name?: string
   text: string
   values: unknown[]
 }

@@ -1,21 +1,24 @@
 import { randomUUID } from 'node:crypto'
-import { HeartError, messageOf } from '../../events/contract/errors.ts'
+import { HeartError } from '../../events/contract/errors.ts'
 import { sleep, systemClock } from '../../events/runtime/clock.ts'
 import { notOpen } from '../failures.ts'
 import { SharedConnection } from '../shared-connection.ts'
 import type { Awaitable, HeartbeatStore, StoreHost, Transaction, TransactionMode } from '../store.ts'
-import { postgresFailure } from './failures.ts'
-import { listen } from './listener.ts'
-import { PostgresSession } from './session.ts'
-import { checkClock, createPool, migrate, tcpTimeoutSql, watchClock, withSession } from './setup.ts'
-import { beginSql, PostgresTransaction } from './transaction.ts'
+import { POOLER_ADVICE, postgresFailure } from './failures.ts'
+import { listen, watchCommits } from './listener.ts'
+import { useSchemaSql } from './schema.ts'
+import { inspectServer, REFUSE_STANDBY } from './server.ts'
+import { PostgresSession, withSession } from './session.ts'
+import { checkClock, openPool, setUpTables, watchClock } from './setup.ts'
+import { beginSql, PostgresTransaction, TCP_TIMEOUT } from './transaction.ts'
 import type { PostgresPool } from './types.ts'
 
 const CHANNEL = 'heart_wake'
 
 /**
  * How many times a transaction is tried. The lock timeouts of twelve attempts add up to more than the time for which a
- * frozen Heart keeps its locks. Twelve also gets past a default pool whose ten connections have all died.
+ * frozen Heart keeps its locks. Twelve also gets past a default pool whose ten connections have all died, or
+ * all lead to a standby.
  */
 const MAX_ATTEMPTS = 12
 
@@ -26,8 +29,10 @@ export interface PostgresStoreOptions {
 
 interface Connection {
   pool: PostgresPool
-  /** Extra `SET LOCAL` statements for the start of each transaction. They depend on the server's platform. */
+  /** Extra `SET LOCAL` statements for the start of each transaction. They depend on what `open` found. */
   settingsSql: string
+  /** Until the store has reached a primary, it reads from a standby, so that a replica can be inspected. */
+  hasReachedPrimary: boolean
   end(): Promise<void>
 }
 
@@ -80,21 +85,24 @@ export class PostgresStore implements HeartbeatStore {
   }
 
   async #runWithRetries<T>(
-    { pool, settingsSql }: Connection,
+    connection: Connection,
     mode: TransactionMode,
     work: (transaction: Transaction) => Awaitable<T>,
   ): Promise<T> {
+    const needsPrimary = mode !== 'read' || connection.hasReachedPrimary
+    const preamble = connection.settingsSql + (needsPrimary ? `${REFUSE_STANDBY};` : '')
     for (let attempt = 1; ; attempt++) {
-      const session = await PostgresSession.from(pool).catch((error: unknown) => {
+      const session = await PostgresSession.from(connection.pool).catch((error: unknown) => {
         throw postgresFailure(error)
       })
       const transaction = new PostgresTransaction(session, mode, this.#pooler)
       try {
         const result = await transaction.run(
           work,
-          beginSql(mode, attempt) + settingsSql,
+          beginSql(mode, attempt) + preamble,
           `NOTIFY ${CHANNEL}, '${this.#id}'`,
         )
+        connection.hasReachedPrimary ||= needsPrimary
         if (transaction.notified) this.#connection.wakeIfShared()
         return result
       } catch (error) {
@@ -107,39 +115,34 @@ export class PostgresStore implements HeartbeatStore {
   }
 
   async #connect({ logger }: StoreHost): Promise<Connection> {
-    const ownPool = typeof this.#source === 'string' ? await createPool(this.#source) : undefined
-    const pool = ownPool ?? (this.#source as PostgresPool)
-    // The pool emits 'error' when an idle connection breaks. Without a listener, that would crash the process.
-    const onError = (error: Error): void => logger.debug({ reason: messageOf(error) }, 'Lost an idle connection')
-    pool.on('error', onError)
-    const releasePool = async (): Promise<void> => {
-      pool.off('error', onError)
-      await ownPool?.end()
-    }
-
-    const settingsSql = await withSession(pool, async (session) => {
-      await migrate(session)
+    const { pool, searchPath, release } = await openPool(this.#source, this.#pooler, logger)
+    const { server, schema } = await withSession(pool, async (session) => {
+      const server = await inspectServer(session)
       await checkClock(session, logger)
-      return tcpTimeoutSql(session)
+      return { server, schema: await setUpTables(session, searchPath, logger) }
     }).catch(async (error: unknown) => {
-      await releasePool()
+      await release()
       throw postgresFailure(error)
     })
+    // This is no error, because a pooler in session mode, or one that keeps track of prepared statements, works.
+    if (server.isPooled && !this.#pooler) logger.warn(POOLER_ADVICE)
 
-    const onNotify = (sender: string): void => {
+    const onNotify = (sender = ''): void => {
       if (sender !== this.#id) this.#connection.wake()
     }
-    const listener = listen(pool, CHANNEL, onNotify, logger)
+    const listener =
+      this.#pooler || server.isPooled ? watchCommits(pool, onNotify, logger) : listen(pool, CHANNEL, onNotify, logger)
     await listener.ready
     const closing = new AbortController()
     const watching = watchClock(pool, logger, closing.signal)
     return {
       pool,
-      settingsSql,
+      settingsSql: useSchemaSql(schema) + (server.isLinux ? TCP_TIMEOUT : ''),
+      hasReachedPrimary: !server.isStandby,
       async end() {
         closing.abort()
         await Promise.all([listener.stop(), watching])
-        await releasePool()
+        await release()
       },
     }
   }

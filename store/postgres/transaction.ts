@@ -2,7 +2,7 @@ import type { HeartError } from '../../events/contract/errors.ts'
 import { transactionEnded, writeInRead } from '../failures.ts'
 import type { Awaitable, Query, Row, Transaction, TransactionMode, Value } from '../store.ts'
 import type { TableName } from '../tables.ts'
-import { isConflict, postgresFailure } from './failures.ts'
+import { isTemporary, postgresFailure } from './failures.ts'
 import { type PostgresSession, RESPONSE_TIMEOUT } from './session.ts'
 import { insertStatement, readStatement, removeStatement, type Statement, updateStatement } from './statements.ts'
 
@@ -30,13 +30,20 @@ const SETTINGS = Object.entries({
   .join(' ')
 
 /**
+ * If a Heart freezes while it receives a large result, its transaction is not idle, so the idle timeout does not apply
+ * and only this one frees its locks. Servers on other systems than Linux lack the setting, and log a complaint each
+ * time that it is set.
+ */
+export const TCP_TIMEOUT = `SET LOCAL tcp_user_timeout = ${RESPONSE_TIMEOUT};`
+
+/**
  * Turns `synchronous_commit` on only if it is `off`. Every other value already waits for the local disk, and a stricter
  * one, such as `remote_apply`, must not be weakened.
  */
 const ENSURE_SYNCHRONOUS_COMMIT =
   "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';"
 
-const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED'
+export const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED'
 
 /**
  * The first attempt's `lock_timeout`, in ms, which doubles with each retry. It starts short so that it breaks a
@@ -141,7 +148,8 @@ export class PostgresTransaction implements Transaction {
 
   #buildStatement(build: () => Statement): Statement {
     try {
-      return this.#pooler ? { ...build(), name: '' } : build()
+      // A pooler gives each transaction any of its connections, which may or may not know the name.
+      return this.#pooler ? { ...build(), name: undefined } : build()
     } catch (error) {
       this.#failure ??= postgresFailure(error)
       throw this.#failure
@@ -153,7 +161,7 @@ export class PostgresTransaction implements Transaction {
     if (this.#failure) throw this.#failure
   }
 
-  async #send(statement: Statement | string, isRetryable: (error: unknown) => boolean = isConflict): Promise<Row[]> {
+  async #send(statement: Statement | string, isRetryable: (error: unknown) => boolean = isTemporary): Promise<Row[]> {
     this.#assertUsable()
     const rows = await this.#session.query(statement).catch((error: unknown) => {
       if (!this.#failure) this.retryable = isRetryable(error)

@@ -9,6 +9,7 @@ export interface PostgresClient {
 export interface PostgresPoolClient extends PostgresClient {
   /** Whether the client sends a statement without waiting for the result of the previous one. */
   readonly pipeline?: boolean
+  readonly processID?: number | null
   /** With `true`, the connection is closed instead of used again. */
   release(destroy?: boolean): void
   on(event: 'error', listener: (error: Error) => void): unknown

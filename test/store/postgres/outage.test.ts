@@ -1,40 +1,10 @@
-import { once } from 'node:events'
-import { connect, createServer } from 'node:net'
 import { expect, onTestFinished, test } from 'vitest'
 import { range } from '../../../store/conformance/subject.ts'
 import { PostgresStore } from '../../../store/postgres/store.ts'
 import { startPostgres } from '../../support/postgres.ts'
 import { freshPostgresUrl } from '../../support/stores.ts'
 import { addNotes, note, noteIds, opened, recordingHost, storeFailure } from '../host.ts'
-
-/** A way to the database on which the connections made so far can fall silent, as behind a dead router. */
-async function proxyTo(url) {
-  const target = new URL(url)
-  const sockets = []
-  const server = createServer((near) => {
-    const far = connect(Number(target.port), target.hostname)
-    for (const socket of [near, far]) sockets.push(socket.on('error', () => {}))
-    near.pipe(far).pipe(near)
-  })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  onTestFinished(() => {
-    server.close()
-    for (const socket of sockets) socket.destroy()
-  })
-  return {
-    url: Object.assign(new URL(url), { port: server.address().port }).href,
-    silence() {
-      for (const socket of sockets) socket.unpipe().pause()
-    },
-  }
-}
-
-/** Resolves once a notification from one store has woken the host of another. */
-async function expectToHear(sender, { wake }) {
-  wake.mockClear()
-  await sender.transact('write', (transaction) => transaction.notify())
-  await expect.poll(() => wake).toHaveBeenCalled()
-}
+import { expectToHear, proxyTo } from './setting.ts'
 
 test('survives a restart of the database, and listens again', async () => {
   const postgres = await startPostgres()

@@ -1,18 +1,12 @@
 import { inspect } from 'node:util'
-import pg from 'pg'
-import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { idsOf, range } from '../../../store/conformance/subject.ts'
 import { PostgresStore } from '../../../store/postgres/store.ts'
 import { migrations } from '../../../store/sql/upgrade.ts'
 import { queryOnce } from '../../support/postgres.ts'
 import { freshPostgresUrl } from '../../support/stores.ts'
 import { addNotes, lockNotes, note, noteIds, opened, recordingHost, storeFailure } from '../host.ts'
-
-function poolOn(url, options = {}) {
-  const pool = new pg.Pool({ connectionString: url, ...options })
-  onTestFinished(() => pool.on('error', () => {}).end())
-  return pool
-}
+import { poolOn } from './setting.ts'
 
 /** Locks a note, and holds it without a word to the database until `release` is called. */
 async function holdNote(store, id) {
@@ -87,6 +81,7 @@ describe('opening', () => {
 describe("the application's pool", () => {
   test('may have one connection, and is left as it was', async () => {
     const pool = poolOn(await freshPostgresUrl(), { max: 1 })
+    const listeners = pool.listeners('error')
     const before = (await pool.query('SHOW ALL')).rows
     const store = await opened(new PostgresStore(pool))
     await Promise.all(range(5).map((at) => addNotes(store, note(`${at}`))))
@@ -94,7 +89,7 @@ describe("the application's pool", () => {
     await store.close()
     expect((await pool.query('SHOW ALL')).rows).toEqual(before)
     expect((await pool.query('SELECT 1::bigint AS one')).rows).toEqual([{ one: '1' }])
-    expect(pool.listenerCount('error')).toBe(0)
+    expect(pool.listeners('error')).toEqual(listeners)
   })
 
   test.each([
