@@ -26,6 +26,21 @@ const RELEASED = [
       'postgres.sql': '4c19da9bb3fa0006111b8930ce6f6ddf8b026ed16e58c8eafce74c9bc92f41c1',
     },
   },
+  {
+    folder: 'test/compatibility/release-0.1',
+    prefix: '',
+    digests: {
+      'jobs.ts': 'e273e213ce9f007ed75740d9eb0c9db4e7ee5a85dbe10aaa7ca74346507911d3',
+      'main.ts': 'efc7679845daf01e4b55f7d42c4fe2efae923b1e32cb151e957ab3b7ad6dc0eb',
+      'observers.ts': '508cc2d5c4727fda163f62d0aefead5684fe50753e929948368323b7e01e4fd8',
+      'schemas.json': '228f36b2866fdcb3f25f00748f9b5917c00ff08eadf574816f67d35c324481d5',
+      'services.ts': '033af2f6698dd14d90cff627aa44c6f350e9512b11b73893fd4f74dacdef7420',
+      'stores.ts': '044766fb213b5b020d1ff0a75d3309239da4dc17fe719d2c92b66184bc4189d3',
+      'surface.json': '18100905b79e0a3e69506e0cc865ddbbbd664f70e4dc1e2b2d1cb5321575f3b7',
+      'traffic.jsonl': 'c6f809869a5f78a11cd3dafc88c4d83e83438526e3c5d57c1e57b445805db5f5',
+      'tsconfig.json': '9a169487577ec7264488d84c47f96afb1930a9c76b6f81b26a279269dd591828',
+    },
+  },
 ]
 
 function digestOf(path: string): string {
