@@ -28,7 +28,7 @@ export type PreviousRun = z.output<typeof previousRun>
 
 /** Why occurrences did not fire on time, as far as the Heart knows. */
 const delay = z.object({
-  /** They were held up by this time in which no Heart ran. `from` is the last sign of one. */
+  /** They were held up by this time in which no Heart ran, as far as the store shows. */
   outage: z.object({ from: date, to: date }).optional(),
   /** They waited for the previous run, or were skipped for it. */
   previousRun: previousRun.optional(),

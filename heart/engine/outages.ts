@@ -1,6 +1,7 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import { findEntries } from '../log/event-log.ts'
 import { PRESENT_FOR } from '../queries/status.ts'
+import type { StoredHeartbeat } from '../records/stored.ts'
 import type { Outage } from '../timing/delay.ts'
 import { listNotes, lockNote, type Notes, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
@@ -10,6 +11,7 @@ import type { Turn } from '../transaction/turn.ts'
 const OUTAGES_KEPT = 10
 /** A running Heart fires a due heartbeat, or at least some other one, within this time. */
 const FIRES_WITHIN = 250
+const OVERDUE_EXAMINED = 10
 
 /** A Heart that has just started, or has not scanned for a while. */
 export interface ReturningHeart {
@@ -50,11 +52,16 @@ function* startOfOutage(
   // is a heartbeat that fell due and was left alone, with nothing logged since.
   const [lastEntry] = yield* findEntries(turn, { order: { column: 'id', descending: true }, limit: 1 })
   if (!lastEntry) return undefined
-  const [overdue] = yield* turn.records.findRows('heartbeats', {
+  const overdue = yield* turn.records.find('heartbeats', {
     order: { column: 'wakeAt', from: Math.max(lastSign, Number(lastEntry.at)) + 1, to: turn.now - FIRES_WITHIN },
-    limit: 1,
+    limit: OVERDUE_EXAMINED,
   })
-  return overdue && Number(overdue.wakeAt)
+  return overdue.find(wasLeftAlone)?.wakeAt
+}
+
+/** A heartbeat is also overdue if it has just stopped waiting for its run, or was just published for a past time. */
+function wasLeftAlone({ wakeAt = 0, blocked, activeSince }: StoredHeartbeat): boolean {
+  return wakeAt > Math.max(blocked?.at ?? 0, activeSince ?? 0)
 }
 
 function* lockUptime({ records }: Turn): Operation<Notes['uptime']> {

@@ -67,7 +67,7 @@ export class Presence {
     }
   }
 
-  /** The first step of every scan on a timer. If this Heart has been away, it checks whether all the others were too. */
+  /** The first step of every scan on a timer. If this Heart was away, it checks whether all others were too. */
   *noteOutage(turn: Turn): Operation {
     const scannedAt = this.#scannedAt
     turn.afterCommit.push(() => (this.#scannedAt = turn.now))

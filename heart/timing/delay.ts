@@ -2,7 +2,7 @@ import type { Delay, PreviousRun } from '../../events/contract/events.ts'
 import { iso } from '../../events/contract/time.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 
-/** A time in which no Heart scanned the store: from the last sign of one, until one scanned again. */
+/** A time in which no Heart scanned the store, as far as the store shows. At `to`, one scanned again. */
 export interface Outage {
   from: number
   to: number

@@ -47,7 +47,7 @@ export interface Circumstances {
   outages: Outage[]
 }
 
-/** The occurrences that are due by `dueBy`, and what the `overlap` policy does with them. `go` leaves them to `missed`. */
+/** The occurrences that are due by `dueBy`, and what `overlap` does with them. `go` leaves them to `missed`. */
 interface Stretch {
   dueBy: number
   verdict: 'go' | 'wait' | 'overlap' | 'missed'
@@ -57,8 +57,8 @@ interface Stretch {
  * The leading stretch of a heartbeat's overdue occurrences that share a fate.
  *
  * `overlap: 'skip'` only skips what fell due while a Heart ran. During an outage no worker can report that a run has
- * ended, so what fell due then is missed, and its catch-up waits for the run. Occurrences that fall due during that wait
- * do overlap. They are skipped after the catch-up, so that events account for occurrences in order.
+ * ended, so what fell due then is missed, and its catch-up waits for the run. Occurrences that fall due during that
+ * wait do overlap. They are skipped after the catch-up, so that events account for occurrences in order.
  */
 function leadingStretch(heartbeat: StoredHeartbeat, { now, busy, outages }: Circumstances): Stretch {
   const { plan, nextFor } = heartbeat
@@ -112,8 +112,8 @@ export function decideFire(heartbeat: StoredHeartbeat, circumstances: Circumstan
 }
 
 /**
- * The due heartbeats to decide in one turn. Of those that are long overdue, it takes only a few different cron patterns,
- * so that counting their occurrences does not hold up everything else.
+ * The due heartbeats to decide in one turn. Of those that are long overdue, it takes only a few different cron
+ * patterns, so that counting their occurrences does not hold up everything else.
  */
 export function withFewLongCounts(due: StoredHeartbeat[], now: number): StoredHeartbeat[] {
   const taken = new Set<string>()

@@ -75,7 +75,8 @@ class CronSeries implements Series {
 
   /**
    * The occurrences from `from` up to `to`. They are counted in wall time, between one change of the zone's offset and
-   * the next, by the same rules as `#findNext`. The search starts a day early, since a change affects up to a day after it.
+   * the next, by the same rules as `#findNext`. A change in the day before `from` counts too, since `from` may lie
+   * in the time that it repeats.
    */
   span(from: number, to: number): Span {
     if (this.next(from) > to) return { count: 1, last: from }

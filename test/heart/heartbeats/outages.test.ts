@@ -261,6 +261,25 @@ describe('what an event says about a delay', () => {
     expect((await history('paused'))[0].message).toMatch(/Z \(37 seconds late\)$/)
   })
 
+  test('a past time that is published through a returning Heart is no sign of an outage', async () => {
+    const { world, heart, publish, history } = await everyTenSeconds(embedded)
+    await world.heart()
+    await world.advanceTo('10:00:01')
+    heart.wiring.freeze()
+    await world.advanceTo('10:00:04')
+    const publishing = publish({ id: 'past', runAt: at('10:00:02') })
+    await world.settle()
+    heart.wiring.thaw()
+    await world.finish(publishing)
+    await world.settle()
+
+    expect(await history('past')).toMatchObject([{ lateness: 2000 }])
+    const notes = await world.store.transact('read', (transaction) =>
+      transaction.find({ table: 'notes', match: { column: 'id', values: ['uptime:hearts'] } }),
+    )
+    expect(notes).toEqual([])
+  })
+
   test('a clock that was set forward and back again leaves no outage behind', async () => {
     const { world, publish, history } = await everyTenSeconds(embedded)
     await world.skipTo('12:00')
