@@ -5,7 +5,8 @@ import { natsOf } from '../../cli/runtime/nats.ts'
 import { folderForTest } from '../support/folders.ts'
 import { runHeart } from '../support/heart-process.ts'
 import { newOperator, tlsFor } from '../support/nats-security.ts'
-import { freshSqlitePath } from '../support/stores.ts'
+import { throughPgBouncer } from '../support/pgbouncer.ts'
+import { freshPostgresUrl, freshSqlitePath } from '../support/stores.ts'
 import { modulePath, natsForTest, startForTest } from './deployment.ts'
 
 function fileWith(text: string, name = 'user.creds') {
@@ -101,6 +102,17 @@ describe('NATS', { tags: 'full' }, () => {
 
 describe('--pooler', { tags: 'full' }, () => {
   const ONLY_POSTGRES = failure(/--pooler \(HEART_POOLER\) is only for a postgres:\/\/ URL/)
+
+  test('reaches PostgreSQL through PgBouncer, where the store otherwise asks for it', async () => {
+    const { url } = await natsForTest()
+    const store = ['--store', await throughPgBouncer(await freshPostgresUrl())]
+    const serve = startForTest(['serve', '--nats', url, ...store], { env: { HEART_POOLER: 'true' } })
+    await serve.ready
+
+    expect(await run(['status', '--pooler', ...store])).toMatchObject({ code: 0, stderr: '' })
+    expect(JSON.stringify(serve.logs)).not.toContain('--pooler')
+    expect((await run(['status', ...store])).stderr).toContain('--pooler')
+  })
 
   test('is refused for another kind of store', async () => {
     const { url } = await natsForTest()

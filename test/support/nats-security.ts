@@ -2,15 +2,20 @@ import { execFileSync } from 'node:child_process'
 import { join } from 'node:path'
 import { nkeys } from '@nats-io/transport-node'
 import { folderForTest } from './folders.ts'
+import { ensureProgram } from './programs.ts'
 
 /** A server's `tls` block, with a new self-signed certificate for `names`, such as `IP:127.0.0.1`. */
 export function tlsFor(names: string): { config: string; caFile: string } {
   const folder = folderForTest()
   const [caFile, keyFile] = [join(folder, 'cert.pem'), join(folder, 'key.pem')]
   const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test'.split(' ')
-  execFileSync('openssl', [...request, '-addext', `subjectAltName=${names}`, '-out', caFile, '-keyout', keyFile], {
-    stdio: 'pipe',
-  })
+  execFileSync(
+    ensureProgram('openssl'),
+    [...request, '-addext', `subjectAltName=${names}`, '-out', caFile, '-keyout', keyFile],
+    {
+      stdio: 'pipe',
+    },
+  )
   return { config: `tls { cert_file: "${caFile}", key_file: "${keyFile}", timeout: 60 }\n`, caFile }
 }
 
