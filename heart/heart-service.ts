@@ -7,6 +7,7 @@ import type { Service } from '../events/runtime/lifecycle.ts'
 import { Engine } from './engine/engine.ts'
 import { lockLogHead, readLogHead } from './log/event-log.ts'
 import { nextDue } from './queries/next-due.ts'
+import { liveHearts } from './queries/status.ts'
 import type { Settings } from './records/settings.ts'
 import { Endpoint } from './requests/endpoint.ts'
 
@@ -71,6 +72,11 @@ export class HeartService implements Service {
     if (!this.#bus.connected) throw new HeartError('HEART_UNAVAILABLE', 'NATS is not connected.')
     if (this.engine.health.failure) throw this.engine.health.failure
     await this.engine.read(readLogHead)
+  }
+
+  /** Whether another Heart has lately reported that it uses this store. */
+  async sharesStore(): Promise<boolean> {
+    return (await this.engine.read(liveHearts)).some(({ id }) => id !== this.engine.id)
   }
 
   /** Does housekeeping until none is left. For the test kit, whose Heart does not scan on a timer. */

@@ -11,11 +11,13 @@ import { JOB_RUNTIME } from './definition/job.ts'
 import { register } from './definition/registry.ts'
 import { isSqlite } from './definition/transactions.ts'
 import type { DispatcherSettings } from './options.ts'
+import { warnOfOtherHearts } from './other-hearts.ts'
 import { PostgresOutbox } from './outbox/postgres-outbox.ts'
 import { Relay } from './outbox/relay.ts'
 import { SqliteOutbox } from './outbox/sqlite-outbox.ts'
-import { currentRun } from './publishing/current-run.ts'
+import { type CallingRun, currentRun } from './publishing/current-run.ts'
 import { Publisher } from './publishing/publisher.ts'
+import { needsEveryJobEvent } from './subscriptions.ts'
 import { Worker } from './worker/worker.ts'
 
 const STOP_TIMEOUT = 30 * SECOND
@@ -46,6 +48,7 @@ export class DispatchService implements Service<number> {
   readonly #feeds: Set<Feed>
   readonly #unregister: () => void
   #declaring: Promise<unknown> | undefined
+  #watching: Promise<void> | undefined
   #signal = new AbortController().signal
 
   constructor(settings: DispatcherSettings, { clock, bus, manual = false }: DispatcherWiring, feeds: Set<Feed>) {
@@ -60,7 +63,7 @@ export class DispatchService implements Service<number> {
     this.relay =
       database &&
       new Relay(isSqlite(database) ? new SqliteOutbox(database) : new PostgresOutbox(database), this.client, logger)
-    this.publisher = new Publisher(this.client, jobs, this.relay, () => this.#declare())
+    this.publisher = new Publisher(this.client, jobs, this.relay, () => this.#declare(), settings)
     const { app, version, concurrency, lease } = settings
     const services = { client: this.client, publisher: this.publisher, logger }
     // The test kit's leases never end, and a test should not hang on a handler that has timed out.
@@ -69,9 +72,15 @@ export class DispatchService implements Service<number> {
       ? new Worker({ app, version, concurrency, lease, handlerGrace }, jobs, services)
       : undefined
     this.#unregister = register(settings.jobs, {
-      enqueue: (job, input, options) => this.publisher.enqueue(currentRun(), job, input, options),
-      isExecutingCaller: () => currentRun()?.publisher === this.publisher,
+      enqueue: (job, input, options) => this.publisher.enqueueAsAmbientCaller(job, input, options),
+      isExecutingCaller: () => this.ownCallingRun !== undefined,
     })
+  }
+
+  /** The run that the calling code is inside, if this dispatcher executes it. */
+  get ownCallingRun(): CallingRun | undefined {
+    const run = currentRun()
+    return run?.publisher === this.publisher ? run : undefined
   }
 
   async start(signal: AbortSignal): Promise<void> {
@@ -113,7 +122,15 @@ export class DispatchService implements Service<number> {
   listen(feed: Feed): Promise<void> {
     return this.#retryThroughOutages(async () => {
       if (this.#feeds.has(feed)) await feed.start(this.client, this.#settings.logger)
+      if (needsEveryJobEvent(feed)) await this.#watchForOtherHearts()
     })
+  }
+
+  #watchForOtherHearts(): Promise<void> | undefined {
+    const { logger, nats } = this.#settings
+    if (!this.heart || nats !== undefined || this.#manual) return undefined
+    this.#watching ??= warnOfOtherHearts(this.heart, { clock: this.client.clock, logger, signal: this.#signal })
+    return this.#watching
   }
 
   /**

@@ -1,6 +1,7 @@
 import { z } from 'zod'
+import type { Client } from '../events/client/client.ts'
 import { allHeartbeats, allRuns, type ExplainOptions, type Explanation, explain } from '../events/client/paging.ts'
-import { validate } from '../events/contract/errors.ts'
+import { HeartError, validate } from '../events/contract/errors.ts'
 import type {
   CancelResult,
   ClearResult,
@@ -14,6 +15,7 @@ import type { Heartbeat, Run } from '../events/contract/records.ts'
 import type { HeartbeatFilter, RunFilter } from '../events/contract/requests.ts'
 import { type Duration, duration, millis } from '../events/contract/time.ts'
 import type { Feed } from '../events/feeds/feed.ts'
+import { inCleanContext } from '../events/runtime/clean-context.ts'
 import { systemClock } from '../events/runtime/clock.ts'
 import { Lifecycle } from '../events/runtime/lifecycle.ts'
 import { wiringOn } from '../heart/heart.ts'
@@ -23,9 +25,10 @@ import type { EnqueueArguments, ScheduleOptions } from './definition/request-opt
 import { type Sent, type Tx, type TxOption, throwOrReject } from './definition/transactions.ts'
 import { type DispatcherWiring, DispatchService } from './dispatch-service.ts'
 import { type DispatcherOptions, dispatcherSettings } from './options.ts'
-import { currentRun, outsideRun } from './publishing/current-run.ts'
+import { type CallingRun, currentRun } from './publishing/current-run.ts'
 import type { Publisher } from './publishing/publisher.ts'
 import { type EventFilter, type EventObserver, feedFor, type Subscription } from './subscriptions.ts'
+import { unlessAwaited } from './unless-awaited.ts'
 
 const stopOptions = z.strictObject({ timeout: duration.transform(millis).optional() })
 
@@ -50,13 +53,16 @@ export class JobDispatcher implements AsyncDisposable {
    * If no Heart answers within `requestTimeout`, it logs a warning, resolves, and keeps trying in the background.
    */
   start(): Promise<void> {
-    return outsideRun(() => this.#lifecycle.start())
+    return this.#lifecycle.start()
   }
 
   /** Stops taking runs, and waits for the running ones. After `timeout` (30 s) they are aborted and requeued. */
-  async stop(options: { timeout?: Duration } = {}): Promise<void> {
-    const { timeout } = validate(stopOptions, options, 'stop options')
-    await outsideRun(() => this.#lifecycle.stop(timeout))
+  stop(options: { timeout?: Duration } = {}): Promise<void> {
+    const stop = async (): Promise<void> => this.#lifecycle.stop(validate(stopOptions, options, 'stop options').timeout)
+    if (this.#lifecycle.current?.ownCallingRun?.hasEnded !== false) return stop()
+    const message =
+      'Do not await `dispatcher.stop()` inside a run, because it waits for that run to end. Call it there without `await`, or through `outsideRun` if this code does not belong to the run.'
+    return unlessAwaited(stop, new HeartError('FORBIDDEN', message))
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -69,8 +75,8 @@ export class JobDispatcher implements AsyncDisposable {
     userId: string,
     options?: ScheduleOptions<Via>,
   ): Sent<Via, ScheduleResult> {
-    return this.#publish(options, (publisher) =>
-      publisher.schedule(currentRun(), spec as HeartbeatSpec, userId, options),
+    return this.#publish(options, (publisher, caller) =>
+      publisher.schedule(caller, spec as HeartbeatSpec, userId, options),
     )
   }
 
@@ -79,7 +85,7 @@ export class JobDispatcher implements AsyncDisposable {
     id: string,
     options?: TxOption<Via>,
   ): Sent<Via, CancelResult> {
-    return this.#publish(options, (publisher) => publisher.cancel(currentRun(), id, options))
+    return this.#publish(options, (publisher, caller) => publisher.cancel(caller, id, options))
   }
 
   /** Submits a run, and gives its id. */
@@ -87,7 +93,7 @@ export class JobDispatcher implements AsyncDisposable {
     job: Job<Input> | string,
     ...[input, options]: EnqueueArguments<Input, Via>
   ): Sent<Via, string, string> {
-    return this.#publish(options, (publisher) => publisher.enqueue(currentRun(), job, input, options))
+    return this.#publish(options, (publisher, caller) => publisher.enqueue(caller, job, input, options))
   }
 
   /** Stops a heartbeat from firing until it is resumed. Publishing it again keeps the pause. */
@@ -125,26 +131,26 @@ export class JobDispatcher implements AsyncDisposable {
   }
 
   async getHeartbeat(id: string): Promise<Heartbeat | undefined> {
-    return (await this.service.client.call('admin.getHeartbeat', { id })).heartbeat
+    return (await this.service.client.call('admin.getHeartbeat', this.#asReader({ id }))).heartbeat
   }
 
   async getRun(id: string): Promise<Run | undefined> {
-    return (await this.service.client.call('admin.getRun', { id })).run
+    return (await this.service.client.call('admin.getRun', this.#asReader({ id }))).run
   }
 
   /** The heartbeats that match every field given, oldest first. With `idPrefix`, they are sorted by id instead. */
-  async *listHeartbeats(filter: HeartbeatFilter = {}): AsyncIterable<Heartbeat> {
-    yield* allHeartbeats(this.service.client, filter)
+  listHeartbeats(filter: HeartbeatFilter = {}): AsyncIterable<Heartbeat> {
+    return this.#list(allHeartbeats, this.#asReader(filter))
   }
 
   /** The runs that match every field given, oldest first. */
-  async *listRuns(filter: RunFilter = {}): AsyncIterable<Run> {
-    yield* allRuns(this.service.client, filter)
+  listRuns(filter: RunFilter = {}): AsyncIterable<Run> {
+    return this.#list(allRuns, this.#asReader(filter))
   }
 
   /** Tells who scheduled and changed a heartbeat, and what became of each occurrence, even after it is gone. */
   async explain(id: string, options?: ExplainOptions): Promise<Explanation> {
-    return explain(this.service.client, id, options)
+    return explain(this.service.client, id, this.#asReader(options ?? {}))
   }
 
   /**
@@ -162,10 +168,13 @@ export class JobDispatcher implements AsyncDisposable {
   async observe(feed: Feed): Promise<Subscription> {
     const unsubscribe = (): Promise<void> => {
       this.#feeds.delete(feed)
-      return outsideRun(() => feed.stop())
+      return feed.stop()
     }
+    // A Heart with strict isolation refuses this, since a subscription would show a run every user's events.
+    const probe = this.#asReader({})
+    if (probe.readerRunId !== undefined) await this.service.client.call('log.read', probe)
     this.#feeds.add(feed)
-    await outsideRun(() => this.#lifecycle.current?.listen(feed))?.catch((error: unknown) => {
+    await inCleanContext(() => this.#lifecycle.current?.listen(feed))?.catch((error: unknown) => {
       this.#feeds.delete(feed)
       throw error
     })
@@ -177,12 +186,28 @@ export class JobDispatcher implements AsyncDisposable {
     return this.#lifecycle.require()
   }
 
-  #publish<Result>(options: { tx?: unknown } | undefined, call: (publisher: Publisher) => Result): Result {
-    const service = this.#lifecycle.current
-    return service ? call(service.publisher) : throwOrReject(options?.tx, () => this.service)
+  #publish<Result>(
+    options: { tx?: unknown } | undefined,
+    call: (publisher: Publisher, caller: CallingRun | undefined) => Result,
+  ): Result {
+    const publisher = this.#lifecycle.current?.publisher
+    return publisher ? call(publisher, publisher.ambientCaller()) : throwOrReject(options?.tx, () => this.service)
+  }
+
+  /** Adds the calling run to a query, so that a Heart with strict isolation can restrict the answer. */
+  #asReader<Query extends object>(query: Query): Query & { readerRunId: string | undefined } {
+    return { ...query, readerRunId: this.#lifecycle.current?.publisher.ambientCaller()?.run.id }
+  }
+
+  async *#list<Filter, Item>(
+    all: (client: Client, filter: Filter) => AsyncIterable<Item>,
+    filter: Filter,
+  ): AsyncIterable<Item> {
+    yield* all(this.service.client, filter)
   }
 
   async #send<V extends CommandVerb>(verb: V, id: string, key?: string): Promise<Reply<V>> {
-    return this.service.publisher.send(currentRun(), verb, { id } as unknown as Request<V>, key)
+    const { publisher } = this.service
+    return publisher.send(publisher.ambientCaller(), verb, { id } as unknown as Request<V>, key)
   }
 }

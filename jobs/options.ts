@@ -33,6 +33,11 @@ export interface DispatcherOptions {
   worker?: boolean
   /** The application's own `pg` pool or better-sqlite3 database, for requests made with `tx`. */
   database?: Database
+  /**
+   * By default, a call of the dispatcher or of `job.enqueue` inside a run speaks for that run. With `false`, only the
+   * handler's `context` does: use that if runs share code that keeps callbacks, such as a batcher or a pool.
+   */
+  ambientRun?: boolean
 }
 
 const dispatcherOptions = z.strictObject({
@@ -46,6 +51,7 @@ const dispatcherOptions = z.strictObject({
   requestTimeout: positiveDuration.transform(millis).default(DEFAULT_REQUEST_TIMEOUT),
   logger: loggerOption.optional(),
   worker: z.boolean().default(true),
+  ambientRun: z.boolean().default(true),
   database: z
     .custom<Database>((value) => isSqlite(value) || isPool(value), 'must be a pg Pool or a better-sqlite3 database')
     .optional(),

@@ -37,12 +37,19 @@ const eventFilter = z.strictObject({
   workflowId: name.optional(),
 })
 
+const jobEventFeeds = new WeakSet<Feed>()
+
 export function feedFor(filter: EventFilter, observer: unknown): Feed {
   const { family: named, ...rest } = validate(eventFilter, filter, 'subscription')
   if (typeof observer !== 'function')
     throw new HeartError('VALIDATION_FAILED', 'The observer must be a function that takes an event.')
-  return new LiveFeed(
-    { families: [...new Set([named].flat())], ...rest },
-    { onEvent: observer as (event: HeartEvent) => unknown },
-  )
+  const families = [...new Set([named].flat())]
+  const feed = new LiveFeed({ families, ...rest }, { onEvent: observer as (event: HeartEvent) => unknown })
+  if (families.some((one) => one !== 'HeartbeatEvent')) jobEventFeeds.add(feed)
+  return feed
+}
+
+/** Whether a feed is a subscription to events that are not in the log, and so can only come from the bus. */
+export function needsEveryJobEvent(feed: Feed): boolean {
+  return jobEventFeeds.has(feed)
 }

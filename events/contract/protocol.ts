@@ -67,10 +67,10 @@ export const commands = {
 export const queries = {
   /** `coming` holds the heartbeat's next few due times. */
   'admin.getHeartbeat': [
-    request.lookup,
+    request.lookupOwned,
     z.object({ heartbeat: heartbeat.optional(), coming: z.array(date).optional() }),
   ],
-  'admin.getRun': [request.lookup, z.object({ run: run.optional() })],
+  'admin.getRun': [request.lookupOwned, z.object({ run: run.optional() })],
   /** Only a workflow with a budget or spending has a record. */
   'admin.getWorkflow': [request.lookup, z.object({ workflow: workflow.optional() })],
   'admin.getJob': [

@@ -5,7 +5,14 @@ import { type Failure, HeartError, quote } from './errors.ts'
 export function actingForAnother(userId: string, claimedUser: string): HeartError {
   return new HeartError(
     'FORBIDDEN',
-    `A run of user ${quote(userId)} may not act for ${quote(claimedUser)}. Leave the user out: a run's requests inherit it.`,
+    `A run of user ${quote(userId)} may not act for ${quote(claimedUser)}. Leave the user out: a run's requests inherit it. If this code does not belong to the run, wrap it in \`outsideRun\`.`,
+  )
+}
+
+export function leaseLost(runId: string): HeartError {
+  return new HeartError(
+    'LEASE_LOST',
+    `Run ${quote(runId)} no longer holds its lease, so it can write nothing. Stop when \`signal\` aborts, and await all requests before returning. If this code only began in that run, as a socket or a timer may, wrap it in \`outsideRun\`.`,
   )
 }
 

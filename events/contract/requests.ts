@@ -48,6 +48,9 @@ export const cancelFromRun = z.strictObject({ id: name, ...fromRun })
 /** A command on one heartbeat, run, workflow or user, named by `id`. */
 export const action = z.strictObject({ id: name, ...asker })
 export const lookup = z.strictObject({ id: name })
+/** The run from inside which a query is made. A Heart with strict isolation shows it only what is within its bounds. */
+const reader = { readerRunId: name.optional() }
+export const lookupOwned = lookup.extend(reader)
 
 /** The request in an outbox row. It has no credentials, because the run that wrote the row has often ended by now. */
 const outboxRequest = z.discriminatedUnion('verb', [
@@ -85,14 +88,15 @@ export const runFilter = z.strictObject({ ...owners, state: runState.optional() 
 export type HeartbeatFilter = z.input<typeof heartbeatFilter>
 export type RunFilter = z.input<typeof runFilter>
 
-export const listHeartbeats = heartbeatFilter.extend(paging)
-export const listRuns = runFilter.extend(paging)
+export const listHeartbeats = heartbeatFilter.extend({ ...paging, ...reader })
+export const listRuns = runFilter.extend({ ...paging, ...reader })
 export const upcoming = z.strictObject({ limit: pageSize.optional() })
 export const explain = z.strictObject({
   id: name,
   since: instant.optional(),
   before: z.int().positive().optional(),
   limit: pageSize.optional(),
+  ...reader,
 })
 export const activity = z.strictObject({ since: instant })
 export const exportPage = z.strictObject({ cursor: cursor.optional() })
@@ -167,7 +171,11 @@ export const progress = z.strictObject({ run: credentials, data: json.optional()
 export const spend = z.strictObject({ runId: name, amount: z.number().nonnegative().max(Number.MAX_SAFE_INTEGER) })
 
 /** Without `after`, the reply has no events: only the log's id and its latest `seq`. */
-export const readLog = z.strictObject({ after: z.int().nonnegative().optional(), limit: pageSize.optional() })
+export const readLog = z.strictObject({
+  after: z.int().nonnegative().optional(),
+  limit: pageSize.optional(),
+  ...reader,
+})
 /**
  * Claims or renews the right to deliver events to the sink called `name`, and saves how far that sink has read.
  * Only one reader, the `holder`, has that right at a time.

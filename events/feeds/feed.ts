@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks'
 import type { Client } from '../client/client.ts'
 import type { HeartEvent } from '../contract/events.ts'
+import { inCleanContext } from '../runtime/clean-context.ts'
 import type { Logger } from '../runtime/logger.ts'
 import type { Gap } from './log-reader.ts'
 
@@ -8,7 +9,7 @@ const delivering = new AsyncLocalStorage<object>()
 
 /** Calls an observer, and records which feed is calling it, for `isObserverOf`. */
 export function deliver(feed: object, call: () => unknown): unknown {
-  return delivering.run(feed, call)
+  return inCleanContext(() => delivering.run(feed, call))
 }
 
 /**

@@ -41,6 +41,14 @@ export function keyedId(userId: string, job: string, idempotencyKey: string): st
   return digest(userId, job, idempotencyKey)
 }
 
+/**
+ * Tells apart the runs of different scopes that would otherwise have one id, as when two tenants use the same key.
+ */
+export function scopedId(plainId: string, scope: Record<string, string>): string {
+  const entries = Object.entries(scope).sort(([a], [b]) => (a < b ? -1 : 1))
+  return digest(plainId, entries)
+}
+
 /** Hashes text to a number in [0, 1), for `spread`. Never change the hash: stored due times depend on it. */
 export function fractionOf(text: string): number {
   return Number.parseInt(hash('sha1', text, 'hex').slice(0, 12), 16) / 2 ** 48

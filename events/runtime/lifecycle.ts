@@ -1,4 +1,5 @@
 import { HeartError } from '../contract/errors.ts'
+import { inCleanContext } from './clean-context.ts'
 
 /** Something that is started once and stopped once. A restart uses a new instance. */
 export interface Service<StopOptions = void> {
@@ -32,9 +33,10 @@ export class Lifecycle<Parts extends Service<StopOptions>, StopOptions = void> {
   async start(): Promise<void> {
     while (this.#life?.stopped) await this.#life.stopped
     if (!this.#life) {
-      const parts = this.#assemble()
+      // The service's loops and connections outlive the caller, and must not carry its async context to all later work.
+      const parts = inCleanContext(this.#assemble)
       const abort = new AbortController()
-      this.#life = { parts, abort, started: parts.start(abort.signal) }
+      this.#life = { parts, abort, started: inCleanContext(() => parts.start(abort.signal)) }
     }
     const life = this.#life
     try {

@@ -1,5 +1,6 @@
 import { messageOf, quote, shorten } from '../../events/contract/errors.ts'
 import { SECOND } from '../../events/contract/time.ts'
+import { inCleanContext } from '../../events/runtime/clean-context.ts'
 import { type Clock, within } from '../../events/runtime/clock.ts'
 import type { Admit, Submission } from '../records/settings.ts'
 import type { AdmitAnswer, AdmitNeeded, Refusal } from './door.ts'
@@ -30,7 +31,7 @@ export class AdmitHook {
       unanswered,
     })
     try {
-      const answer = Promise.resolve(this.#admit?.(submission))
+      const answer = inCleanContext(async () => this.#admit?.(submission))
       if (!(await within(this.#clock, ADMIT_TIMEOUT, answer))) return refused('gave no answer within 5 s', true)
       return (await answer) === false ? refused('returned false', false) : undefined
     } catch (error) {

@@ -1,11 +1,12 @@
 import { type ErrorCode, failureOf, HeartError, hasCode, quote } from '../../events/contract/errors.ts'
 import type { By } from '../../events/contract/events.ts'
-import { actingForAnother, notOrchestrator } from '../../events/contract/refusals.ts'
+import { actingForAnother, leaseLost, notOrchestrator } from '../../events/contract/refusals.ts'
 import type { Credentials } from '../../events/contract/requests.ts'
 import { narrowScope, type Scope, SYSTEM_USER } from '../../events/contract/values.ts'
 import type { StoredRun } from '../records/stored.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { type Owned, requireOwnership } from './isolation.ts'
 
 /** Who makes a request. For a run, the user, scope and workflow come from its stored record, never from the request. */
 export interface Actor {
@@ -36,13 +37,6 @@ export function* requireLeased(turn: Turn, credentials: Credentials): Operation<
   throw leaseLost(credentials.id)
 }
 
-export function leaseLost(runId: string): HeartError {
-  return new HeartError(
-    'LEASE_LOST',
-    `Run ${quote(runId)} no longer holds its lease, so it can write nothing. Stop when \`signal\` aborts, and await all requests before returning. If this code only began in that run, as a socket or a timer may, wrap it in \`outsideRun\`.`,
-  )
-}
-
 /** The actor for a request from code outside any run. */
 export function outsideActor(userId: string | undefined, at: number): Actor {
   const by = { userId: userId ?? SYSTEM_USER }
@@ -71,7 +65,7 @@ export function* requireOrchestrator(turn: Turn, { run }: Actor, action: string)
 export function* requireSameUserAndBudget(
   turn: Turn,
   actor: Actor,
-  target: { userId: string; workflowId: string },
+  target: Owned & { id: string; workflowId: string },
   action: string,
 ): Operation {
   const { run } = actor
@@ -79,19 +73,11 @@ export function* requireSameUserAndBudget(
   yield* requireOrchestrator(turn, actor, action)
   const escapes =
     target.workflowId !== run.workflowId && (yield* turn.records.read('workflows', run.workflowId))?.budget
-  if (target.userId === run.userId && !escapes && !actor.dismissed) return
+  if (target.userId === run.userId && !escapes && !actor.dismissed)
+    return requireOwnership(turn, actor, target, quote(target.id))
   throw new HeartError(
     'FORBIDDEN',
     `A run may not ${action} of another user, or of a workflow outside its own budget, or after its own workflow was cancelled. Make this request from outside a run.`,
-  )
-}
-
-/** If the Heart's `isolateUsers` option is on, throws when a run acts on something that another user owns. */
-export function requireOwnership(turn: Turn, actor: Actor, owner: string | undefined, what: string): void {
-  if (!turn.settings.isolateUsers || !actor.run || owner === undefined || owner === actor.userId) return
-  throw new HeartError(
-    'FORBIDDEN',
-    `${what} does not belong to user ${quote(actor.userId)}, and this Heart isolates users. Use an id of your own.`,
   )
 }
 

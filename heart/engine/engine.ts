@@ -42,6 +42,8 @@ export type Work<Result> = Omit<Task<Result>, 'done' | 'fail'> & Omit<Queued, ke
  * arrive meanwhile.
  */
 export class Engine {
+  /** This Heart's id in the status. */
+  readonly id: string
   readonly admitHook: AdmitHook
   readonly health: StoreHealth
   readonly housekeeping: Housekeeping
@@ -71,7 +73,8 @@ export class Engine {
     this.#alarm = new Alarm(clock, () => this.wake())
     this.#committer = new Committer(clock, { settings, leased: new LeasedRunCache(), newId, replyRoom })
     this.publishOn(bus)
-    this.#presence = new Presence(newId(), clock.now())
+    this.id = newId()
+    this.#presence = new Presence(this.id, clock.now())
     this.#workers = new WaitingWorkers(clock)
     this.admitHook = new AdmitHook(settings.admit, clock)
     this.health = new StoreHealth(clock, settings.logger)

@@ -1,6 +1,7 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
 import { iso } from '../../events/contract/time.ts'
-import { type Actor, requireOwnership } from '../access/authority.ts'
+import type { Actor } from '../access/authority.ts'
+import { requireOwnership } from '../access/isolation.ts'
 import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { originOf } from '../state/heartbeat-state.ts'
@@ -22,8 +23,7 @@ export interface CurrentHeartbeat {
 export function* lockCurrentHeartbeat(turn: Turn, actor: Actor, id: string): Operation<CurrentHeartbeat> {
   const stored = yield* turn.records.lock('heartbeats', id)
   const runs = (yield* turn.openRuns.of(id)).filter((run) => !run.superseded)
-  const owner = stored ?? runs[0]
-  if (owner && !isDropped(actor, id)) requireOwnership(turn, actor, owner.userId, `Heartbeat ${quote(id)}`)
+  if (!isDropped(actor, id)) requireOwnership(turn, actor, stored ?? runs[0], `Heartbeat ${quote(id)}`)
   return { stored, runs, current: stored ?? oneShotOf(runs[0]) }
 }
 

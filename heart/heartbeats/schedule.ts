@@ -4,6 +4,7 @@ import { budgetFromRun } from '../../events/contract/refusals.ts'
 import { narrowScope } from '../../events/contract/values.ts'
 import { type Actor, requireOrchestrator, scopeFor } from '../access/authority.ts'
 import { setBudget } from '../access/budgets.ts'
+import { mayChange } from '../access/isolation.ts'
 import { checkQuotas } from '../access/quotas.ts'
 import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
@@ -39,7 +40,7 @@ export function* reschedule(turn: Turn, actor: Actor, request: Checked<'work.res
     throw new HeartError('VALIDATION_FAILED', message)
   }
   const stored = yield* turn.records.lock('heartbeats', origin.id)
-  const base = stored?.userId === actor.userId ? stored : origin
+  const base = stored?.userId === actor.userId && mayChange(turn, actor, stored) ? stored : origin
   const { id, job, plan, declaredBy } = base
   const { runAt, after, input = plan.input } = request
   let scope = scopeFor(actor, request.scope)

@@ -1,8 +1,9 @@
 import { quote } from '../../events/contract/errors.ts'
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { Answer } from '../../events/contract/protocol.ts'
-import { type Actor, requireOwnership } from '../access/authority.ts'
+import type { Actor } from '../access/authority.ts'
 import { releaseBudget } from '../access/budgets.ts'
+import { beyondBounds, requireOwnership } from '../access/isolation.ts'
 import { remove } from '../heartbeats/cancel.ts'
 import { DISMISSED, endRun, saveRun } from '../state/run-state.ts'
 import { setNote } from '../transaction/notes.ts'
@@ -17,17 +18,16 @@ type Cleared = Answer<'admin.cancelWorkflow'>
 
 export function* cancelWorkflow(turn: Turn, actor: Actor, id: string): Operation<Cleared> {
   const match = { column: 'workflowId', values: [id] }
-  for (const table of ['heartbeats', 'runs'] as const) {
-    const [member] = yield* turn.records.find(table, { match, order: { column: 'position' }, limit: 1 })
-    requireOwnership(turn, actor, member?.userId, `Workflow ${quote(id)}`)
-  }
+  if (actor.run && turn.settings.isolateUsers) yield* requireOwnWorkflow(turn, actor, id)
   const rootId = (yield* turn.records.lock('workflows', id))?.rootId
   if (rootId !== undefined && !actor.run) yield* releaseBudget(turn, rootId)
   return yield* clear(turn, actor, match)
 }
 
 export function* removeUser(turn: Turn, actor: Actor, userId: string): Operation<Cleared> {
-  requireOwnership(turn, actor, userId, `The work of ${quote(userId)}`)
+  requireOwnership(turn, actor, { userId, scope: {} }, `The work of ${quote(userId)}`)
+  const hasScope = Object.keys(actor.run?.scope ?? {}).length > 0
+  if (hasScope && turn.settings.isolateUsers === 'strict') throw beyondBounds("remove its user's work in every scope")
   const match = { column: 'userId', values: [userId] }
   for (const { rootId } of yield* turn.records.find('workflows', {
     match,
@@ -37,6 +37,15 @@ export function* removeUser(turn: Turn, actor: Actor, userId: string): Operation
     if (rootId !== undefined && !actor.run) yield* releaseBudget(turn, rootId)
   }
   return yield* clear(turn, actor, match)
+}
+
+/** A workflow has one user, but its members may have different scopes. So each of them is checked. */
+function* requireOwnWorkflow(turn: Turn, actor: Actor, id: string): Operation {
+  const match = { column: 'workflowId', values: [id] }
+  for (const table of ['heartbeats', 'runs'] as const) {
+    for (const member of yield* turn.records.find(table, { match, order: { column: 'position' } }))
+      requireOwnership(turn, actor, member, `Workflow ${quote(id)}`)
+  }
 }
 
 function* clear(turn: Turn, { by }: Actor, match: { column: string; values: string[] }): Operation<Cleared> {

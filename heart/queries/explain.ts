@@ -1,11 +1,16 @@
 import type { historyEntry } from '../../events/contract/events.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { Wire } from '../../events/contract/records.ts'
+import { restrictedReader, visibilityFor } from '../access/isolation.ts'
 import { eventsOf, findEntries, fittingEvents, type LoggedEvent } from '../log/event-log.ts'
+import type { StoredRun } from '../records/stored.ts'
 import { heartbeatView, runView } from '../records/views.ts'
 import { readNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { readVisible } from './lookups.ts'
+
+type Entry = Wire<typeof historyEntry>
 
 const PAGE_SIZE = 200
 
@@ -13,7 +18,8 @@ const PAGE_SIZE = 200
 export function* explain(turn: Turn, request: Checked<'admin.explain'>): Operation<Answer<'admin.explain'>> {
   const { id, since, before = Number.MAX_SAFE_INTEGER } = request
   const limit = Math.min(request.limit ?? PAGE_SIZE, PAGE_SIZE)
-  const stored = yield* turn.records.read('heartbeats', id)
+  const stored = yield* readVisible(turn, 'heartbeats', request)
+  const reader = yield* restrictedReader(turn, request.readerRunId)
   const heartbeat = stored && heartbeatView(stored)
   const match = { column: 'heartbeatId', values: [id] }
   // A row of the log holds several events, and the row's id is the `seq` of the last. So the first row whose id is
@@ -36,17 +42,35 @@ export function* explain(turn: Turn, request: Checked<'admin.explain'>): Operati
     'runs',
     wanted.flatMap((event) => (event.type === 'HeartbeatFired' ? event.jobId : [])),
   )
-  const entries: Wire<typeof historyEntry>[] = []
+  const entries: Entry[] = []
   for (const event of wanted) entries.push(yield* withEnding(turn, event))
   const history = fittingEvents(entries, turn.replyRoom - Buffer.byteLength(JSON.stringify(heartbeat) ?? '')).reverse()
-  return { heartbeat, history, before: history.length < events.length ? history[0]?.seq : undefined }
+  const earlier = history.length < events.length ? history[0]?.seq : undefined
+  return { heartbeat, history: reader ? visibleTo(reader, history) : history, before: earlier }
+}
+
+/**
+ * The entries that a run may see. An id can pass from one user or scope to another, so each entry is judged by the
+ * heartbeats that it shows. One that shows none, such as a cancel, is visible if the entry before it is.
+ */
+function visibleTo(reader: StoredRun, history: Entry[]): Entry[] {
+  const isVisible = visibilityFor(reader)
+  let wasVisible = false
+  return history.filter((entry) => {
+    if (entry.type === 'HeartbeatRebound') {
+      wasVisible = isVisible(entry.current)
+      return wasVisible && isVisible(entry.displaced)
+    }
+    if ('heartbeat' in entry && entry.heartbeat) wasVisible = isVisible(entry.heartbeat)
+    return wasVisible && entry.userId === reader.userId
+  })
 }
 
 /**
  * Adds the run's outcome to a `HeartbeatFired` event. If retention has removed the run, the run must have completed,
  * because retention never removes a failed run, and leaves a `cancelled` note in place of a cancelled one.
  */
-function* withEnding({ records }: Turn, event: LoggedEvent): Operation<Wire<typeof historyEntry>> {
+function* withEnding({ records }: Turn, event: LoggedEvent): Operation<Entry> {
   if (event.type !== 'HeartbeatFired') return event
   const run = yield* records.read('runs', event.jobId)
   if (run) {

@@ -2,6 +2,7 @@ import { HeartError } from '../../events/contract/errors.ts'
 import { takeWhileFits } from '../../events/contract/limits.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { Row } from '../../store/store.ts'
+import { restrictedReader, visibilityFor } from '../access/isolation.ts'
 import { fromRow } from '../records/row-codec.ts'
 import type { Stored } from '../records/stored.ts'
 import { heartbeatView, runView } from '../records/views.ts'
@@ -25,12 +26,15 @@ export interface Listing {
   newestFirst?: boolean | undefined
 }
 
-/** Reads one page. One filter is answered by an index, and the others are applied to the rows that it returns. */
+/**
+ * Reads one page. One filter is answered by an index, and the others are applied to the rows that it returns.
+ * A record for which `view` gives nothing is left out.
+ */
 export function* readPage<Table extends 'heartbeats' | 'runs' | 'jobs' | 'workflows' | 'notes', View>(
   turn: Turn,
   table: Table,
   listing: Listing,
-  view: (record: Stored<Table>) => View,
+  view: (record: Stored<Table>) => View | undefined,
 ): Operation<{ items: View[]; cursor: string | undefined }> {
   const { idPrefix = '', limit = PAGE_SIZE } = listing
   const filters = listing.filters.filter((filter): filter is [string, string] => filter[1] !== undefined)
@@ -44,8 +48,8 @@ export function* readPage<Table extends 'heartbeats' | 'runs' | 'jobs' | 'workfl
     for (const row of rows) {
       if (!String(row.id).startsWith(idPrefix)) return { items, cursor: undefined }
       const record = filters.every(([column, value]) => row[column] === value) ? fromRow(table, row) : undefined
-      if (record) {
-        const item = view(record)
+      const item = record && view(record)
+      if (item) {
         room -= Buffer.byteLength(JSON.stringify(item)) + 1
         if (items.length === limit || (items.length && room < 0)) return { items, cursor }
         items.push(item)
@@ -98,18 +102,34 @@ function filtersOf({ workflowId, userId, job, state }: Filter): Listing['filters
   ]
 }
 
+/** One page of the records that match a filter, and that the reader may see. */
+function* listVisible<Table extends 'heartbeats' | 'runs', View>(
+  turn: Turn,
+  table: Table,
+  request: Filter,
+  view: (record: Stored<Table>) => View,
+): Operation<{ items: View[]; cursor: string | undefined }> {
+  const reader = yield* restrictedReader(turn, request.readerRunId)
+  const isVisible = visibilityFor(reader)
+  const filters: Listing['filters'] = [
+    [table === 'runs' ? 'heartbeatId' : 'id', request.heartbeatId],
+    ...filtersOf({ ...request, userId: request.userId ?? reader?.userId }),
+  ]
+  return yield* readPage(turn, table, { ...request, filters }, (record) =>
+    isVisible(record) ? view(record) : undefined,
+  )
+}
+
 export function* listHeartbeats(
   turn: Turn,
   request: Checked<'admin.listHeartbeats'>,
 ): Operation<Answer<'admin.listHeartbeats'>> {
-  const filters: Listing['filters'] = [['id', request.heartbeatId], ...filtersOf(request)]
-  const { items, cursor } = yield* readPage(turn, 'heartbeats', { ...request, filters }, heartbeatView)
+  const { items, cursor } = yield* listVisible(turn, 'heartbeats', request, heartbeatView)
   return { heartbeats: items, cursor }
 }
 
 export function* listRuns(turn: Turn, request: Checked<'admin.listRuns'>): Operation<Answer<'admin.listRuns'>> {
-  const filters: Listing['filters'] = [['heartbeatId', request.heartbeatId], ...filtersOf(request)]
-  const { items, cursor } = yield* readPage(turn, 'runs', { ...request, filters }, runView)
+  const { items, cursor } = yield* listVisible(turn, 'runs', request, runView)
   return { runs: items, cursor }
 }
 

@@ -1,5 +1,7 @@
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import { iso } from '../../events/contract/time.ts'
+import { restrictedReader, visibilityFor } from '../access/isolation.ts'
+import type { Stored } from '../records/stored.ts'
 import { heartbeatView, runView } from '../records/views.ts'
 import { comingTimes } from '../timing/fire-decision.ts'
 import { readNote } from '../transaction/notes.ts'
@@ -10,13 +12,24 @@ import type { Turn } from '../transaction/turn.ts'
 
 type Lookup = Checked<'admin.getRun'>
 
-export function* getHeartbeat({ records }: Turn, { id }: Lookup): Operation<Answer<'admin.getHeartbeat'>> {
-  const heartbeat = yield* records.read('heartbeats', id)
+/** A record that the reader may not see is treated as absent, so that it cannot even learn which ids exist. */
+export function* readVisible<Table extends 'heartbeats' | 'runs'>(
+  turn: Turn,
+  table: Table,
+  { id, readerRunId }: Lookup,
+): Operation<Stored<Table> | undefined> {
+  const isVisible = visibilityFor(yield* restrictedReader(turn, readerRunId))
+  const record = yield* turn.records.read(table, id)
+  return record && isVisible(record) ? record : undefined
+}
+
+export function* getHeartbeat(turn: Turn, request: Lookup): Operation<Answer<'admin.getHeartbeat'>> {
+  const heartbeat = yield* readVisible(turn, 'heartbeats', request)
   return heartbeat ? { heartbeat: heartbeatView(heartbeat), coming: comingTimes(heartbeat, 5).map(iso) } : {}
 }
 
-export function* getRun({ records }: Turn, { id }: Lookup): Operation<Answer<'admin.getRun'>> {
-  const run = yield* records.read('runs', id)
+export function* getRun(turn: Turn, request: Lookup): Operation<Answer<'admin.getRun'>> {
+  const run = yield* readVisible(turn, 'runs', request)
   return { run: run && runView(run) }
 }
 

@@ -26,9 +26,7 @@ export function* status(turn: Turn): Operation<Status> {
   const { minutes } = yield* activity(turn, { since: iso(now - HOUR) })
   return {
     now: iso(now),
-    hearts: (yield* listNotes(records, 'heart', MAX_BATCH))
-      .filter(([, { seenAt }]) => seenAt + PRESENT_FOR > now)
-      .map(([id, { host, startedAt, seenAt }]) => ({ id, host, startedAt: iso(startedAt), seenAt: iso(seenAt) })),
+    hearts: yield* liveHearts(turn),
     workers: workers.map(({ id, app, host, concurrency, seenAt, abandoned }) => ({
       id,
       app,
@@ -56,6 +54,12 @@ export function* status(turn: Turn): Operation<Status> {
       lag: Math.max(0, head.seq - seq),
     })),
   }
+}
+
+export function* liveHearts({ records, now }: Turn): Operation<Status['hearts']> {
+  return (yield* listNotes(records, 'heart', MAX_BATCH))
+    .filter(([, { seenAt }]) => seenAt + PRESENT_FOR > now)
+    .map(([id, { host, startedAt, seenAt }]) => ({ id, host, startedAt: iso(startedAt), seenAt: iso(seenAt) }))
 }
 
 function* jobStatus({ records, now }: Turn, workers: StoredWorker[]): Operation<Status['jobs']> {

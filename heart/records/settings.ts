@@ -27,8 +27,11 @@ export interface HeartOptions {
   admit?: Admit
   /** How long completed and cancelled runs (7 days) and events (30 days) are kept. Failed runs stay. */
   retention?: { runs?: Duration; events?: Duration }
-  /** Keeps a run from touching another user's heartbeats. */
-  isolateUsers?: boolean
+  /**
+   * With `true`, a run cannot change another user's heartbeats. With `'strict'`, it reads and changes only its own user's
+   * records, and none whose scope gives a key another value than the run's.
+   */
+  isolateUsers?: boolean | 'strict'
   limits?: { heartbeatsPerUser?: number; minInterval?: Duration }
 }
 
@@ -45,7 +48,7 @@ const heartOptions = z.strictObject({
   logger: loggerOption.optional(),
   admit: z.custom<Admit>((admit) => typeof admit === 'function', 'must be a function').optional(),
   retention: z.strictObject({ runs: length.default(7 * DAY), events: length.default(30 * DAY) }).prefault({}),
-  isolateUsers: z.boolean().default(false),
+  isolateUsers: z.literal([true, false, 'strict']).default(false),
   limits: z
     .strictObject({ heartbeatsPerUser: z.int().nonnegative().optional(), minInterval: length.optional() })
     .prefault({}),

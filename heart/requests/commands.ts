@@ -1,5 +1,4 @@
 import type { Answer, Checked, CommandVerb } from '../../events/contract/protocol.ts'
-import { SYSTEM_USER } from '../../events/contract/values.ts'
 import { type Actor, actorOf, type Requester, recordRefusal } from '../access/authority.ts'
 import { spend } from '../access/budgets.ts'
 import type { AdmitAnswer } from '../access/door.ts'
@@ -12,7 +11,7 @@ import { holdCursor } from '../log/sink-cursors.ts'
 import { cancelWorkflow, removeUser } from '../maintenance/bulk-cancel.ts'
 import { importLine } from '../maintenance/import.ts'
 import { relay, rowReceiptId } from '../maintenance/outbox-rows.ts'
-import { enqueue, namedRunId } from '../runs/enqueue.ts'
+import { enqueue, namedRunIds } from '../runs/enqueue.ts'
 import { renew } from '../runs/lease-renewal.ts'
 import { progress } from '../runs/progress.ts'
 import { retry } from '../runs/retry-run.ts'
@@ -86,8 +85,7 @@ const enqueueing: Rule<Checked<'admin.enqueue'> & Requester, Answer<'admin.enque
     enqueue(turn, actor, request, { admitAnswer }),
   ),
   prefetch(request, prefetch) {
-    const id = namedRunId(request, request.userId ?? SYSTEM_USER)
-    if (id !== undefined) prefetch.runs.push(id)
+    prefetch.runs.push(...namedRunIds(request))
     if (request.run) prefetch.requestingRuns.push(request.run.id)
   },
 }
@@ -97,7 +95,8 @@ const relaying: Rule<Parameters<typeof relay>[1], Answer<'admin.relay'>> = {
   prefetch(row, prefetch) {
     const { request, runId } = row
     prefetch.receipts.push(rowReceiptId(row))
-    if (request.id !== undefined) prefetch[request.verb === 'enqueue' ? 'runs' : 'heartbeats'].push(request.id)
+    if (request.verb === 'enqueue') prefetch.runs.push(...namedRunIds(request))
+    else prefetch.heartbeats.push(request.id)
     if (runId !== undefined) prefetch.requestingRuns.push(runId)
   },
 }

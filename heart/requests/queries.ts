@@ -1,4 +1,5 @@
 import type { Answer, Checked, QueryVerb } from '../../events/contract/protocol.ts'
+import { beyondBounds, restrictedReader } from '../access/isolation.ts'
 import { readLog } from '../log/event-log.ts'
 import { exportPage } from '../maintenance/export.ts'
 import { activity } from '../queries/activity.ts'
@@ -21,7 +22,10 @@ const rules: { [V in QueryVerb]: (turn: Turn, request: Checked<V>) => Operation<
   'admin.status': status,
   'admin.activity': activity,
   'admin.export': exportPage,
-  'log.read': readLog,
+  *'log.read'(turn, request) {
+    if (yield* restrictedReader(turn, request.readerRunId)) throw beyondBounds("subscribe to every user's events")
+    return yield* readLog(turn, request)
+  },
 }
 
 export function answerQuery<V extends QueryVerb>(turn: Turn, verb: V, request: Checked<V>): Operation<Answer<V>> {

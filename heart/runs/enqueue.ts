@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from 'node:util'
 import { HeartError } from '../../events/contract/errors.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import { budgetFromRun } from '../../events/contract/refusals.ts'
-import { keyedId } from '../../events/runtime/ids.ts'
+import { type Scope, SYSTEM_USER } from '../../events/contract/values.ts'
+import { keyedId, scopedId } from '../../events/runtime/ids.ts'
 import { type Actor, requireOrchestrator, scopeFor } from '../access/authority.ts'
 import { countRun, newWorkflow, saveWorkflow } from '../access/budgets.ts'
 import { type AdmitAnswer, checkDoor } from '../access/door.ts'
@@ -11,9 +13,33 @@ import { startOf } from '../timing/schedule-decision.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** The run's id, if the request fixes one through `idempotencyKey` or `id`. */
-export function namedRunId({ id, job, idempotencyKey }: Checked<'admin.enqueue'>, userId: string): string | undefined {
-  return idempotencyKey === undefined ? id : keyedId(userId, job, idempotencyKey)
+/**
+ * The id that a request fixes for its run through `idempotencyKey` or `id`, if any, and whether that run exists.
+ *
+ * A key, or a parent's call, only stands for an existing run of the same scope. That run has either the plain id or the
+ * scoped one. A new run gets the id that its sender expects, which it may have handed out already, if that is free.
+ */
+function* findNamedRun(
+  turn: Turn,
+  { userId, run: parent }: Actor,
+  { id, job, idempotencyKey }: Checked<'admin.enqueue'>,
+  scope: Scope,
+): Operation<{ id: string; exists: boolean } | undefined> {
+  const plainId = idempotencyKey === undefined ? id : keyedId(userId, job, idempotencyKey)
+  if (plainId === undefined) return undefined
+  const plain = yield* turn.records.lock('runs', plainId)
+  if (idempotencyKey === undefined && !(parent && plain)) return { id: plainId, exists: plain !== undefined }
+  if (plain && isDeepStrictEqual({ ...plain.scope }, { ...scope })) return { id: plainId, exists: true }
+  const scoped = scopedId(plainId, scope)
+  if (yield* turn.records.lock('runs', scoped)) return { id: scoped, exists: true }
+  return { id: plain || id === scoped ? scoped : plainId, exists: false }
+}
+
+/** The ids of the runs that `enqueue` will look for, as far as the request alone tells. */
+export function namedRunIds({ id, job, idempotencyKey, userId, scope }: Checked<'admin.enqueue'>): string[] {
+  if (idempotencyKey === undefined) return id === undefined ? [] : [id]
+  const plainId = keyedId(userId ?? SYSTEM_USER, job, idempotencyKey)
+  return [plainId, scopedId(plainId, scope ?? {}), id ?? plainId]
 }
 
 /**
@@ -31,10 +57,10 @@ export function* enqueue(
   if (parent) yield* requireOrchestrator(turn, actor, 'enqueue jobs')
   if (parent && budget) throw budgetFromRun()
   const scope = scopeFor(actor, request.scope)
-  const named = namedRunId(request, userId)
-  if (named !== undefined && (yield* turn.records.lock('runs', named))) return { jobId: named }
+  const named = yield* findNamedRun(turn, actor, request, scope)
+  if (named?.exists) return { jobId: named.id }
 
-  const id = named ?? turn.newId()
+  const id = named?.id ?? turn.newId()
   const workflowId = parent?.workflowId ?? turn.newId()
   const dueAt = startOf(request, actor.at) ?? actor.at
   const run: StoredRun = {

@@ -1,5 +1,6 @@
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
-import { leaseLost, requireLeased } from '../access/authority.ts'
+import { leaseLost } from '../../events/contract/refusals.ts'
+import { requireLeased } from '../access/authority.ts'
 import type { AttemptEnding, StoredRun } from '../records/stored.ts'
 import { endRun, requeue, saveRun } from '../state/run-state.ts'
 import { overlapOf } from '../timing/fire-decision.ts'

@@ -1,4 +1,5 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
+import { sharedByCopies } from '../../events/runtime/package-copies.ts'
 import type { AnyJob } from './job.ts'
 import { throwOrReject } from './transactions.ts'
 
@@ -12,7 +13,7 @@ export interface Submitter {
 }
 
 /** The running dispatchers that list each job. */
-const submitters = new WeakMap<AnyJob, Set<Submitter>>()
+const submitters = sharedByCopies('submitters', () => new WeakMap<AnyJob, Set<Submitter>>())
 
 /** Lets `job.enqueue()` find a dispatcher for these jobs. Returns a function that undoes the registration. */
 export function register(jobs: AnyJob[], submitter: Submitter): () => void {

@@ -18,7 +18,7 @@ export interface EnqueueOptions<Via extends Tx | undefined = undefined> extends 
   userId?: string
   conversationId?: string
   /**
-   * Enqueueing again with the same key, user and job returns the first run, for as long as retention keeps that run.
+   * Enqueueing again with the same key, user, scope and job returns the first run, for as long as retention keeps that run.
    */
   idempotencyKey?: string
   /** Limits the run's whole workflow. Only code outside a run may set a budget. */

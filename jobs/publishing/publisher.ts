@@ -6,13 +6,15 @@ import {
   actingForAnother,
   budgetFromRun,
   cannotConverse,
+  leaseLost,
   notOrchestrator,
   onlyRecurs,
 } from '../../events/contract/refusals.ts'
 import { relay } from '../../events/contract/requests.ts'
 import { iso } from '../../events/contract/time.ts'
 import { narrowScope, type Scope, SYSTEM_USER, scope as scopeSchema } from '../../events/contract/values.ts'
-import { keyedId } from '../../events/runtime/ids.ts'
+import { inCleanContext } from '../../events/runtime/clean-context.ts'
+import { keyedId, scopedId } from '../../events/runtime/ids.ts'
 import { seriesOf } from '../../heart/timing/series.ts'
 import { claimOf } from '../definition/inputs.ts'
 import type { HeartbeatSpec } from '../definition/intents.ts'
@@ -20,7 +22,7 @@ import { type AnyJob, isJob, JOB_RUNTIME, type JobRuntime } from '../definition/
 import type { EnqueueOptions, ScheduleOptions, Start } from '../definition/request-options.ts'
 import { type Tx, throwOrReject } from '../definition/transactions.ts'
 import type { Relay } from '../outbox/relay.ts'
-import { type CallingRun, outsideRun } from './current-run.ts'
+import { type CallingRun, currentRun } from './current-run.ts'
 
 /** The run that makes a request, or `undefined` for code outside any run. */
 type Caller = CallingRun | undefined
@@ -46,6 +48,11 @@ function jobIdOf({ jobId }: Reply<'admin.enqueue'>): string {
   return jobId
 }
 
+function idForKey(key: string, userId: string, { job, scope = {} }: { job: string; scope: Scope | undefined }): string {
+  const plainId = keyedId(userId, job, key)
+  return Object.keys(scope).length ? scopedId(plainId, scope) : plainId
+}
+
 function refuseUnknown(given: unknown, known: Set<string>): void {
   if (typeof given !== 'object' || given === null) {
     throw new HeartError('VALIDATION_FAILED', `Expected an object with some of: ${[...known].join(', ')}.`)
@@ -63,6 +70,8 @@ function refuseUnknown(given: unknown, known: Set<string>): void {
  * Checks requests against the jobs that this process knows, then sends them or, with `tx`, writes them to the outbox.
  */
 export class Publisher {
+  /** Whether a call made inside a run speaks for that run, even though it does not go through the run's `context`. */
+  readonly ambientRun: boolean
   readonly #client: Client
   readonly #jobs: Map<string, JobRuntime>
   readonly #relay: Relay | undefined
@@ -73,11 +82,29 @@ export class Publisher {
     jobs: Map<string, JobRuntime>,
     outboxRelay: Relay | undefined,
     declare: () => Promise<unknown>,
+    { ambientRun }: { ambientRun: boolean },
   ) {
+    this.ambientRun = ambientRun
     this.#declare = declare
     this.#client = client
     this.#jobs = jobs
     this.#relay = outboxRelay
+  }
+
+  /** The run that a call of the dispatcher, or of `job.enqueue`, speaks for. */
+  ambientCaller(): Caller {
+    const caller = currentRun()
+    return this.ambientRun && caller?.publisher.ambientRun ? caller : undefined
+  }
+
+  /** Implements `job.enqueue`. */
+  enqueueAsAmbientCaller(job: AnyJob, input: unknown, options: Options<EnqueueOptions>): unknown {
+    const caller = this.ambientCaller()
+    if (caller || !currentRun()) return this.enqueue(caller, job, input, options)
+    return throwOrReject(options?.tx, () => {
+      const message = `With \`ambientRun: false\`, job ${quote(job.name)} cannot tell which run enqueues it. Call \`context.enqueue\`, or use \`outsideRun\` and name the user.`
+      throw new HeartError('FORBIDDEN', message)
+    })
   }
 
   schedule<Result>(
@@ -115,7 +142,7 @@ export class Publisher {
       const checked = this.#check(caller, job, { input, conversationId: fields.conversationId }, fields.scope)
       const keyed =
         idempotencyKey !== undefined &&
-        keyedId(caller?.run.userId ?? fields.userId ?? SYSTEM_USER, checked.job, idempotencyKey)
+        idForKey(idempotencyKey, caller?.run.userId ?? fields.userId ?? SYSTEM_USER, checked)
       const id = keyed || (caller?.nextChildId(checked.job, input) ?? this.#client.newId())
       const request = { ...fields, ...checked, id, input, idempotencyKey }
       caller?.children.push(id)
@@ -126,7 +153,7 @@ export class Publisher {
         // If the Heart does not know a job that this dispatcher lists, it has lost the declaration, as when a Heart
         // with a memory store restarts. Declare the jobs again, and retry once.
         if (!hasCode(error, 'UNKNOWN_JOB') || !this.#jobs.has(checked.job)) throw error
-        return outsideRun(this.#declare).then(submit).then(jobIdOf)
+        return this.#declare().then(submit).then(jobIdOf)
       })
     })
   }
@@ -148,14 +175,12 @@ export class Publisher {
     key?: string,
   ): Promise<Reply<V>> {
     const call = (whole: object): Promise<Reply<V>> => {
-      const after = key === undefined ? undefined : this.#relay?.rowsBefore(key)
+      const after = key === undefined ? undefined : this.#relay && inCleanContext(() => this.#relay?.rowsBefore(key))
       // If the request fails validation, nothing awaits `after`, and its rejection would be unhandled.
       after?.catch(() => {})
       return this.#client.call(verb, whole as Request<V>, { key, after })
     }
-    return caller
-      ? caller.sendWithLease((credentials) => outsideRun(() => call({ ...request, run: credentials })))
-      : call(request)
+    return caller ? caller.sendWithLease((credentials) => call({ ...request, run: credentials })) : call(request)
   }
 
   #call<Result>(tx: unknown, call: () => unknown): Result {
@@ -209,14 +234,14 @@ export class Publisher {
     if (request.verb === 'schedule' && !caller && request.userId === undefined) {
       throw new HeartError('VALIDATION_FAILED', 'Invalid request. userId: say whose heartbeat this is')
     }
-    caller?.requireUnaborted()
+    if (caller?.hasEnded) throw leaseLost(caller.run.id)
     if (caller && request.verb !== 'cancel') {
       if (!caller.job.declaration.orchestrator) throw notOrchestrator(caller.run.job, 'submit work')
       if ((request.userId ?? caller.run.userId) !== caller.run.userId)
         throw actingForAnother(caller.run.userId, request.userId ?? '')
       if (request.budget) throw budgetFromRun()
     }
-    const written = outsideRun(() => outboxRelay.write(tx as Tx, { ...body, runId: caller?.run.id }))
+    const written = outboxRelay.write(tx as Tx, { ...body, runId: caller?.run.id })
     return written ? written.then(() => result) : result
   }
 }

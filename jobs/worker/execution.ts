@@ -114,20 +114,15 @@ export class Execution implements CallingRun {
     this.#handlerReturned?.notify()
   }
 
-  requireUnaborted(): void {
-    if (!this.#abortReason) return
-    throw new HeartError(
-      'LEASE_LOST',
-      `Run ${quote(this.run.id)} can write nothing more. ${this.#abortReason.message} If this code does not belong to the run, wrap it in \`outsideRun\`.`,
-    )
-  }
-
   /**
    * Calls `send` with the run's credentials, or throws if this worker has aborted the attempt.
    * If the Heart took the lease, the request is still sent, so that the Heart refuses it and records that in its log.
    */
   async sendWithLease<Result>(send: (credentials: Credentials) => Promise<Result>): Promise<Result> {
-    if (this.#ending?.outcome !== 'lost') this.requireUnaborted()
+    if (this.#abortReason && this.#ending?.outcome !== 'lost') {
+      const message = `Run ${quote(this.run.id)} can write nothing more. ${this.#abortReason.message} If this code does not belong to the run, wrap it in \`outsideRun\`.`
+      throw new HeartError('LEASE_LOST', message)
+    }
     const reply = send(this.credentials)
     this.#requestsUnderWay ??= new Set()
     this.#requestsUnderWay.add(reply)

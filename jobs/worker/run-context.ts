@@ -6,7 +6,7 @@ import type { Logger } from '../../events/runtime/logger.ts'
 import { isInstance } from '../../events/runtime/package-copies.ts'
 import type { JobContext } from '../definition/context.ts'
 import { CancelHeartbeat, type HeartbeatSpec, ScheduleHeartbeat } from '../definition/intents.ts'
-import { type CallingRun, outsideRun } from '../publishing/current-run.ts'
+import type { CallingRun } from '../publishing/current-run.ts'
 import type { Publisher } from '../publishing/publisher.ts'
 
 type Attempt = CallingRun & { readonly signal: AbortSignal; readonly logFields: object }
@@ -90,9 +90,7 @@ export class RunContext implements JobContext {
 
   readonly spend: JobContext['spend'] = async (amount) => {
     const { client } = this.#services
-    const { budget, exhausted } = await outsideRun(() =>
-      client.call('work.spend', { runId: this.id, amount }, { untilAnswered: true }),
-    )
+    const { budget, exhausted } = await client.call('work.spend', { runId: this.id, amount }, { untilAnswered: true })
     if (this.budget) Object.assign(this.budget, budget)
     if (exhausted) {
       throw new HeartError(
