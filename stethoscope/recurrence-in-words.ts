@@ -1,7 +1,7 @@
+import { exactDuration } from '../events/contract/duration-in-words.ts'
 import type { Heartbeat } from '../events/contract/records.ts'
 import { millis } from '../events/contract/time.ts'
 import { cronInWords } from './cron-in-words.ts'
-import { exactDuration } from './duration-in-words.ts'
 
 /** A schedule as the CLI and the dashboard show it: "Once", "Every 90 seconds", "At 08:00, every day (UTC)". */
 export function recurrenceInWords(recurrence: Heartbeat['recurrence']): string {

@@ -1,7 +1,7 @@
+import { roughDuration } from '../../events/contract/duration-in-words.ts'
 import { quote } from '../../events/contract/errors.ts'
 import { COUNT_CAP, type Status } from '../../events/contract/status.ts'
 import { type Concern, concernsOf } from '../../stethoscope/concerns.ts'
-import { roughDuration } from '../../stethoscope/duration-in-words.ts'
 import { type Columns, formatFields, formatTable } from '../output/tables.ts'
 import { printResult } from '../output/terminal.ts'
 import { relative } from '../output/times.ts'

@@ -1,4 +1,4 @@
-import { roundToUnit } from '../../stethoscope/duration-in-words.ts'
+import { roundToUnit } from '../../events/contract/duration-in-words.ts'
 
 const relativeFormat = new Intl.RelativeTimeFormat('en')
 

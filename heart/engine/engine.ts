@@ -214,9 +214,11 @@ export class Engine {
   /** A scan is several tasks, so that the others still commit when one of them fails. */
   #scanTasks(): Task[] {
     const task = (run: Task['run']): Task => ({ run, done: () => {}, fail: (error) => this.health.noteFailure(error) })
+    // An outage is noted first, from the last sign of life that housekeeping is about to replace.
+    const whileTicking = [task((turn) => this.#presence.noteOutage(turn)), task((turn) => this.housekeeping.run(turn))]
     return [
       task((turn) => this.#dueWork.expire(turn)),
-      ...(this.#alarm.isRunning ? [task((turn) => this.housekeeping.run(turn))] : []),
+      ...(this.#alarm.isRunning ? whileTicking : []),
       this.#dueWork.fireTask(this.#pacing.fireLimit(this.#workers.wanted)),
     ]
   }

@@ -114,7 +114,7 @@ function* restoreHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): Operation<bo
   if (heartbeat.plan.recurrence) seriesOf(heartbeat.plan.recurrence)
   const stored = yield* turn.records.lock('heartbeats', heartbeat.id)
   if (stored?.workflowId === heartbeat.workflowId) return false
-  saveHeartbeat(turn, Object.assign(heartbeat, { waiting: undefined }))
+  saveHeartbeat(turn, Object.assign(heartbeat, { waiting: undefined, activeSince: turn.now }))
   turn.logEvents(
     heartbeat,
     { type: 'HeartbeatRequested', by: BY_SYSTEM },
