@@ -70,8 +70,11 @@ export class PostgresOutbox implements Outbox {
   }
 
   async read(after: number, limit: number): Promise<OutboxRow[]> {
-    const table = `SELECT * FROM ${this.#table} WHERE (${REFUSE_STANDBY}) IS NULL`
-    const sql = `WITH heart_outbox AS NOT MATERIALIZED (${table}) ${outboxPage('$1', '$2')}`
+    // The WITH clause only gives the table its plain name. With the check for a standby inside it, PostgreSQL would
+    // copy the whole table first.
+    const sql = `
+      WITH heart_outbox AS NOT MATERIALIZED (TABLE ${this.#table})
+      SELECT * FROM (${outboxPage('$1', '$2')}) page WHERE (${REFUSE_STANDBY}) IS NULL ORDER BY position`
     const rows = (await this.#query(sql, [after, limit])) as unknown as OutboxRow[]
     return rows.map((row) => ({ ...row, position: Number(row.position), previous: Number(row.previous) || null }))
   }

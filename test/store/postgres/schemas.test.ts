@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { range } from '../../../store/conformance/subject.ts'
 import { PostgresStore } from '../../../store/postgres/store.ts'
 import { queryOnce } from '../../support/postgres.ts'
@@ -134,4 +134,18 @@ describe('the outbox', () => {
     await commitRow(outbox, pool, 'for a tenant', { before: 'SET LOCAL search_path = tenant' })
     expect(await bodiesIn(outbox)).toEqual(['for a tenant'])
   })
+})
+
+test('the outbox reads a page of a long backlog by its indexes', async () => {
+  const pool = poolOn(await freshPostgresUrl())
+  const outbox = await openedOutbox(pool)
+  await pool.query(`
+    INSERT INTO heart_outbox (role, heartbeat_id, body) SELECT 'admin', n, '' FROM generate_series(1, 10000) n;
+    ANALYZE heart_outbox`)
+  const query = vi.spyOn(pool, 'query')
+  await outbox.read(0, 100)
+
+  const [sql, values] = query.mock.calls[0]
+  const { rows } = await pool.query(`EXPLAIN ${sql}`, values)
+  expect(JSON.stringify(rows)).not.toMatch(/Seq Scan|CTE Scan/)
 })
