@@ -1,10 +1,12 @@
 import { type FileHandle, open } from 'node:fs/promises'
 import { dirname } from 'node:path'
+import pLimit from 'p-limit'
 import { z } from 'zod'
 import { validate } from '../events/contract/errors.ts'
 import type { HeartbeatEvent } from '../events/contract/events.ts'
 import type { Gap } from '../events/feeds/log-reader.ts'
-import { Stethoscope } from './stethoscope.ts'
+import type { JobDispatcher } from '../jobs/dispatcher.ts'
+import { type AttachOptions, Stethoscope } from './stethoscope.ts'
 import { withoutInputs } from './without-inputs.ts'
 
 const auditArguments = z.strictObject({ path: z.string().min(1), includeInputs: z.boolean().default(false) })
@@ -16,11 +18,23 @@ const NEWLINE = 0x0a
  */
 export class JsonLinesAudit extends Stethoscope {
   readonly #settings: z.output<typeof auditArguments>
+  /** An application may call `flush` while an event is being written, to rotate the file. */
+  readonly #oneAtATime = pLimit(1)
   #file: FileHandle | undefined
+  /**
+   * The lines written since the last sync. When a sync fails, the system may discard them and let the next sync succeed,
+   * so they are written again. An audit that is not durable keeps none, because nothing makes it sync.
+   */
+  #unsynced: string[] | undefined = []
 
   constructor(path: string, options: { includeInputs?: boolean } = {}) {
     super()
     this.#settings = validate(auditArguments, { ...options, path }, 'audit options')
+  }
+
+  override async attach(dispatcher: JobDispatcher, options: AttachOptions = {}): Promise<void> {
+    await super.attach(dispatcher, options)
+    this.#unsynced = options.durable === undefined ? undefined : (this.#unsynced ?? [])
   }
 
   override onEvent(event: HeartbeatEvent): Promise<void> {
@@ -32,38 +46,51 @@ export class JsonLinesAudit extends Stethoscope {
   }
 
   /** Syncs the file to disk and closes it. The next event reopens the path, which lets log rotation work. */
-  override async flush(): Promise<void> {
-    await this.#file?.sync()
-    await this.#close()
+  override flush(): Promise<void> {
+    return this.#oneAtATime(async () => {
+      if (this.#unsynced?.length) this.#file ??= await this.#open()
+      await this.#syncAndClose()
+    })
   }
 
-  async #append(record: object): Promise<void> {
+  #append(record: object): Promise<void> {
+    const line = `${JSON.stringify(record)}\n`
+    return this.#oneAtATime(async () => {
+      try {
+        this.#file ??= await this.#open()
+        await this.#file.appendFile(line)
+        this.#unsynced?.push(line)
+      } catch (error) {
+        await this.#syncAndClose()
+        throw error
+      }
+    })
+  }
+
+  /**
+   * Opens the file for appending, and writes the lines whose sync failed. If a crash or a full disk left an incomplete
+   * last line, this first adds a newline, so that the next record starts on a line of its own.
+   */
+  async #open(): Promise<FileHandle> {
+    const file = await open(this.#settings.path, 'a+')
     try {
-      this.#file ??= await this.#open()
-      await this.#file.appendFile(`${JSON.stringify(record)}\n`)
+      const { size } = await file.stat()
+      if (size === 0) await syncFolder(dirname(this.#settings.path))
+      else if ((await file.read(Buffer.alloc(1), 0, 1, size - 1)).buffer[0] !== NEWLINE) await file.appendFile('\n')
+      if (this.#unsynced?.length) await file.appendFile(this.#unsynced.join(''))
+      return file
     } catch (error) {
-      await this.flush()
+      await file.close()
       throw error
     }
   }
 
-  /**
-   * Opens the file for appending. If a crash or a full disk left an incomplete last line, this adds a newline, so that
-   * the next record starts on a line of its own.
-   */
-  async #open(): Promise<FileHandle> {
-    const file = await open(this.#settings.path, 'a+')
-    this.#file = file
-    const { size } = await file.stat()
-    if (size === 0) await syncFolder(dirname(this.#settings.path))
-    else if ((await file.read(Buffer.alloc(1), 0, 1, size - 1)).buffer[0] !== NEWLINE) await file.appendFile('\n')
-    return file
-  }
-
-  async #close(): Promise<void> {
+  async #syncAndClose(): Promise<void> {
     const file = this.#file
+    if (!file) return
     this.#file = undefined
-    await file?.close()
+    await file.sync().finally(() => file.close())
+    this.#unsynced &&= []
   }
 }
 
