@@ -58,7 +58,10 @@ export class Stethoscope implements AsyncDisposable {
     return this.detach()
   }
 
-  /** Receives every heartbeat event. By default it calls the method for the event's type, such as `onFired`. */
+  /**
+   * Receives every heartbeat event. By default it calls the method for the event's type, such as `onFired`. A type that
+   * only a newer Heart knows has no such method, and arrives only here.
+   */
   onEvent(event: events.HeartbeatEvent): void | Promise<void> {
     switch (event.type) {
       case 'HeartbeatRequested':
@@ -98,7 +101,7 @@ export class Stethoscope implements AsyncDisposable {
   onEnded(_event: events.HeartbeatEnded): void | Promise<void> {}
   onRefused(_event: events.HeartbeatRefused): void | Promise<void> {}
 
-  /** Called when retention has deleted events from the log before this Stethoscope read them. */
+  /** Called when retention has deleted events from the log before this Stethoscope read them, or they are damaged. */
   onGap(_gap: Gap): void | Promise<void> {}
 
   /**

@@ -1,5 +1,6 @@
 import type { z } from 'zod'
 import { type Failure, HeartError } from '../contract/errors.ts'
+import { tolerant } from '../contract/tolerant.ts'
 
 /** Adds a field to the text of a JSON object. `value` is not escaped, so it must be safe inside a JSON string. */
 function withField(name: string, value: string, object: string): string {
@@ -23,7 +24,7 @@ export class PendingRequest<Result = unknown> {
     this.verb = verb
     this.key = key
     this.#fields = JSON.stringify(request)
-    this.#schema = replySchema
+    this.#schema = tolerant(replySchema)
     this.#onDone = onDone
     this.reply = new Promise((resolve, reject) => {
       this.#resolve = (result) => resolve(result as Result)

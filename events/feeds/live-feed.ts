@@ -1,9 +1,9 @@
 import type { Unsubscribe } from '../bus/bus.ts'
 import type { Client } from '../client/client.ts'
-import { compiled } from '../contract/compiled.ts'
 import { hasCode } from '../contract/errors.ts'
 import { eventSubject, type Family, families, type HeartEvent, typesOf } from '../contract/events.ts'
 import { SECOND } from '../contract/time.ts'
+import { tolerant } from '../contract/tolerant.ts'
 import { within } from '../runtime/clock.ts'
 import type { Logger } from '../runtime/logger.ts'
 import { WakeSignal } from '../runtime/wake-signal.ts'
@@ -16,6 +16,16 @@ export interface FeedFilter {
   workflowId?: string | undefined
 }
 
+/** A message from the bus, with the family and the type of event that its subject stands for. */
+interface Message {
+  family: Family
+  type: string
+  body: string
+}
+
+/** On the bus, a heartbeat event also names its log. Observers do not get that field. */
+type Published = HeartEvent & { log?: unknown }
+
 /** The most characters of undelivered messages that are queued for one observer. */
 const QUEUE_SIZE = 8 * 1024 * 1024
 /** How often the log is checked for missed events. A Heart can die after a commit and before publishing its events. */
@@ -25,12 +35,13 @@ const CHECK_EVERY = SECOND
  * Delivers events from the bus to one observer, through a bounded queue, so that a slow observer delays nobody else.
  *
  * Heartbeat events are delivered once each, in order of `seq`: any that the bus or a full queue dropped are read from
- * the log. Job events are not stored, so those can be lost.
+ * the log. So are those of a type that only a newer Heart knows, since the feed cannot subscribe to their subject.
+ * Job events are not stored, so those can be lost.
  */
 export class LiveFeed implements Feed {
   readonly #filter: FeedFilter
   readonly #observer: Observer
-  #queue: { family: Family; body: string }[] = []
+  #queue: Message[] = []
   #queued = 0
   #dropped = 0
   #cursor: Cursor | undefined
@@ -51,7 +62,9 @@ export class LiveFeed implements Feed {
   async start(client: Client, logger: Logger): Promise<void> {
     const wakeSignal = new WakeSignal(client.clock)
     const subscriptions = this.#filter.families.flatMap((family) =>
-      typesOf(family).map((type) => client.bus.subscribe(eventSubject(type), (body) => this.#receive(family, body))),
+      typesOf(family).map((type) =>
+        client.bus.subscribe(eventSubject(type), (body) => this.#receive({ family, type, body })),
+      ),
     )
     this.#stopping = false
     this.#hasUnsubscribed = false
@@ -82,9 +95,10 @@ export class LiveFeed implements Feed {
     if (!this.#hasUnsubscribed) await this.#run?.pump
   }
 
-  #receive(family: Family, body: string): void {
+  #receive(message: Message): void {
+    const { family, body } = message
     if (this.#queued < QUEUE_SIZE) {
-      this.#queue.push({ family, body })
+      this.#queue.push(message)
       this.#queued += body.length
     } else if (family === 'HeartbeatEvent') {
       this.#checkDue = true
@@ -105,11 +119,14 @@ export class LiveFeed implements Feed {
   }
 
   async #emptyQueue(): Promise<void> {
-    for (const { family, body } of this.#queue.splice(0)) {
+    for (const { family, type, body } of this.#queue.splice(0)) {
       this.#queued -= body.length
       for (const item of readMessage(body)) {
-        const event = compiled(families[family]).safeParse(item).data
-        if (event && (await this.#isNext(event, (item as { log?: unknown }).log))) await this.#deliver(event)
+        const published = tolerant<Published>(families[family]).safeParse(item).data
+        // A Heart publishes an event only on the subject of its type, so anything else is junk.
+        if (published?.type !== type) continue
+        const { log, ...event } = published
+        if (await this.#isNext(event, log)) await this.#deliver(event)
       }
     }
     if (this.#dropped) this.#run?.logger.warn({ dropped: this.#dropped }, 'A slow observer lost job events')
@@ -141,7 +158,7 @@ export class LiveFeed implements Feed {
         const reading = readPage(client, this.#cursor)
         if (this.#stopping && !(await within(client.clock, CHECK_EVERY, reading))) return
         const { gap, events, cursor, atHead } = await reading
-        if (gap) logger.warn(gap, 'Retention removed events before an observer read them')
+        if (gap) logger.warn(gap, 'An observer missed events that retention removed, or that are damaged')
         if (gap) await this.#guarded(() => this.#observer.onGap?.(gap))
         for (const event of events) await this.#deliver(event)
         this.#cursor = cursor
