@@ -18,6 +18,13 @@ export interface Query {
   order?: { column: string; from?: Value; to?: Value; descending?: boolean }
   limit?: number
   /**
+   * The store should stop after the row that brings the total size of `data` (or `reply`) to this many bytes in
+   * UTF-8. It must not stop earlier. A store that ignores this works, but large records can exhaust the Heart's memory.
+   */
+  bytes?: number
+  /** `data` and `reply` are not needed, so the store should give `null` for them. It may ignore this. */
+  withoutData?: boolean
+  /**
    * Locks the rows until the transaction ends. If another transaction has locked a row, `'wait'` waits for it and
    * `'skip'` leaves it out.
    */

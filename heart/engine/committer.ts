@@ -57,9 +57,15 @@ export class Committer {
 
   /**
    * Commits tasks as one turn, and calls `committed` with it. If a task throws, each task is retried in a turn of its
-   * own, so that only the faulty one fails. If the store itself fails, all of them fail.
+   * own, so that only the faulty one fails. If the store itself fails, all of them fail. If the turn fills up with large
+   * records, the remaining tasks go into further turns.
    */
   async commit(tasks: Task[], committed: (turn: Turn) => void): Promise<void> {
+    for (let left = tasks; left.length; ) left = await this.#commitSome(left, committed)
+  }
+
+  /** Resolves to the tasks for which the turn had no room. */
+  async #commitSome(tasks: Task[], committed: (turn: Turn) => void): Promise<Task[]> {
     const mode = tasks.some(({ exclusive }) => exclusive) ? 'exclusive' : 'write'
     let outcome: Outcome
     let attempts = 0
@@ -73,15 +79,16 @@ export class Committer {
       if (tasks.length > 1 && !hasCode(error, 'STORE_FAILED'))
         for (const task of tasks) await this.commit([task], committed)
       else for (const task of tasks) task.fail(asStoreFailure(error))
-      return
+      return []
     }
     const { turn, results, messages } = outcome
     turn.records.cacheLeasedRuns()
     const events = messages.concat(jobEventMessages(turn))
     if (events.length) for (const bus of this.buses) bus.publish(events)
     for (const action of turn.afterCommit) action()
-    for (const [index, task] of tasks.entries()) task.done(results[index])
+    for (const [index, result] of results.entries()) tasks[index]?.done(result)
     committed(turn)
+    return tasks.slice(results.length)
   }
 }
 
@@ -96,7 +103,10 @@ function* runTasks(turn: Turn, tasks: Task[]): Operation<Outcome> {
   for (const task of tasks) task.prefetch?.(prefetch)
   yield* prefetch.load(turn)
   const results: unknown[] = []
-  for (const task of tasks) results.push(yield* task.run(turn))
+  for (const task of tasks) {
+    results.push(yield* task.run(turn))
+    if (turn.records.isFull) break
+  }
   yield* turn.records.flush()
   if (turn.readyAt < turn.now + SCAN_EVERY) yield* resultOf(turn.records.transaction.notify())
   return { turn, results, messages: yield* appendEntries(turn) }

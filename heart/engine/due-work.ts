@@ -16,6 +16,8 @@ import type { StoreHealth } from './store-health.ts'
  * Without a limit, a burst of fires could overload the application's `admit` until the calls time out.
  */
 const MAX_ADMIT_CALLS = 1000
+/** No more heartbeats are fired while the fires that wait for `admit` hold this many bytes of input. */
+const MAX_ADMIT_BYTES = 4 * 1024 * 1024
 /**
  * A gap this long between scans means that the Heart was frozen or cut off, so workers could not renew their leases.
  */
@@ -35,6 +37,7 @@ export class DueWork {
   readonly #logger: Logger
   readonly #admitCalls = new Set<Promise<void>>()
   #admitted: (PendingFire & { admitAnswer: AdmitAnswer })[] = []
+  #admitBytes = 0
   #scannedAt: number
   #reachableSince: number
 
@@ -61,6 +64,7 @@ export class DueWork {
    */
   admittedTasks(): Task<PendingFire[]>[] {
     const fires = this.#admitted.splice(0)
+    for (const { admitNeeded } of fires) this.#admitBytes -= admitNeeded.submission.length
     return fires.length ? [this.#task((turn) => fireAdmitted(turn, fires))] : []
   }
 
@@ -94,7 +98,7 @@ export class DueWork {
 
   *#fire(turn: Turn, limit: number): Operation<PendingFire[]> {
     const allowed = this.#parts.settings.admit ? Math.min(limit, MAX_ADMIT_CALLS - this.#admitCalls.size) : limit
-    const pending = allowed > 0 ? yield* fireDue(turn, allowed) : []
+    const pending = allowed > 0 && this.#admitBytes < MAX_ADMIT_BYTES ? yield* fireDue(turn, allowed) : []
     // Find out when the next work is due. Skip that during a burst, when another turn follows at once anyway.
     for (const table of turn.wakeAt > turn.now ? (['heartbeats', 'runs'] as const) : []) {
       const [next] = yield* turn.records.findRows(table, {
@@ -108,6 +112,7 @@ export class DueWork {
   }
 
   #ask(fire: PendingFire): void {
+    this.#admitBytes += fire.admitNeeded.submission.length
     const call = this.#parts.admitHook.ask(fire.admitNeeded).then((admitAnswer) => {
       this.#admitCalls.delete(call)
       this.#admitted.push({ ...fire, admitAnswer })

@@ -31,7 +31,7 @@ export class Prefetch {
       records.lockAll('notes', budgets),
     )
     if (!this.requestingRuns.length && !this.stopping.length) return
-    const requestingRuns = yield* runsOf(turn, this.requestingRuns)
+    const requestingRuns = runsOf(turn, this.requestingRuns)
     const own = requestingRuns.flatMap(({ heartbeatId }) => heartbeatId ?? [])
     yield* together(
       records.lockAll('heartbeats', own),
@@ -40,16 +40,11 @@ export class Prefetch {
         'workflows',
         requestingRuns.map(({ workflowId }) => workflowId),
       ),
-      loadConversationLocks(turn, yield* runsOf(turn, this.stopping)),
+      loadConversationLocks(turn, runsOf(turn, this.stopping)),
     )
   }
 }
 
-function* runsOf({ records }: Turn, ids: string[]): Operation<StoredRun[]> {
-  const runs: StoredRun[] = []
-  for (const id of ids) {
-    const run = yield* records.lock('runs', id)
-    if (run) runs.push(run)
-  }
-  return runs
+function runsOf({ records }: Turn, ids: string[]): StoredRun[] {
+  return ids.flatMap((id) => records.loaded('runs', id) ?? [])
 }

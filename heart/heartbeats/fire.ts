@@ -43,7 +43,11 @@ const OVERTAKEN = 'Not tried again, since the next occurrence came due. Its last
  */
 export function* fireDue(turn: Turn, limit: number): Operation<PendingFire[]> {
   const { records, now } = turn
-  const found = yield* records.find('heartbeats', { order: { column: 'wakeAt', to: now }, limit, lock: 'skip' })
+  const { items: found, hasMore } = yield* records.findPage('heartbeats', {
+    order: { column: 'wakeAt', to: now },
+    limit,
+    lock: 'skip',
+  })
   const due = withFewLongCounts(found, now)
   yield* loadForFiring(turn, due)
   const pending: PendingFire[] = []
@@ -51,7 +55,7 @@ export function* fireDue(turn: Turn, limit: number): Operation<PendingFire[]> {
     const waiting = yield* fireOrAsk(turn, heartbeat, now)
     if (waiting) pending.push(waiting)
   }
-  if (found.length === limit || due.length < found.length) turn.wakeBy(now)
+  if (hasMore || due.length < found.length) turn.wakeBy(now)
   return pending
 }
 

@@ -9,16 +9,17 @@ import type { Query, Row } from '../../store/store.ts'
 import { describe, type EventBody, type LogEntry } from '../records/event-bodies.ts'
 import { lockNote, type Notes, readNote, setNote } from '../transaction/notes.ts'
 import { type Operation, resultOf } from '../transaction/operation.ts'
+import { readRows } from '../transaction/pages.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /** An event as it is published. `log` is the log's id, so that an observer never mixes up the `seq` of two logs. */
 export type LoggedEvent = Wire<typeof heartbeatEvent> & { log?: string | undefined }
 
-/** The log is read in small pages, because a row can be large: a replaced heartbeat's holds the old and new input. */
 const ROWS_AT_ONCE = 100
 
-export function findEntries(turn: Turn, search: Omit<Query, 'table'>): Operation<Row[]> {
-  return resultOf(turn.records.transaction.find({ table: 'events', ...search }))
+/** The rows of the log that match a search, up to a page of them. */
+export function* findEntries(turn: Turn, search: Omit<Query, 'table'>): Operation<Row[]> {
+  return (yield* readRows(turn.records.transaction, { table: 'events', ...search })).items
 }
 
 /** Locks the log's head (its id and last `seq`) until the commit. Creates the head if the store has none yet. */
@@ -112,7 +113,8 @@ export function* readLog(turn: Turn, { after, limit = MAX_BATCH }: Checked<'log.
   let from = (after ?? head) + 1
   let bytes = 0
   while (from <= head && events.length < limit && bytes < turn.replyRoom) {
-    const rows = yield* findEntries(turn, { order: { column: 'id', from, to: head }, limit: ROWS_AT_ONCE })
+    const order = { column: 'id', from, to: head }
+    const rows = yield* findEntries(turn, { order, limit: ROWS_AT_ONCE, bytes: turn.replyRoom - bytes })
     events.push(...rows.flatMap(eventsOf).filter(({ seq }) => seq >= from))
     for (const row of rows) bytes += String(row.data).length
     from = Number(rows.at(-1)?.id ?? head) + 1

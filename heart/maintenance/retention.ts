@@ -16,7 +16,7 @@ function upTo(column: string, to: number): Search {
 /** Removes one batch of the records that are past their retention. Returns whether more are left. */
 export function* prune(turn: Turn): Operation<boolean> {
   const { now, settings } = turn
-  const counts = [yield* pruneRuns(turn), yield* pruneEvents(turn), yield* pruneWorkflows(turn)]
+  const hasMore = [yield* pruneRuns(turn), yield* pruneEvents(turn), yield* pruneWorkflows(turn)]
   const expired = [
     ['heartbeats', upTo('keptSince', now - settings.retention.events)],
     ['workers', upTo('expiresAt', now)],
@@ -24,26 +24,24 @@ export function* prune(turn: Turn): Operation<boolean> {
     ['notes', upTo('expiresAt', now)],
   ] as const
   for (const [table, search] of expired) {
-    const found = yield* turn.records.find(table, search)
-    for (const { id } of found) turn.records.remove(table, id)
-    counts.push(found.length)
+    const page = yield* turn.records.findPage(table, search)
+    for (const { id } of page.items) turn.records.remove(table, id)
+    hasMore.push(page.hasMore)
   }
-  return counts.includes(ROWS_PER_TURN)
+  return hasMore.includes(true)
 }
 
-function* pruneRuns(turn: Turn): Operation<number> {
+function* pruneRuns(turn: Turn): Operation<boolean> {
   const { records, now } = turn
   const { retention } = turn.settings
-  const runs = yield* records.find('runs', upTo('keptSince', now - retention.runs))
-  yield* records.readAll(
-    'runs',
-    runs.flatMap(({ parentId }) => parentId ?? []),
-  )
+  const { items: runs, hasMore } = yield* records.findPage('runs', upTo('keptSince', now - retention.runs))
+  const values = [...new Set(runs.flatMap(({ parentId }) => parentId ?? []))]
+  const parents = values.length ? yield* records.findRows('runs', { match: { column: 'id', values } }) : []
+  const unfinished = new Set(parents.filter(({ keptSince }) => keptSince === null).map(({ id }) => id))
   for (const run of runs) {
-    const parent = run.parentId === undefined ? undefined : yield* records.read('runs', run.parentId)
     // Keep a run while the run that enqueued it is unfinished or failed, which is when `keptSince` is unset. If that
     // parent executes again, its `enqueue` must find this child, or it would create the child a second time.
-    if (parent && parent.keptSince === undefined) {
+    if (unfinished.has(run.parentId ?? null)) {
       saveRun(turn, Object.assign(run, { keptSince: now + MINUTE }))
       continue
     }
@@ -52,25 +50,25 @@ function* pruneRuns(turn: Turn): Operation<number> {
     }
     records.remove('runs', run.id)
   }
-  return runs.length
+  return hasMore
 }
 
 /** Removes events only from the start of the log, so that the remaining `seq` numbers have no holes. */
-function* pruneEvents(turn: Turn): Operation<number> {
+function* pruneEvents(turn: Turn): Operation<boolean> {
   const before = turn.now - turn.settings.retention.events
-  const [oldest] = yield* findEntries(turn, { order: { column: 'id' }, limit: 1 })
-  if (!oldest || Number(oldest.at) > before) return 0
-  const rows = yield* findEntries(turn, { order: { column: 'id' }, limit: ROWS_PER_TURN })
+  const [oldest] = yield* findEntries(turn, { order: { column: 'id' }, limit: 1, withoutData: true })
+  if (!oldest || Number(oldest.at) > before) return false
+  const rows = yield* findEntries(turn, { order: { column: 'id' }, limit: ROWS_PER_TURN, withoutData: true })
   const firstKept = rows.findIndex(({ at }) => Number(at) > before)
   const ids = rows.slice(0, firstKept < 0 ? ROWS_PER_TURN : firstKept).map(({ id }) => Number(id))
   if (ids.length) yield* resultOf(turn.records.transaction.remove('events', ids))
-  return ids.length
+  return ids.length === ROWS_PER_TURN
 }
 
 /** Removes old workflows, but keeps each one, and so its budget, while any heartbeat or run still belongs to it. */
-function* pruneWorkflows({ records, now, settings }: Turn): Operation<number> {
+function* pruneWorkflows({ records, now, settings }: Turn): Operation<boolean> {
   const workflows = yield* records.find('workflows', upTo('keptSince', now - settings.retention.events))
-  if (!workflows.length) return 0
+  if (!workflows.length) return false
   const anyOf = {
     match: { column: 'workflowId', values: workflows.map(({ id }) => id) },
     order: { column: 'position' },
@@ -83,5 +81,5 @@ function* pruneWorkflows({ records, now, settings }: Turn): Operation<number> {
     if (inUse.has(workflow.id)) records.put('workflows', { ...workflow, keptSince: now + MINUTE })
     else records.remove('workflows', workflow.id)
   }
-  return workflows.length
+  return workflows.length === ROWS_PER_TURN
 }

@@ -1,12 +1,14 @@
 import type { historyEntry } from '../../events/contract/events.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { Wire } from '../../events/contract/records.ts'
+import type { Row } from '../../store/store.ts'
 import { restrictedReader, visibilityFor } from '../access/isolation.ts'
 import { eventsOf, findEntries, fittingEvents, type LoggedEvent } from '../log/event-log.ts'
 import type { StoredRun } from '../records/stored.ts'
 import { heartbeatView, runView } from '../records/views.ts'
 import { readNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
+import { readRows } from '../transaction/pages.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { readVisible } from './lookups.ts'
 
@@ -27,13 +29,15 @@ export function* explain(turn: Turn, request: Checked<'admin.explain'>): Operati
   const straddling = request.before
     ? yield* findEntries(turn, { match, order: { column: 'id', from: before }, limit: 1 })
     : []
-  const rows = yield* findEntries(turn, {
+  const { items: rows, hasMore } = yield* readRows(turn.records.transaction, {
+    table: 'events',
     match,
     order: { column: 'id', to: before - 1, descending: true },
     limit: limit + 1,
   })
+  const isWanted = (row: Row): boolean => since === undefined || Number(row.at) >= Date.parse(since)
   const events = [...straddling, ...rows]
-    .filter(({ at }) => since === undefined || Number(at) >= Date.parse(since))
+    .filter(isWanted)
     .flatMap((row) => eventsOf(row).reverse())
     .filter(({ seq }) => seq < before)
 
@@ -43,9 +47,12 @@ export function* explain(turn: Turn, request: Checked<'admin.explain'>): Operati
     wanted.flatMap((event) => (event.type === 'HeartbeatFired' ? event.jobId : [])),
   )
   const entries: Entry[] = []
-  for (const event of wanted) entries.push(yield* withEnding(turn, event))
+  for (const event of wanted) {
+    entries.push(yield* withEnding(turn, event))
+    if (turn.records.isFull) break
+  }
   const history = fittingEvents(entries, turn.replyRoom - Buffer.byteLength(JSON.stringify(heartbeat) ?? '')).reverse()
-  const earlier = history.length < events.length ? history[0]?.seq : undefined
+  const earlier = history.length < events.length || (hasMore && rows.every(isWanted)) ? history[0]?.seq : undefined
   return { heartbeat, history: reader ? visibleTo(reader, history) : history, before: earlier }
 }
 

@@ -7,6 +7,7 @@ import { fromRow } from '../records/row-codec.ts'
 import type { Stored } from '../records/stored.ts'
 import { heartbeatView, runView } from '../records/views.ts'
 import type { Operation } from '../transaction/operation.ts'
+import { readRows } from '../transaction/pages.ts'
 import type { Turn } from '../transaction/turn.ts'
 import type { Search } from '../transaction/unit-of-work.ts'
 
@@ -44,7 +45,11 @@ export function* readPage<Table extends 'heartbeats' | 'runs' | 'jobs' | 'workfl
   let room = turn.replyRoom
   for (let scanned = 0; scanned < SCAN_LIMIT; scanned += ROWS_AT_ONCE) {
     const search = byId ? searchById(idPrefix, cursor) : searchByPosition(filters[0], cursor, listing.newestFirst)
-    const rows = yield* turn.records.findRows(table, { ...search, limit: ROWS_AT_ONCE })
+    const { items: rows, hasMore } = yield* readRows(turn.records.transaction, {
+      table,
+      ...search,
+      limit: ROWS_AT_ONCE,
+    })
     for (const row of rows) {
       if (!String(row.id).startsWith(idPrefix)) return { items, cursor: undefined }
       const record = filters.every(([column, value]) => row[column] === value) ? fromRow(table, row) : undefined
@@ -56,7 +61,7 @@ export function* readPage<Table extends 'heartbeats' | 'runs' | 'jobs' | 'workfl
       }
       cursor = cursorOf(row, byId)
     }
-    if (rows.length < ROWS_AT_ONCE) return { items, cursor: undefined }
+    if (!hasMore) return { items, cursor: undefined }
   }
   return { items, cursor }
 }
@@ -134,6 +139,6 @@ export function* listRuns(turn: Turn, request: Checked<'admin.listRuns'>): Opera
 }
 
 export function* upcoming(turn: Turn, { limit = 20 }: Checked<'admin.upcoming'>): Operation<Answer<'admin.upcoming'>> {
-  const heartbeats = yield* turn.records.find('heartbeats', { order: { column: 'wakeAt' }, limit })
+  const { items: heartbeats } = yield* turn.records.findPage('heartbeats', { order: { column: 'wakeAt' }, limit })
   return { heartbeats: takeWhileFits(heartbeats.map(heartbeatView), turn.replyRoom) }
 }

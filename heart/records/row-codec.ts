@@ -1,7 +1,7 @@
 import { compiled } from '../../events/contract/compiled.ts'
 import type { Row } from '../../store/store.ts'
 import { tables } from '../../store/tables.ts'
-import { type RecordTable, runProgress, type Stored, stored } from './stored.ts'
+import { type RecordTable, type RunProgress, runProgress, type Stored, stored } from './stored.ts'
 
 type Fields = Record<string, unknown>
 
@@ -61,6 +61,11 @@ export function fromRow<Table extends RecordTable>(table: Table, row: Row): Stor
   if (record && compiled(stored[table]).safeParse(record).success) return record as Stored<Table>
   const remains = salvage[table]?.(row, progress)
   return remains && (withColumns(table, row, remains) as Stored<Table>)
+}
+
+/** The changing fields of a run's row, for when the rest of the run is not needed. */
+export function progressOf(row: Row): RunProgress | undefined {
+  return compiled(runProgress).safeParse(parsed(row.progress)).data
 }
 
 /** The fields in a JSON column, or `undefined` if it is damaged. */

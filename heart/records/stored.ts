@@ -129,6 +129,8 @@ export const runProgress = z.object({
   damaged: owned.shape.damaged,
 })
 
+export type RunProgress = z.output<typeof runProgress>
+
 /** The fields of a run that never change. They are written once, when the run is created. */
 const runData = z.object({
   scope: owned.shape.scope,

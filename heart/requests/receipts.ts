@@ -80,7 +80,7 @@ export type BatchItem = (Command & { verb: CommandVerb }) | HeartError
 /**
  * Applies a batch's requests in order, until their replies fill half of a message. The other half is spare, because a
  * reply's size is only known after its request is applied. It also stops before a request whose reply would hold a
- * stored record that does not fit. The sender puts the remaining requests in its next batch.
+ * stored record that does not fit, and when the turn is full. The sender puts the remaining requests in its next batch.
  */
 export function batchWork(items: BatchItem[], requestKey: RequestKey | undefined): Work<string> {
   const commands = items.flatMap((item) => (item instanceof HeartError ? [] : item))
@@ -94,7 +94,7 @@ export function batchWork(items: BatchItem[], requestKey: RequestKey | undefined
       const reply = result instanceof AdmitNeeded ? SEND_ALONE : result
       replies.push(reply)
       room -= Buffer.byteLength(reply) + 1
-      if (room < turn.replyRoom / 2) break
+      if (room < turn.replyRoom / 2 || turn.records.isFull) break
     }
     return `{"ok":true,"replies":[${replies.join(',')}]}`
   })

@@ -18,7 +18,7 @@ export const MAX_LOST_LEASES = 5
  * lease expires until a whole lease length after that time.
  */
 export function* expireRuns(turn: Turn, reachableSince: number): Operation {
-  const runs = yield* turn.records.find('runs', {
+  const { items: runs, hasMore } = yield* turn.records.findPage('runs', {
     order: { column: 'wakeAt', to: turn.now },
     limit: MAX_BATCH,
     lock: 'skip',
@@ -31,7 +31,7 @@ export function* expireRuns(turn: Turn, reachableSince: number): Operation {
     else if (run.lease.ending) yield* endAttempt(turn, run, run.lease.ending)
     else yield* loseLease(turn, run)
   }
-  if (runs.length === MAX_BATCH && runs.some(({ lease }) => !lease)) turn.wakeBy(turn.now)
+  if (hasMore && runs.some(({ lease }) => !lease)) turn.wakeBy(turn.now)
 }
 
 function* loseLease(turn: Turn, run: StoredRun): Operation {

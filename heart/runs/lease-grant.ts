@@ -4,6 +4,7 @@ import type { Checked } from '../../events/contract/protocol.ts'
 import type { leasedRun, Wire } from '../../events/contract/records.ts'
 import { iso } from '../../events/contract/time.ts'
 import { budgetLeft, exhaustion } from '../access/budgets.ts'
+import { progressOf } from '../records/row-codec.ts'
 import type { StoredRun, StoredWorker } from '../records/stored.ts'
 import { acquireConversationLock, loadConversationLocks } from '../state/conversation-lock.ts'
 import { endRun, requeue, saveRun, TOO_LATE } from '../state/run-state.ts'
@@ -38,7 +39,7 @@ export function* lease(turn: Turn, poll: Poll): Operation<Granted> {
   for (const [job, hasStored] of poll.limit ? yield* jobsWithRuns(turn, worker) : []) {
     const wanted = poll.limit - grant.runs.length
     if (wanted <= 0 || grant.room <= 0) break
-    yield* leaseRuns(turn, grant, yield* readyRuns(turn, worker, { job, hasStored, wanted }))
+    yield* leaseRuns(turn, grant, yield* readyRuns(turn, worker, { job, hasStored, wanted, room: grant.room }))
   }
   grant.runs.sort(({ stored: a }, { stored: b }) => a.dueAt - b.dueAt || positionOf(a) - positionOf(b))
   return { lease: grant.token, runs: grant.runs.map(({ text }) => text) }
@@ -137,13 +138,14 @@ function whyUndeliverable(run: StoredRun, size: number, room: number): StoredRun
  */
 export function* requeueUndelivered(turn: Turn, { worker, poll, heard = poll }: Checked<'work.lease'>): Operation {
   if (heard >= poll - 1) return
-  const running = yield* turn.records.find('runs', {
+  const running = yield* turn.records.findRows('runs', {
     match: { column: 'state', values: ['running'] },
     order: { column: 'position' },
   })
-  for (const { id, lease } of running) {
+  for (const row of running) {
+    const lease = progressOf(row)?.lease
     if (lease?.worker !== worker || lease.poll <= heard || lease.poll >= poll) continue
-    const run = yield* turn.records.lock('runs', id)
+    const run = yield* turn.records.lock('runs', String(row.id))
     if (run?.lease?.token === lease.token) yield* requeue(turn, run, run.dueAt, { reason: 'handed-back' })
   }
 }

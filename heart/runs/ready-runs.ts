@@ -58,11 +58,14 @@ export function* roomUnderLimit({ records }: Turn, name: string): Operation<numb
   return (job?.concurrency ?? 0) - (yield* records.count('runs', search))
 }
 
-/** Locks and returns a job's oldest ready runs: up to `wanted`, and no more than the job's `concurrency` allows. */
+/**
+ * Locks and returns a job's oldest ready runs: up to `wanted`, no more than the job's `concurrency` allows, and not many
+ * more than fit into `room` bytes of a reply.
+ */
 export function* readyRuns(
   turn: Turn,
   worker: StoredWorker,
-  { job, hasStored, wanted }: { job: string; hasStored: boolean; wanted: number },
+  { job, hasStored, wanted, room }: { job: string; hasStored: boolean; wanted: number; room: number },
 ): Operation<StoredRun[]> {
   const limit = Math.min(wanted, yield* roomFor(turn, worker, job))
   if (limit <= 0) return []
@@ -71,7 +74,8 @@ export function* readyRuns(
   const fresh = newRuns(turn).filter((run) => run.job === job)
   // `hasStored` may be out of date: any search of runs since it was computed may have written this turn's new runs to
   // the store. So also search the store if no unwritten run is left.
-  const stored = hasStored || !fresh.length ? yield* turn.records.find('runs', search) : []
+  const stored =
+    hasStored || !fresh.length ? (yield* turn.records.findPage('runs', { ...search, bytes: 2 * room })).items : []
   return [...stored, ...fresh].sort((a, b) => a.dueAt - b.dueAt).slice(0, limit)
 }
 

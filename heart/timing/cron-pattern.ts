@@ -1,7 +1,7 @@
 import { Cron, CronPattern as ParsedFields } from 'croner'
 import { LRUCache } from 'lru-cache'
 import { HeartError, messageOf, quote } from '../../events/contract/errors.ts'
-import { DAY, HOUR } from '../../events/contract/time.ts'
+import { DAY, HOUR, MINUTE } from '../../events/contract/time.ts'
 import { CRON_FORMAT, cronFields } from './cron-syntax.ts'
 
 const CRONER_OPTIONS = { mode: '5-part', utcOffset: 0, sloppyRanges: true } as const
@@ -51,13 +51,9 @@ export class CronPattern {
 
   /** The times of day that the pattern matches, in ms from midnight. */
   get timesOfDay(): number[] {
-    if (this.#timesOfDay) return this.#timesOfDay
-    const times: number[] = []
-    for (let wall = this.next(this.#firstDay - 1); wall < this.#firstDay + DAY; wall = this.next(wall)) {
-      times.push(wall - this.#firstDay)
-    }
-    this.#timesOfDay = times
-    return times
+    const { hours, minutes } = this.values
+    this.#timesOfDay ??= hours.flatMap((hour) => minutes.map((minute) => hour * HOUR + minute * MINUTE))
+    return this.#timesOfDay
   }
 
   get values(): CronValues {
@@ -77,7 +73,7 @@ export class CronPattern {
   }
 
   get coversEveryHour(): boolean {
-    return new Set(this.timesOfDay.map((time) => Math.floor(time / HOUR))).size === 24
+    return this.values.hours.length === 24
   }
 
   /** The shortest wall time between two consecutive matches, measured over the first 100 days that match. */

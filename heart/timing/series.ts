@@ -146,5 +146,5 @@ export function seriesOf(recurrence: NonNullable<Plan['recurrence']>): Series {
 export function sameRecurrence(a: Plan['recurrence'], b: Plan['recurrence']): boolean {
   if (!a || !b) return a === b
   if ('every' in a) return 'every' in b && millis(a.every) === millis(b.every)
-  return 'cron' in b && a.cron === b.cron && a.timeZone === b.timeZone
+  return 'cron' in b && a.cron === b.cron && a.timeZone.toLowerCase() === b.timeZone.toLowerCase()
 }

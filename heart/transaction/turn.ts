@@ -7,6 +7,7 @@ import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { type HeartbeatView, heartbeatView } from '../records/views.ts'
 import type { LeasedRunCache } from './leased-run-cache.ts'
 import { OpenRuns } from './open-runs.ts'
+import type { Operation } from './operation.ts'
 import { UnitOfWork } from './unit-of-work.ts'
 
 /** The `by` of events that the Heart causes itself, such as a pause after too many failures. */
@@ -66,6 +67,16 @@ export class Turn {
   /** Publishes a job event after the commit. Job events are not stored. */
   reportJobEvent(run: StoredRun, event: JobEventBody): void {
     this.jobEvents.push({ event, run, attempt: run.attempts })
+  }
+
+  /**
+   * For a rule that goes through any number of records: if the turn is full, this writes its changes and frees their
+   * memory. The rule must hold no heartbeat or run across the call.
+   */
+  *makeRoom(): Operation {
+    if (!this.records.isFull) return
+    yield* this.records.evict()
+    this.openRuns.clear()
   }
 
   /** Asks the engine to scan for due work no later than `time`. */

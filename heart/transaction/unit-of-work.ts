@@ -1,8 +1,13 @@
+import { sizeOf } from '../../store/row-size.ts'
 import type { Query, Row, Transaction } from '../../store/store.ts'
 import { fromRow, toRow } from '../records/row-codec.ts'
 import { type RecordTable, type Stored, type StoredRun, stored } from '../records/stored.ts'
 import type { LeasedRunCache } from './leased-run-cache.ts'
 import { NO_OPERATION, type Operation, resultOf } from './operation.ts'
+import { PAGE_BYTES, type Page, readRows } from './pages.ts'
+
+/** A turn takes on no more work once its rules have used this many bytes of records. */
+const TURN_BYTES = 2 * PAGE_BYTES
 
 interface CachedRecord {
   readonly id: string
@@ -10,6 +15,8 @@ interface CachedRecord {
   /** The row as the store has it, or `undefined` if it has not been inserted. */
   row: Row | undefined
   locked: boolean
+  /** A rule has asked for the record, as opposed to it only having been loaded in advance. */
+  isUsed?: boolean
 }
 
 interface TableCache {
@@ -17,7 +24,7 @@ interface TableCache {
   changed: Set<CachedRecord>
 }
 
-export interface Search extends Omit<Query, 'table'> {
+export interface Search extends Omit<Query, 'table' | 'withoutData'> {
   /**
    * A search normally first inserts the records that this transaction has created. With this option it does not, and so
    * misses them. In return, a new record that changes again is written once, not inserted and then updated.
@@ -35,10 +42,16 @@ export class UnitOfWork {
   readonly transaction: Transaction
   readonly #leased: LeasedRunCache
   readonly #tables = new Map<RecordTable, TableCache>()
+  #usedBytes = 0
 
   constructor(transaction: Transaction, leased: LeasedRunCache) {
     this.transaction = transaction
     this.#leased = leased
+  }
+
+  /** Whether this transaction holds so much in memory that further work should wait for the next one. */
+  get isFull(): boolean {
+    return this.#usedBytes >= TURN_BYTES
   }
 
   /** Reads a record and locks it until the commit. Use this for a record that the rule may change. */
@@ -51,24 +64,41 @@ export class UnitOfWork {
     return this.#get(table, id, false)
   }
 
-  /** Loads and locks several records with one query. Later calls of `lock` or `read` for them use the cache. */
+  /**
+   * Loads and locks several records with one query, so that later calls of `lock` or `read` for them use the cache.
+   * This is only for speed: it loads one page at most, and the rest are loaded when they are asked for.
+   */
   lockAll(table: RecordTable, ids: string[]): Operation {
     return this.#loadMissing(table, ids, true)
   }
 
-  /** Loads several records with one query and no locks. Later calls of `read` for them use the cache. */
+  /** Like `lockAll`, for later calls of `read`. */
   readAll(table: RecordTable, ids: string[]): Operation {
     return this.#loadMissing(table, ids, false)
   }
 
-  /** The records that match a search. This transaction's pending changes to the table are written first. */
-  *find<Table extends RecordTable>(table: Table, search: Search): Operation<Stored<Table>[]> {
-    const records: Stored<Table>[] = []
-    for (const row of yield* this.findRows(table, search)) {
-      const record = this.#cacheRow(table, row, search.lock !== undefined)
-      if (record) records.push(record as Stored<Table>)
-    }
-    return records
+  /** A record that is in the cache already. */
+  loaded<Table extends RecordTable>(table: Table, id: string): Stored<Table> | undefined {
+    return this.#cacheOf(table).entries.get(id)?.record as Stored<Table> | undefined
+  }
+
+  /**
+   * All the records that match a search. This transaction's pending changes to the table are written first.
+   * If many heartbeats or runs can match, use `findPage` or `findRows` instead, since their inputs may be large.
+   */
+  *find<Table extends RecordTable>(table: Table, { writtenOnly, ...query }: Search): Operation<Stored<Table>[]> {
+    yield* this.#write(table, writtenOnly)
+    return this.#recordsOf(table, yield* resultOf(this.transaction.find({ table, ...query })), query)
+  }
+
+  /** Like `find`, but stops at a page's worth of bytes. */
+  *findPage<Table extends RecordTable>(
+    table: Table,
+    { writtenOnly, ...query }: Search,
+  ): Operation<Page<Stored<Table>>> {
+    yield* this.#write(table, writtenOnly)
+    const { items, hasMore } = yield* readRows(this.transaction, { table, ...query })
+    return { items: this.#recordsOf(table, items, query), hasMore }
   }
 
   /** The records that this transaction has created, but not yet inserted into the store. */
@@ -79,10 +109,10 @@ export class UnitOfWork {
     return records
   }
 
-  /** Like `find`, but returns raw rows. It parses no JSON and caches nothing, so use it when the columns are enough. */
-  *findRows(table: RecordTable, { match, order, limit, lock, writtenOnly }: Search): Operation<Row[]> {
+  /** Like `find`, but returns raw rows without their `data`, and caches nothing. Use it when the columns are enough. */
+  *findRows(table: RecordTable, { writtenOnly, ...query }: Search): Operation<Row[]> {
     yield* this.#write(table, writtenOnly)
-    return yield* resultOf(this.transaction.find({ table, match, order, limit, lock }))
+    return yield* resultOf(this.transaction.find({ table, ...query, withoutData: true }))
   }
 
   *count(table: RecordTable, search: Search): Operation<number> {
@@ -102,6 +132,14 @@ export class UnitOfWork {
 
   *flush(): Operation {
     for (const table of Object.keys(stored)) yield* this.#write(table as RecordTable)
+  }
+
+  /** Writes all changes, and drops heartbeats and runs from the cache. Their objects must not be used after this. */
+  *evict(): Operation {
+    yield* this.flush()
+    this.#tables.delete('heartbeats')
+    this.#tables.delete('runs')
+    this.#usedBytes = 0
   }
 
   /**
@@ -126,7 +164,24 @@ export class UnitOfWork {
   *#get<Table extends RecordTable>(table: Table, id: string, lock: boolean): Operation<Stored<Table> | undefined> {
     const { entries } = this.#cacheOf(table)
     if (!isCached(entries.get(id), lock)) yield* this.#load(table, [id], lock)
-    return entries.get(id)?.record as Stored<Table> | undefined
+    return this.#use(entries.get(id)) as Stored<Table> | undefined
+  }
+
+  #use(entry: CachedRecord | undefined): CachedRecord['record'] {
+    if (entry?.row && !entry.isUsed) {
+      entry.isUsed = true
+      this.#usedBytes += sizeOf(entry.row)
+    }
+    return entry?.record
+  }
+
+  #recordsOf<Table extends RecordTable>(table: Table, rows: Row[], { lock }: Search): Stored<Table>[] {
+    const records: Stored<Table>[] = []
+    for (const row of rows) {
+      const record = this.#use(this.#cacheRow(table, row, lock !== undefined))
+      if (record) records.push(record as Stored<Table>)
+    }
+    return records
   }
 
   #loadMissing(table: RecordTable, ids: string[], lock: boolean): Operation {
@@ -139,10 +194,10 @@ export class UnitOfWork {
   *#load(table: RecordTable, values: string[], lock: boolean): Operation {
     const { entries } = this.#cacheOf(table)
     const query: Query = { table, match: { column: 'id', values }, lock: lock ? 'wait' : undefined }
-    const rows = yield* resultOf(this.transaction.find(query))
+    const { items: rows, hasMore } = yield* readRows(this.transaction, query)
     for (const id of values) if (!isCached(entries.get(id), lock)) entries.delete(id)
     for (const row of rows) this.#cacheRow(table, row, lock)
-    for (const id of values)
+    for (const id of hasMore ? [] : values)
       if (!entries.has(id)) entries.set(id, { id, record: undefined, row: undefined, locked: lock })
   }
 
@@ -155,17 +210,18 @@ export class UnitOfWork {
     return cache
   }
 
-  #cacheRow(table: RecordTable, row: Row, locked: boolean): CachedRecord['record'] {
+  #cacheRow(table: RecordTable, row: Row, locked: boolean): CachedRecord {
     const { entries } = this.#cacheOf(table)
     const id = String(row.id)
     const known = entries.get(id)
     if (known?.locked && known.row) {
       if (known.record) (known.record as { position?: unknown }).position = row.position
-      return known.record
+      return known
     }
     const record = (table === 'runs' && locked && this.#leased.take(row)) || fromRow(table, row)
-    entries.set(id, { id, record, row, locked })
-    return record
+    const entry = { id, record, row, locked }
+    entries.set(id, entry)
+    return entry
   }
 
   #change(table: RecordTable, id: string, record: CachedRecord['record']): void {

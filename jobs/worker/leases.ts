@@ -6,8 +6,8 @@ import { WakeSignal } from '../../events/runtime/wake-signal.ts'
 import type { Execution } from './execution.ts'
 import { LeaseTerm } from './lease-term.ts'
 
-/** The most leases in one renewal, so that it fits a small `max_payload`. */
-const LEASES_PER_RENEWAL = 200
+/** The most leases in one renewal, so that it fits a small `max_payload`, and its runs fit the Heart's memory. */
+const LEASES_PER_RENEWAL = 100
 
 /** Keeps one worker's leases: it renews them, and tells an execution when its lease is in doubt or lost. */
 export class Leases {

@@ -127,6 +127,18 @@ export const readChecks: Checks = {
     assert.deepEqual(await within({ to: 0 }), ['at -5', 'at 0'])
   },
 
+  async 'gives at least the rows that `bytes` asks for, and every other column with `withoutData`'(subject) {
+    await subject.insert(
+      'notes',
+      range(9).map((at) => ({ id: `note ${at}`, expiresAt: 9 - at, data: 'é'.repeat(50) })),
+    )
+    const query = { table: 'notes', order: { column: 'expiresAt' } } as const
+    assert.deepEqual((await subject.ids({ ...query, bytes: 201 })).slice(0, 3), ['note 8', 'note 7', 'note 6'])
+    assert.equal((await subject.ids({ ...query, bytes: 1 }))[0], 'note 8')
+    const [first] = await subject.find({ ...query, withoutData: true })
+    assert.deepEqual([first?.id, first?.expiresAt], ['note 8', 1])
+  },
+
   async 'treats equal ids in different tables as separate rows'(subject) {
     await subject.insert('notes', [{ id: 'a' }])
     await subject.insert('jobs', [{ id: 'a' }])

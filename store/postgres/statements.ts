@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto'
-import { columnsOf, typeOf } from '../columns.ts'
+import { columnsOf, layoutOf, typeOf } from '../columns.ts'
+import { bulkyColumnOf } from '../row-size.ts'
 import { boundsOf, columnListSql, columnSql, selectListSql, shapeOf, sourceSql, tableSql } from '../sql/sql.ts'
 import type { Query, Row, Value } from '../store.ts'
 import type { TableName } from '../tables.ts'
@@ -33,8 +34,10 @@ function arrayType(table: TableName, column: string): string {
 
 export function readStatement(query: Query, result: 'rows' | 'count'): Statement {
   const { table, match, order, limit, lock } = query
+  const bytes = result === 'rows' ? query.bytes : undefined
   const values = match ? [binaryArray(typeOf(table, match.column), match.values), ...boundsOf(query)] : boundsOf(query)
-  return statement(`${result} ${lock} ${shapeOf(query)}`, values, () => {
+  if (bytes !== undefined) values.push(bytes)
+  return statement(`${result} ${lock} ${bytes === undefined} ${shapeOf(query)}`, values, () => {
     let used = 0
     const parameter = (wanted: unknown): string => (wanted === undefined ? '' : `$${++used}`)
     const list = match && `${parameter(match)}::${arrayType(table, match.column)}`
@@ -48,10 +51,22 @@ export function readStatement(query: Query, result: 'rows' | 'count'): Statement
       limit: parameter(limit),
     })
     const locking = lock ? ` FOR UPDATE${lock === 'skip' ? ' SKIP LOCKED' : ''}` : ''
-    const select = `SELECT ${result === 'rows' ? selectListSql(table) : 1} ${source}${locking}`
+    const select = `SELECT ${result === 'rows' ? selectListSql(query) : 1} ${source}${locking}`
     const rows = eachValue ? `SELECT found.* FROM unnest(${list}) wanted (value), LATERAL (${select}) found` : select
-    return result === 'rows' ? rows : `SELECT count(*) FROM (${rows}) counted`
+    if (result === 'count') return `SELECT count(*) FROM (${rows}) counted`
+    return bytes === undefined ? rows : upToBytes(table, rows, parameter(bytes))
   })
+}
+
+/**
+ * Keeps the rows of a SELECT up to the one that reaches a total size. The window has no ORDER BY, so it takes the rows as
+ * they come, and `octet_length` does not fetch a large value to measure it.
+ */
+function upToBytes(table: TableName, select: string, bytes: string): string {
+  const size = `coalesce(octet_length("${bulkyColumnOf(table)}"::text), 0)`
+  const before = `sum(${size}) OVER (ROWS UNBOUNDED PRECEDING) - ${size}`
+  const columns = layoutOf(table).columns.map((column) => `"${column}"`)
+  return `SELECT ${columns} FROM (SELECT *, ${before} AS before FROM (${select}) found) sized WHERE before < ${bytes}`
 }
 
 export function insertStatement(table: TableName, rows: Row[]): Statement {

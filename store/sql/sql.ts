@@ -1,4 +1,5 @@
 import { keyOf, layoutOf, typeOf } from '../columns.ts'
+import { bulkyColumnOf } from '../row-size.ts'
 import type { Query } from '../store.ts'
 import type { TableName } from '../tables.ts'
 
@@ -36,14 +37,15 @@ export function columnListSql(table: TableName, columns: string[]): string {
 
 /**
  * A cache key for prepared statements: queries with the same key differ only in their parameter values. The key leaves
- * out `lock`, so a store whose SQL depends on that must add it.
+ * out `lock` and `bytes`, so a store whose SQL depends on those must add them.
  */
-export function shapeOf({ table, match, order, limit }: Query): string {
+export function shapeOf({ table, match, order, limit, withoutData }: Query): string {
   const flags =
     (order?.from === undefined ? 0 : 1) +
     (order?.to === undefined ? 0 : 2) +
     (order?.descending ? 4 : 0) +
-    (limit === undefined ? 0 : 8)
+    (limit === undefined ? 0 : 8) +
+    (withoutData ? 16 : 0)
   return `${table} ${match?.column} ${order?.column} ${flags}`
 }
 
@@ -52,9 +54,12 @@ export function boundsOf({ order, limit }: Query): (string | number)[] {
   return [order?.from, order?.to, limit].filter((value) => value !== undefined)
 }
 
-export function selectListSql(table: TableName): string {
+export function selectListSql({ table, withoutData }: Query): string {
   return layoutOf(table)
-    .columns.map((column) => `${columnSql(table, column)} AS "${column}"`)
+    .columns.map(
+      (column) =>
+        `${withoutData && column === bulkyColumnOf(table) ? 'NULL' : columnSql(table, column)} AS "${column}"`,
+    )
     .join(', ')
 }
 

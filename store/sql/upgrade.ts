@@ -9,7 +9,12 @@ export interface Migration {
 }
 
 /** In order: the first migration brings a store to schema version 1, the second to version 2, and so on. */
-export const migrations: Migration[] = [{ sqlite: sqlite1, postgres: postgres1 }]
+export const migrations: Migration[] = [
+  { sqlite: sqlite1, postgres: postgres1 },
+  // No table changes. Records have fields, run ids and cron patterns that a Heart of version 1 would erase or misread,
+  // so it has to refuse the store.
+  { sqlite: '', postgres: '' },
+]
 
 /** The SQL that upgrades a store from `version` to the newest schema, or `''` if the store is up to date. */
 export function upgradeSql(dialect: keyof Migration, version: number, storeName: string): string {

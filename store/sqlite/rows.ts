@@ -1,5 +1,6 @@
 import type { Database, Statement } from 'better-sqlite3'
 import { columnsOf, layoutOf } from '../columns.ts'
+import { sizeOf } from '../row-size.ts'
 import { boundsOf, columnListSql, columnSql, selectListSql, shapeOf, sourceSql, tableSql } from '../sql/sql.ts'
 import type { Query, Row, Value } from '../store.ts'
 import type { SynchronousRows } from '../synchronous-transaction.ts'
@@ -14,9 +15,7 @@ export function readSql(query: Query, result: 'rows' | 'count', list: boolean): 
   // The CAST is for speed: with a bare `LIMIT ?`, SQLite recompiles the statement each time that a limit is bound.
   const parameters = { match: list ? IN_LIST : '= ?', from: '?', to: '?', limit: 'CAST(? AS INTEGER)' }
   const source = sourceSql(query, parameters, segmentsOf(query))
-  return result === 'rows'
-    ? `SELECT ${selectListSql(query.table)} ${source}`
-    : `SELECT count(*) FROM (SELECT 1 ${source})`
+  return result === 'rows' ? `SELECT ${selectListSql(query)} ${source}` : `SELECT count(*) FROM (SELECT 1 ${source})`
 }
 
 /** Reads and writes on one SQLite connection, each statement prepared once. */
@@ -31,14 +30,19 @@ export class SqliteRows implements SynchronousRows {
   find(query: Query): Row[] {
     const { columns, blank } = layoutOf(query.table)
     const rows: Row[] = []
-    // Fetch raw arrays and build the row objects here, which is faster than letting the driver build them.
-    for (const found of this.#read(query, 'rows', (statement, values) => statement.raw().all(...values))) {
-      for (const values of found as Value[][]) {
+    let room = query.bytes ?? Number.POSITIVE_INFINITY
+    this.#read(query, 'rows', (statement, parameters) => {
+      if (room <= 0) return
+      // Fetch raw arrays and build the row objects here, which is faster than letting the driver build them.
+      const found = statement.raw()[query.bytes === undefined ? 'all' : 'iterate'](...parameters)
+      for (const values of found as Iterable<Value[]>) {
         const row = { ...blank }
         for (let at = 0; at < columns.length; at++) row[columns[at] as string] = values[at] ?? null
         rows.push(row)
+        room -= sizeOf(row)
+        if (room <= 0) return
       }
-    }
+    })
     return rows
   }
 

@@ -131,7 +131,7 @@ test.each(everywhere)('on $bus and $store, the events account for every occurren
       }
     },
   )
-  const numRuns = { memory: 30, sqlite: 2, postgres: 1 }[setting.store]
+  const numRuns = { memory: 30, custom: 5, sqlite: 2, postgres: 1 }[setting.store]
   await fc.assert(property, { seed: 20270104, numRuns, endOnFailure: true })
 
   expect([...seen]).toEqual(expect.arrayContaining(['HeartbeatFired', 'HeartbeatSkipped', 'HeartbeatPaused']))

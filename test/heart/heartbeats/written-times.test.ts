@@ -32,19 +32,22 @@ describe.each(buses)('times as people write them, $bus', (setting) => {
     expect(starts()).toEqual(['10:01:30'])
   })
 
-  test('publishing again with `utc` for `UTC` keeps the count of fires', async () => {
-    const { world, job, start, starts } = await scene(setting)
-    job('work')
-    const dispatcher = await start()
-    const publish = (timeZone) =>
-      dispatcher.scheduleHeartbeat(
-        { id: 'h', job: 'work', recurrence: { cron: '* * * * *', timeZone }, maxFires: 2 },
-        'ann',
-      )
-    await publish('UTC')
-    await world.advance('90s')
-    await publish('utc')
-    await world.advance('3m')
-    expect(starts()).toEqual(['10:01', '10:02'])
-  })
+  test.each(['UTC', 'Europe/Paris'])(
+    'publishing again with %s in lower case keeps the count of fires',
+    async (zone) => {
+      const { world, job, start, starts } = await scene(setting)
+      job('work')
+      const dispatcher = await start()
+      const publish = (timeZone) =>
+        dispatcher.scheduleHeartbeat(
+          { id: 'h', job: 'work', recurrence: { cron: '* * * * *', timeZone }, maxFires: 2 },
+          'ann',
+        )
+      await publish(zone)
+      await world.advance('90s')
+      await publish(zone.toLowerCase())
+      await world.advance('3m')
+      expect(starts()).toEqual(['10:01', '10:02'])
+    },
+  )
 })
