@@ -1,13 +1,16 @@
 import type { HeartbeatEvent } from '../events/contract/events.ts'
-import type { Heartbeat } from '../events/contract/records.ts'
 
-function omitInput({ input: _input, ...heartbeat }: Heartbeat): Heartbeat {
-  return heartbeat
+function omitInput(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || !('input' in value)) return value
+  const { input: _input, ...rest } = value
+  return rest
 }
 
-/** The event without the job input of any heartbeat in it. Inputs are users' data, and do not belong in a log. */
+/**
+ * The event without the job input of any record in it, in whichever field, since a newer Heart may add one.
+ * Inputs are users' data, and do not belong in a log.
+ */
 export function withoutInputs(event: HeartbeatEvent): HeartbeatEvent {
-  if (event.type === 'HeartbeatRebound')
-    return { ...event, displaced: omitInput(event.displaced), current: omitInput(event.current) }
-  return 'heartbeat' in event ? { ...event, heartbeat: omitInput(event.heartbeat) } : event
+  const fields = Object.entries(event).filter(([key]) => key !== 'input')
+  return Object.fromEntries(fields.map(([key, value]) => [key, omitInput(value)])) as HeartbeatEvent
 }

@@ -60,10 +60,11 @@ function describeRunOutcome({
   if (state === 'completed')
     return startedAt && endedAt ? `completed in ${roughDuration(endedAt.getTime() - startedAt.getTime())}` : 'completed'
   if (state === 'running') return `is running attempt ${attempts}`
-  const outcome = {
-    failed: 'failed',
-    cancelled: 'was cancelled',
-    pending: attempts ? 'waits for a retry' : 'waits for a worker',
-  }[state]
+  const outcome =
+    {
+      failed: 'failed',
+      cancelled: 'was cancelled',
+      pending: attempts ? 'waits for a retry' : 'waits for a worker',
+    }[state] ?? `is ${state}`
   return `${outcome}${attempts ? ` after ${counted(attempts, 'attempt')}` : ''}${error ? `: ${briefError(error)}` : ''}`
 }

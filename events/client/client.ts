@@ -121,7 +121,7 @@ export class Client {
       const message = `${MAX_UNANSWERED} requests are waiting for the Heart. Await some before sending more.`
       throw new HeartError('LIMIT_EXCEEDED', message)
     }
-    const call: PendingRequest<Reply<V>> = new PendingRequest(verb, key, checked, compiled(replySchema), () => {
+    const call: PendingRequest<Reply<V>> = new PendingRequest(verb, key, checked, replySchema, () => {
       cancelTimeout?.()
       this.#unanswered.delete(call)
       if (key !== undefined && this.#latest.get(key)?.call === call) this.#latest.delete(key)

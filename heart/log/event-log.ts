@@ -76,7 +76,8 @@ function eventOf(entry: LogEntry, event: EventBody, seq: number, at: string, log
   const common = {
     type: event.type,
     at,
-    message: describe(event, entry),
+    // A newer Heart on the same store may have logged a type that this one has no words for.
+    message: describe(event, entry) ?? event.type,
     snapshot: null,
     heartbeatId,
     userId,
