@@ -24,7 +24,7 @@ export function sqliteFailure(path: string, error: unknown): HeartError {
   return storeFailed(`${sqliteName(path)} failed: ${messageOf(error)}. ${fix}`, error)
 }
 
-/** Whether the failure came from another connection's lock. */
-export function isBusy(failure: HeartError | undefined): boolean {
-  return codeOf(failure?.cause).startsWith('SQLITE_BUSY')
+/** Whether an error of the driver came from another connection's lock. */
+export function isBusy(error: unknown): boolean {
+  return codeOf(error).startsWith('SQLITE_BUSY')
 }

@@ -6,9 +6,17 @@ import { messageOf, quote } from '../../events/contract/errors.ts'
 import { sleep, systemClock } from '../../events/runtime/clock.ts'
 import { codeOf, storeFailed } from '../failures.ts'
 import { upgradeSql } from '../sql/upgrade.ts'
+import { type Driver, installedDriver } from './driver.ts'
 import { isBusy, sqliteFailure, sqliteName } from './failures.ts'
+import { addConnection, checkBeforeOpening } from './open-files.ts'
 
 export const IN_MEMORY = ':memory:'
+
+export interface SqliteFile {
+  path: string
+  /** The application's copy of better-sqlite3. Without it, the file is opened with the copy installed for Heart. */
+  driver?: Driver
+}
 
 /** How long to keep retrying while another connection holds the database lock, in ms. */
 export const LOCK_TIMEOUT = 5000
@@ -33,15 +41,16 @@ export async function sleepBeforeLockRetry(): Promise<number> {
 }
 
 /** Opens the database, creating the file and running migrations if needed. */
-export async function openDatabase(path: string): Promise<Database> {
+export async function openDatabase(file: SqliteFile): Promise<Database> {
+  const { path } = file
   if (path !== IN_MEMORY) checkPath(path)
   // If a WAL file exists, check the schema version on a read-only connection first. A store from a newer Heart must be
   // refused untouched, and closing a writable connection would checkpoint the WAL into the database file.
   if (existsSync(`${path}-wal`) && existsSync(path)) {
-    const reader = await connect(path, { readonly: true }, (database) => pendingMigrationSql(database, path))
+    const reader = await connect(file, { readonly: true }, (database) => pendingMigrationSql(database, path))
     reader.close()
   }
-  return connect(path, {}, (database) => {
+  return connect(file, {}, (database) => {
     const outdated = pendingMigrationSql(database, path) !== ''
     database.exec(SETTINGS)
     // Read the schema version again under the lock: another Heart may have migrated in the meantime.
@@ -50,11 +59,12 @@ export async function openDatabase(path: string): Promise<Database> {
 }
 
 /** Copies a consistent snapshot of the database to `destination`, which must not exist yet. */
-export async function copyDatabase(path: string, destination: string): Promise<void> {
+export async function copyDatabase(file: SqliteFile, destination: string): Promise<void> {
+  const { path } = file
   if (!existsSync(path)) throw storeFailed(`${sqliteName(path)} does not exist. Give the path of the store to copy.`)
   checkPath(path)
   // Keep a read transaction open to pin one snapshot. Otherwise each commit by a Heart would restart the backup.
-  const source = await connect(path, { fileMustExist: true }, (database) =>
+  const source = await connect(file, { fileMustExist: true }, (database) =>
     database.exec('BEGIN; SELECT count(*) FROM sqlite_schema'),
   )
   try {
@@ -80,18 +90,23 @@ async function writeCopy(source: Database, destination: string, mode: number): P
   }
 }
 
-async function connect(path: string, options: Options, setUp: (database: Database) => void): Promise<Database> {
+async function connect(
+  { path, driver }: SqliteFile,
+  options: Options,
+  setUp: (database: Database) => void,
+): Promise<Database> {
   for (let waited = 0; ; waited += await sleepBeforeLockRetry()) {
     let database: Database | undefined
     try {
-      const { default: Sqlite } = await import('better-sqlite3')
+      const Sqlite = driver ?? (await installedDriver())
+      checkBeforeOpening(Sqlite, path)
       database = new Sqlite(path, { ...options, timeout: 0 })
+      addConnection(database)
       setUp(database)
       return database
     } catch (error) {
       database?.close()
-      const failure = sqliteFailure(path, error)
-      if (!isBusy(failure) || waited >= LOCK_TIMEOUT) throw failure
+      if (!isBusy(error) || waited >= LOCK_TIMEOUT) throw sqliteFailure(path, error)
     }
   }
 }

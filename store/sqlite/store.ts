@@ -4,9 +4,13 @@ import { notOpen, storeFailed } from '../failures.ts'
 import { SharedConnection } from '../shared-connection.ts'
 import type { Awaitable, HeartbeatStore, StoreHost, Transaction, TransactionMode } from '../store.ts'
 import { SynchronousTransaction } from '../synchronous-transaction.ts'
+import { driverOf } from './driver.ts'
 import { isBusy, sqliteFailure } from './failures.ts'
-import { copyDatabase, IN_MEMORY, LOCK_TIMEOUT, openDatabase, sleepBeforeLockRetry } from './file.ts'
+import { copyDatabase, IN_MEMORY, LOCK_TIMEOUT, openDatabase, type SqliteFile, sleepBeforeLockRetry } from './file.ts'
+import { addConnection, mayHaveUnseenCopy, pathOf } from './open-files.ts'
 import { SqliteRows } from './rows.ts'
+import { pinSynchronous } from './synchronous.ts'
+import { isSqlite, type SqliteDatabase } from './types.ts'
 
 /** How often to check whether another connection has committed, in ms. */
 const POLL_INTERVAL = 100
@@ -23,22 +27,23 @@ interface Connection {
 /** Keeps everything in one SQLite file, which other Hearts and the application itself may also use. */
 export class SqliteStore implements HeartbeatStore {
   readonly durable: boolean
-  readonly #path: string
-  readonly #toFailure = (error: unknown): HeartError => sqliteFailure(this.#path, error)
+  readonly #file: SqliteFile
+  readonly #toFailure = (error: unknown): HeartError => sqliteFailure(this.#file.path, error)
   readonly #connection = new SharedConnection<Connection>(
-    () => this.#connect(),
+    (host) => this.#connect(host),
     ({ database, pollTimer }) => {
       clearInterval(pollTimer)
       database.close()
     },
   )
 
-  constructor(path: string) {
-    if (typeof path !== 'string') {
-      throw new HeartError('VALIDATION_FAILED', `SqliteStore takes the path of a file: new SqliteStore('heart.db').`)
-    }
-    this.#path = path
-    this.durable = path !== IN_MEMORY
+  /**
+   * Takes a path, or the application's better-sqlite3 database. Given a database, the store opens a connection of its
+   * own to the same file with the same copy of the driver, so it never joins a transaction of the application.
+   */
+  constructor(source: string | SqliteDatabase) {
+    this.#file = typeof source === 'string' ? { path: source } : shareFileOf(source)
+    this.durable = this.#file.path !== IN_MEMORY
   }
 
   open(host: StoreHost): Promise<void> {
@@ -73,7 +78,7 @@ export class SqliteStore implements HeartbeatStore {
           if (database.inTransaction) control('ROLLBACK')
         }
       } catch (error) {
-        if (isBusy(transaction.failure) && waited < LOCK_TIMEOUT) continue
+        if (isBusy(transaction.failure?.cause) && waited < LOCK_TIMEOUT) continue
         throw error
       }
       if (transaction.notified) this.#connection.wakeIfShared()
@@ -84,11 +89,18 @@ export class SqliteStore implements HeartbeatStore {
   /** Writes a consistent copy to a new file, while Hearts go on writing. The store need not be open. */
   async backup(destination: string): Promise<void> {
     if (!this.durable) throw storeFailed('A SQLite store in memory has no file to copy. Give the store a path.')
-    await copyDatabase(this.#path, destination)
+    await copyDatabase(this.#file, destination)
   }
 
-  async #connect(): Promise<Connection> {
-    const database = await openDatabase(this.#path)
+  async #connect({ logger }: StoreHost): Promise<Connection> {
+    const database = await openDatabase(this.#file)
+    if (mayHaveUnseenCopy(database)) {
+      logger.warn(
+        { path: this.#file.path },
+        "This process has loaded two copies of SQLite, and the store's file also holds other tables. If the other " +
+          'copy opens that file, data is lost. Use `new SqliteStore(db)` with your own database, or a separate file',
+      )
+    }
     const rows = new SqliteRows(database)
     const version = (): unknown => {
       try {
@@ -107,4 +119,20 @@ export class SqliteStore implements HeartbeatStore {
     }, POLL_INTERVAL).unref()
     return { database, rows, pollTimer }
   }
+}
+
+function shareFileOf(source: SqliteDatabase): SqliteFile {
+  const database = source as Database
+  if (!isSqlite(source) || !database.open) {
+    const message = `SqliteStore takes the path of a file, or an open better-sqlite3 database: new SqliteStore('heart.db').`
+    throw new HeartError('VALIDATION_FAILED', message)
+  }
+  const path = pathOf(database) || IN_MEMORY
+  try {
+    addConnection(database)
+    pinSynchronous(database)
+  } catch (error) {
+    throw sqliteFailure(path, error)
+  }
+  return { path, driver: driverOf(database) }
 }
