@@ -1,17 +1,14 @@
+import { HeartError } from '../../events/contract/errors.ts'
 import type { PostgresClient, PostgresPool } from '../../store/postgres/types.ts'
+import { isSqlite, type SqliteDatabase } from '../../store/sqlite/types.ts'
+import { hasMethod, isSynchronousDrizzle, ormOf } from './orm-adapters.ts'
 
-/** A better-sqlite3 database. */
-export interface SqliteDatabase {
-  readonly name: string
-  readonly inTransaction: boolean
-  exec(sql: string): unknown
-  prepare(sql: string): unknown
-}
+export { isSqlite }
 
 /** The application's own database, which holds the outbox. */
 export type Database = SqliteDatabase | PostgresPool
 
-/** The application's open transaction: a `pg` client, or the better-sqlite3 database. */
+/** The application's open transaction: a `pg` client, the better-sqlite3 database, or what an ORM's adapter gives. */
 export type Tx = SqliteDatabase | PostgresClient
 
 /**
@@ -32,23 +29,36 @@ export interface TxOption<Via extends Tx | undefined> {
   tx?: Via
 }
 
-export function isSqlite(value: unknown): value is SqliteDatabase {
-  return typeof (value as SqliteDatabase | undefined)?.inTransaction === 'boolean'
-}
-
 export function isPool(value: unknown): value is PostgresPool {
   return typeof (value as PostgresPool | undefined)?.totalCount === 'number'
 }
 
+/** Throws unless `tx` is absent, or of a kind that an outbox can write through. */
+function checkTx(tx: unknown): void {
+  const refuse = (message: string): never => {
+    throw new HeartError('VALIDATION_FAILED', message)
+  }
+  if (tx === undefined || isSqlite(tx)) return
+  const orm = ormOf(tx)
+  if (orm) refuse(`A ${orm} transaction needs its adapter: pass \`{ tx: from${orm}(tx) }\`.`)
+  if (isPool(tx)) refuse('A pool is no transaction. Take a client from pool.connect(), run BEGIN, and pass it as `tx`.')
+  if (hasMethod(tx, 'query')) return
+  refuse(
+    '`tx` must be the pg client on which you ran BEGIN, a better-sqlite3 database, or what fromDrizzle, fromKysely ' +
+      'or fromPrisma returned.',
+  )
+}
+
 /**
- * Runs `call`, and reports its error in the way that the caller expects. That is a rejected promise, unless `tx` is a
- * better-sqlite3 database, whose transaction only rolls back on a synchronous throw.
+ * Checks `tx`, runs `call`, and reports an error in the way that the caller expects. That is a rejected promise, unless
+ * `tx` belongs to a synchronous SQLite driver, whose transaction only rolls back on a synchronous throw.
  */
 export function throwOrReject<Result>(tx: unknown, call: () => unknown): Result {
-  if (isSqlite(tx)) return call() as Result
   try {
-    return Promise.resolve(call()) as Result
+    checkTx(tx)
+    return (isSqlite(tx) ? call() : Promise.resolve(call())) as Result
   } catch (error) {
+    if (hasMethod(tx, 'prepare') || isSynchronousDrizzle(tx)) throw error
     return Promise.reject(error) as Result
   }
 }

@@ -7,7 +7,7 @@ const promised = {
     values: `
       CancelHeartbeat EventLogger Heart HeartError JobDispatcher JsonLinesAudit MemoryStore PermanentError PostgresStore
       Recurrence ScheduleHeartbeat SqliteStore Stethoscope createDashboard defineJob nextOccurrences outsideRun
-      tables`,
+      tables fromDrizzle fromKysely fromPrisma`,
     types: `
       AnyJob Budget CancelHeartbeatEvent CancelResult Dashboard DashboardOptions DispatcherOptions Duration
       EnqueueOptions ErrorCode Explanation Gap HeartOptions Heartbeat HeartbeatEnded HeartbeatEvent HeartbeatFireFailed
