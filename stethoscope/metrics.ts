@@ -108,6 +108,9 @@ function gaugesOf(status: Status | undefined, lag: number): Registry {
   const { lateness, ...heartbeats } = status.heartbeats
   gauge('hearts', 'Live Hearts.').set(status.hearts.length)
   gauge('workers', 'Live workers.').set(status.workers.length)
+  gauge('abandoned_handlers', 'Aborted handlers that live workers have given up waiting for.').set(
+    status.workers.reduce((sum, { abandoned = 0 }) => sum + abandoned, 0),
+  )
   gauge('fire_lateness_seconds', 'How long the oldest due heartbeat has waited to fire.').set(lateness / SECOND)
   for (const [name, counts] of Object.entries({ heartbeats, runs: status.runs })) {
     const byState = gauge(name, `Stored ${name}, counted up to 100,000.`, 'state')

@@ -85,6 +85,9 @@ function tablesOf({ now, hearts, workers, jobs, sinks }: Status): string[] {
       APP: ({ app }) => app,
       CONCURRENCY: ({ concurrency }) => String(concurrency),
       SEEN: seen,
+      ...(workers.some(({ abandoned }) => abandoned) && {
+        'ABANDONED HANDLERS': ({ abandoned = 0 }) => String(abandoned),
+      }),
     }),
     ...section(jobs, {
       JOB: ({ name }) => name,

@@ -58,6 +58,7 @@ export function runFields(run: Run): Fields {
     Ended: fullTime(endedAt),
     Took: startedAt && endedAt && roughDuration(endedAt.getTime() - startedAt.getTime()),
     Error: error && errorInWords(error).split(/\r?\n/),
+    Cause: error?.cause?.split(/\r?\n/),
     Stack: error?.stack?.split(/\r?\n/),
   }
 }

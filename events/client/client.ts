@@ -88,7 +88,7 @@ export class Client {
    * It is not retried: the worker sends a new one instead.
    */
   callOnce<V extends 'work.lease' | 'work.renew'>(verb: V, request: Request<V>, timeout: number): Promise<Reply<V>> {
-    const call = this.#register(verb, request, { untilAnswered: true })
+    const call = new PendingRequest<Reply<V>>(verb, undefined, request, protocol[verb][1], () => {})
     this.#sender.sendOnce(verb, JSON.stringify(request), timeout).then(
       (reply) => call.answer(reply),
       (error: unknown) => call.fail(error),
@@ -98,9 +98,7 @@ export class Client {
 
   /** Resolves once every command sent so far has been answered or has timed out. */
   async drained(): Promise<void> {
-    await Promise.allSettled(
-      [...this.#unanswered].filter(({ verb }) => isCommand(verb) && verb !== 'work.renew').map(({ reply }) => reply),
-    )
+    await Promise.allSettled([...this.#unanswered].filter(({ verb }) => isCommand(verb)).map(({ reply }) => reply))
   }
 
   close(): void {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { Metrics } from '../../stethoscope/metrics.ts'
 import { lost } from '../support/process-wiring.ts'
 import { all, ERROR, scene, times } from '../support/scene.ts'
 import { at, everywhere } from '../support/world.ts'
@@ -40,7 +41,7 @@ describe.each(everywhere)('a handler that ignores its signal, $bus on $store', (
     expect(logged(ERROR, 'Gave up')).toMatchObject(ids.map((jobId, index) => ({ jobId, abandoned: index + 1 })))
     expect(world.eventsOf('JobFailed')).toHaveLength(2)
     expect(world.eventsOf('JobRetrying')).toEqual([])
-    expect((await worker.service.client.call('admin.status', {})).workers).toMatchObject([{ abandoned: 2 }])
+    expect(await new Metrics().scrape(worker.service.client)).toContain('heart_abandoned_handlers 2\n')
   })
 
   test('is recorded as timed out even if its worker then dies', async () => {

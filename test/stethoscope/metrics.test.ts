@@ -35,6 +35,7 @@ test('fires, skips, failures, lateness and run time are counted, with no label f
     heart_up: 1,
     heart_hearts: 1,
     heart_workers: 1,
+    heart_abandoned_handlers: 0,
     heart_fires_total: 1,
     'heart_skips_total{reason="overlap"}': 1,
     'heart_skips_total{reason="late"}': 0,

@@ -40,6 +40,7 @@ function ErrorCard({ run: { state, error } }: Reply<'run'>): VNode | null {
       aside={error.code && <code>{error.code}</code>}
     >
       <p class={`words ${state === 'failed' ? 'error' : ''}`}>{error.message}</p>
+      {error.cause && <pre>Caused by: {error.cause}</pre>}
       {error.stack && <pre class="muted">{error.stack}</pre>}
     </Card>
   )

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { CancelHeartbeat, ScheduleHeartbeat } from '../../../index.ts'
+import { CancelHeartbeat, defineJob, ScheduleHeartbeat } from '../../../index.ts'
 import { all, codeOf, createScene } from '../../support/policy-scene.ts'
 import { everywhere } from '../../support/world.ts'
 
@@ -103,7 +103,10 @@ describe.each(everywhere)('on $bus and $store', (setting) => {
     await dispatcher.enqueue(agent, undefined, { budget: { cost: 100 } })
     await world.settle()
 
-    if (mishap === 'lost lease') dispatcher.wiring.freeze()
+    if (mishap === 'lost lease') {
+      dispatcher.wiring.freeze()
+      await world.dispatcher({ jobs: [defineJob({ name: 'agent', run() {} })] })
+    }
     await world.advance('2s')
     dispatcher.wiring.thaw()
     await release()
