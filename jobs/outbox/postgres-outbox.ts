@@ -9,8 +9,8 @@ import { outboxSchemaName, useSchemaSql } from '../../store/postgres/schema.ts'
 import { inspectServer, REFUSE_STANDBY } from '../../store/postgres/server.ts'
 import { type PostgresSession, withSession } from '../../store/postgres/session.ts'
 import { BEGIN } from '../../store/postgres/transaction.ts'
-import type { PostgresClient, PostgresPool } from '../../store/postgres/types.ts'
-import { isPool, type Tx } from '../definition/transactions.ts'
+import type { PostgresPool } from '../../store/postgres/types.ts'
+import { isSqlite, type Tx } from '../definition/transactions.ts'
 import { CommitPoller } from './commit-poller.ts'
 import { type Outbox, type OutboxEntry, type OutboxRow, outboxPage, outboxSchema } from './outbox.ts'
 
@@ -56,9 +56,8 @@ export class PostgresOutbox implements Outbox {
   }
 
   write(tx: Tx, { role, heartbeatId, body }: OutboxEntry): Promise<unknown> {
-    if (isPool(tx) || typeof (tx as PostgresClient | null)?.query !== 'function') {
-      const message =
-        '`tx` must be the pg client on which you ran BEGIN. A pool is no transaction: take a client from pool.connect().'
+    if (isSqlite(tx)) {
+      const message = "`tx` is a SQLite database, but the dispatcher's `database` is PostgreSQL."
       throw new HeartError('VALIDATION_FAILED', message)
     }
     this.#poller?.expectCommit()
@@ -66,7 +65,7 @@ export class PostgresOutbox implements Outbox {
     const sql = `
       INSERT INTO ${this.#table} (role, heartbeat_id, body)
       SELECT $1::text, $2::text, $3::text FROM pg_notify('${CHANNEL}', $4::text)`
-    return (tx as PostgresClient).query(sql, [role, heartbeatId, body, this.#writer])
+    return tx.query(sql, [role, heartbeatId, body, this.#writer])
   }
 
   async read(after: number, limit: number): Promise<OutboxRow[]> {

@@ -2,7 +2,7 @@ import { inspect } from 'node:util'
 import { describe, expect, inject, onTestFinished, test } from 'vitest'
 import { PostgresStore } from '../../../store/postgres/store.ts'
 import { checkUrl } from '../../../store/postgres/url.ts'
-import { startDispatcher } from '../../jobs/outbox/application.ts'
+import { sqliteApplication, startDispatcher } from '../../jobs/outbox/application.ts'
 import { createDatabase, dropDatabase, queryOnce, startPostgres } from '../../support/postgres.ts'
 import { freePort } from '../../support/server-process.ts'
 import { freshPostgresUrl } from '../../support/stores.ts'
@@ -100,4 +100,10 @@ test('a changed table is not blamed on a stopped database', async () => {
   const store = await opened(new PostgresStore(url))
   await queryOnce(url, 'ALTER TABLE heart_notes DROP COLUMN data')
   await expectRefusal(noteIds(store), /column "data" does not exist/)
+})
+
+test('a SQLite transaction is refused by an outbox in PostgreSQL, and not called a pool', async () => {
+  const { database: tx } = await sqliteApplication()
+  const dispatcher = await startDispatcher({ database: poolOn(await freshPostgresUrl()), heart: {} })
+  expect(() => dispatcher.cancelHeartbeat('room', { tx })).toThrow(/is a SQLite database, but .* is PostgreSQL/)
 })
