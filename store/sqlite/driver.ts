@@ -7,7 +7,9 @@ export type Driver = typeof BetterSqlite3
 export async function installedDriver(): Promise<Driver> {
   // Version 13 crashes the process on older Node, and pnpm and Yarn pick it there all the same.
   if (Number.parseInt(process.versions.node, 10) < 22) {
-    const { version } = (await import('better-sqlite3/package.json', { with: { type: 'json' } })).default
+    // A bundler may have left the manifest out, and the driver is then taken on trust.
+    const manifest = await import('better-sqlite3/package.json', { with: { type: 'json' } }).catch(() => undefined)
+    const version = manifest?.default?.version ?? ''
     if (Number.parseInt(version, 10) >= 13) {
       throw new Error(`better-sqlite3 ${version} needs Node 22. Upgrade Node, or add better-sqlite3@12 to your project`)
     }

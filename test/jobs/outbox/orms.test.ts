@@ -1,6 +1,6 @@
-import { mkdtempSync, rmSync } from 'node:fs'
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { PrismaBetterSqlite3 } from '@prisma/adapter-better-sqlite3'
 import { PrismaPg } from '@prisma/adapter-pg'
 import { drizzle as drizzleOnSqlite } from 'drizzle-orm/better-sqlite3'
@@ -11,6 +11,7 @@ import { afterAll, describe, expect, onTestFinished, test } from 'vitest'
 import { z } from 'zod'
 import { defineJob, fromDrizzle, fromKysely, fromPrisma } from '../../../index.ts'
 import { testHeart } from '../../../testing.ts'
+import { typeErrorsOf } from '../../package/commands.ts'
 import { recordingHost } from '../../store/host.ts'
 import { closedAtEnd, secondCopy } from '../../store/sqlite/second-copy.ts'
 import { all } from '../../support/policy-scene.ts'
@@ -30,9 +31,13 @@ const folder = mkdtempSync(join(tmpdir(), 'heart-prisma-'))
 afterAll(() => rmSync(folder, { recursive: true, force: true }))
 const generated = {}
 
-async function prismaOn(provider, adapter) {
+function prismaModule(provider) {
   generated[provider] ??= generatePrismaClient(join(folder, provider), provider).then((path) => import(path))
-  const client = new (await generated[provider]).PrismaClient({ adapter, transactionOptions: { timeout: 60_000 } })
+  return generated[provider]
+}
+
+async function prismaOn(provider, adapter) {
+  const client = new (await prismaModule(provider)).PrismaClient({ adapter, transactionOptions: { timeout: 60_000 } })
   onTestFinished(() => client.$disconnect())
   return client
 }
@@ -308,3 +313,25 @@ test.each([sqliteApplication, ...onlyInFullSuite(postgresApplication)])(
     }
   },
 )
+
+test("fromPrisma takes the types of a generated client's transactions, and not its root", {
+  tags: 'full',
+}, async () => {
+  await prismaModule('postgresql')
+  const project = join(folder, 'postgresql')
+  const compilerOptions = { strict: true, noEmit: true, module: 'NodeNext', types: ['node'], skipLibCheck: true }
+  writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions, files: ['main.ts'] }))
+  writeFileSync(
+    join(project, 'main.ts'),
+    `import { defineJob, fromPrisma } from ${JSON.stringify(resolve('dist/index.js'))}
+    import type { Prisma, PrismaClient } from './client/client.js'
+    declare const prisma: PrismaClient
+    const job = defineJob({ name: 'job', run() {} })
+    const helper = (tx: Prisma.TransactionClient): Promise<string> => job.enqueue(undefined, { tx: fromPrisma(tx) })
+    prisma.$transaction(helper)
+    prisma.$extends({}).$transaction(async (tx) => fromPrisma(tx))
+    // @ts-expect-error
+    fromPrisma(prisma)`,
+  )
+  expect(await typeErrorsOf(project)).toBe('')
+})
