@@ -16,7 +16,7 @@ const promised = {
       JobEvent JobFailed JobProgress JobRetrying JobStarted OperationalEvent Query Row Run ScheduleResult Scope StoreHost
       Submission Subscription TableName Transaction TransactionMode
       ClearResult EventFilter ExplainOptions HeartbeatFilter JobDefinition PauseResult Policies RecurringJobDefinition
-      RetryPolicy RunError RunFilter ScheduleOptions Tx`,
+      RetryPolicy RunError RunFilter ScheduleOptions Tx PostgresStoreOptions`,
   },
   'heart-scheduler/testing': { values: 'storeConformance testHeart', types: 'TestHeart TestHeartOptions' },
 }
