@@ -23,12 +23,13 @@ const logger = pino(
 )
 
 const db = new Database(file)
+db.pragma('synchronous = FULL')
 const agent = caseAgent(db)
 const rooms = videoRooms(db)
 
 const dispatcher = new JobDispatcher({
   jobs: [tick, remind, digest, ...agent.jobs, ...rooms.jobs],
-  heart: { store: new SqliteStore(file) },
+  heart: { store: new SqliteStore(db) },
   database: db,
   // A short lease, so that a run that was interrupted by a crash soon starts again.
   lease: '5s',

@@ -1,6 +1,9 @@
 import type { Logger } from '../../events/runtime/logger.ts'
 import type { Tx } from '../definition/transactions.ts'
 
+/** A page of the outbox ends with the row that brings its bodies to this size. */
+export const PAGE_BYTES = 4 * 1024 * 1024
+
 /** A request as the outbox stores it. `body` is a `relay` request, and `role` is the NATS role needed to send it. */
 export interface OutboxEntry {
   role: 'admin' | 'work'
@@ -46,11 +49,15 @@ export function outboxSchema(positionType: string): string {
  * the relay learns of it, and does not send the later row first.
  */
 export function outboxPage(after: string, limit: string): string {
+  const waiting = `position > ${after} AND refusal IS NULL`
+  const sizes = `SELECT position, octet_length(body) AS size FROM heart_outbox WHERE ${waiting} ORDER BY position LIMIT ${limit}`
+  const totals = `SELECT position, sum(size) OVER (ORDER BY position) - size AS size_before FROM (${sizes}) sizes`
+  const last = `SELECT max(position) FROM (${totals}) totals WHERE size_before < ${PAGE_BYTES}`
   return `
     SELECT position, role, body, (
       SELECT earlier.position FROM heart_outbox earlier
       WHERE earlier.heartbeat_id = entry.heartbeat_id AND earlier.position < entry.position AND earlier.refusal IS NULL
       ORDER BY earlier.position DESC LIMIT 1
     ) AS previous
-    FROM heart_outbox entry WHERE position > ${after} AND refusal IS NULL ORDER BY position LIMIT ${limit}`
+    FROM heart_outbox entry WHERE ${waiting} AND position <= (${last}) ORDER BY position`
 }

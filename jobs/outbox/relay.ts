@@ -7,10 +7,11 @@ import { within } from '../../events/runtime/clock.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
 import { WakeSignal } from '../../events/runtime/wake-signal.ts'
 import type { Tx } from '../definition/transactions.ts'
-import type { Outbox, OutboxRow } from './outbox.ts'
+import { type Outbox, type OutboxRow, PAGE_BYTES } from './outbox.ts'
 
 const PAGE_SIZE = 500
 const MAX_UNDER_WAY = 2000
+const MAX_BYTES_UNDER_WAY = 2 * PAGE_BYTES
 const REMEMBERED_IDS = 10_000
 /** How often the table is checked for rows that another server wrote but did not relay. */
 const POLL_EVERY = SECOND
@@ -18,6 +19,16 @@ const POLL_EVERY = SECOND
 const TRANSACTION_POLL = 5
 /** When NATS denies this server permission to send a row, rows of that role are left to other servers for this long. */
 const DENIED_FOR = 30 * SECOND
+
+interface Round {
+  /** The Heart applied or refused some row, and no open transaction blocks further reads. */
+  madeProgress: boolean
+  reachedEnd: boolean
+}
+
+function sizeOf({ body }: OutboxRow): number {
+  return Buffer.byteLength(body)
+}
 
 /**
  * Sends committed outbox rows to the Heart, and then removes them from the table.
@@ -40,6 +51,8 @@ export class Relay {
   readonly #refused: { position: number; refusal: Failure }[] = []
   /** The heartbeat ids for which this server recently wrote rows. A request without `tx` must wait for those rows. */
   readonly #written = new LRUCache<string, true>({ max: REMEMBERED_IDS })
+  /** The size of the rows that the Heart has yet to answer. */
+  #bytesUnderWay = 0
   #running: Promise<void> | undefined
   #stopping = false
   #hasWarned = false
@@ -87,7 +100,7 @@ export class Relay {
 
   /** Relays committed rows until none are left. */
   async flush(): Promise<void> {
-    while (await this.#relayRound());
+    while ((await this.#relayRound()).madeProgress);
   }
 
   /**
@@ -100,21 +113,22 @@ export class Relay {
 
   /**
    * Relays the rows that have committed so far. Unlike `flush`, it returns even while new rows keep arriving: a round
-   * of fewer than `MAX_UNDER_WAY` rows has read to the end of the table, and so has seen every earlier row.
+   * that has read to the end of the table has seen every earlier row.
    */
   async #catchUp(): Promise<void> {
     // A round skips a row if the previous row for the same heartbeat was deleted while the round was reading the table.
     // The next round sends the skipped row, so run at least two.
     await this.#relayRound()
-    while ((await this.#relayRound()) >= MAX_UNDER_WAY);
+    let round: Round
+    do round = await this.#relayRound()
+    while (round.madeProgress && !round.reachedEnd)
   }
 
-  /** Resolves to how many rows the Heart applied or refused, or to 0 if an open transaction blocks further reads. */
-  async #relayRound(): Promise<number> {
-    await this.#sendCommitted()
+  async #relayRound(): Promise<Round> {
+    const reachedEnd = await this.#sendCommitted()
     const results = await Promise.all(this.#underWay.values())
     await this.#clearFinishedRows()
-    return this.outbox.inTransaction ? 0 : results.filter(Boolean).length
+    return { madeProgress: !this.outbox.inTransaction && results.includes(true), reachedEnd }
   }
 
   /**
@@ -141,9 +155,14 @@ export class Relay {
     }
   }
 
-  async #sendCommitted(): Promise<void> {
+  /** Starts relaying as many rows as there is room for. Resolves to whether it read to the end of the table. */
+  async #sendCommitted(): Promise<boolean> {
     let after = 0
-    while (this.#underWay.size < MAX_UNDER_WAY && !this.outbox.inTransaction) {
+    while (
+      this.#underWay.size < MAX_UNDER_WAY &&
+      this.#bytesUnderWay < MAX_BYTES_UNDER_WAY &&
+      !this.outbox.inTransaction
+    ) {
       const rows = await this.outbox.read(after, PAGE_SIZE)
       for (const row of rows) {
         const before = row.previous === null ? Promise.resolve(true) : this.#underWay.get(row.previous)
@@ -152,12 +171,16 @@ export class Relay {
           this.#underWay.set(row.position, this.#relay(row, before))
         after = row.position
       }
-      if (rows.length < PAGE_SIZE) return
+      if (rows.length < PAGE_SIZE && rows.reduce((sum, row) => sum + sizeOf(row), 0) < PAGE_BYTES) return true
     }
+    return false
   }
 
   async #relay(row: OutboxRow, before: Promise<boolean>): Promise<boolean> {
+    const size = sizeOf(row)
+    this.#bytesUnderWay += size
     const isDealtWith = (await before) && (await this.#send(row))
+    this.#bytesUnderWay -= size
     if (isDealtWith) this.#wakeSignal.notify()
     else this.#underWay.delete(row.position)
     return isDealtWith

@@ -60,7 +60,8 @@ export class SqliteOutbox implements Outbox {
   }
 
   read(after: number, limit: number): Promise<OutboxRow[]> {
-    return this.#whenFree(() => this.#prepared(outboxPage('?', '?')).all(after, limit) as OutboxRow[])
+    const sql = outboxPage(':after', ':limit')
+    return this.#whenFree(() => this.#prepared(sql).all({ after, limit }) as OutboxRow[])
   }
 
   async remove(positions: number[]): Promise<void> {

@@ -1,4 +1,4 @@
-import { describe, expect, onTestFinished, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { defineJob, Heart, SqliteStore } from '../../../index.ts'
 import { startNats } from '../../support/nats.ts'
 import { all, createScene } from '../../support/policy-scene.ts'
@@ -52,6 +52,23 @@ describe.each(drivers)('with $driver', ({ open }) => {
       const replies = await Promise.all([dispatcher.pauseHeartbeat(id), dispatcher.cancelHeartbeat(id)])
       expect(replies.map(({ outcome }) => outcome)).toEqual(['paused', 'cancelled'])
     }
+  })
+
+  test('large rows are read a few at a time, and a later request overtakes none of them', async () => {
+    const application = await open()
+    const { job, startServer } = await relayScene(application)
+    const close = job('close')
+    const dispatcher = await startServer({ jobs: [close] })
+    const read = vi.spyOn(dispatcher.service.relay.outbox, 'read')
+    const [ids, input] = [range(1, 100).map(String), 'é'.repeat(125 * 1024)]
+    await application.transact(async (tx) => {
+      for (const id of ids) await dispatcher.scheduleHeartbeat({ id, job: close, input, after: '1h' }, 'ann', { tx })
+    })
+
+    expect(await dispatcher.cancelHeartbeat('100')).toEqual({ outcome: 'cancelled' })
+    expect(await all(dispatcher.listHeartbeats())).toHaveLength(99)
+    const pages = await Promise.all(read.mock.results.map(({ value }) => value))
+    expect(Math.max(...pages.map((rows) => rows.length))).toBe(17)
   })
 
   test('nothing is relayed while its transaction is open, and `after` counts from the call', async () => {
