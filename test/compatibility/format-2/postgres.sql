@@ -1,0 +1,283 @@
+
+SET statement_timeout = 0;
+SET lock_timeout = 0;
+SET idle_in_transaction_session_timeout = 0;
+SET client_encoding = 'UTF8';
+SET standard_conforming_strings = on;
+SELECT pg_catalog.set_config('search_path', '', false);
+SET check_function_bodies = false;
+SET xmloption = content;
+SET client_min_messages = warning;
+SET row_security = off;
+SET default_tablespace = '';
+SET default_table_access_method = heap;
+CREATE TABLE public.heart_events (
+    id bigint NOT NULL,
+    at bigint,
+    heartbeat_id text COLLATE pg_catalog."C",
+    data text
+);
+CREATE TABLE public.heart_heartbeats (
+    "position" bigint NOT NULL,
+    id text NOT NULL COLLATE pg_catalog."C",
+    job text COLLATE pg_catalog."C",
+    user_id text COLLATE pg_catalog."C",
+    workflow_id text COLLATE pg_catalog."C",
+    state text COLLATE pg_catalog."C",
+    wake_at bigint,
+    kept_since bigint,
+    data text
+);
+ALTER TABLE public.heart_heartbeats ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.heart_heartbeats_position_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+CREATE TABLE public.heart_jobs (
+    "position" bigint NOT NULL,
+    id text NOT NULL COLLATE pg_catalog."C",
+    app text COLLATE pg_catalog."C",
+    data text
+);
+ALTER TABLE public.heart_jobs ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.heart_jobs_position_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+CREATE TABLE public.heart_migrations (
+    version integer NOT NULL,
+    applied_at timestamp with time zone DEFAULT CURRENT_TIMESTAMP NOT NULL
+);
+CREATE TABLE public.heart_notes (
+    "position" bigint NOT NULL,
+    id text NOT NULL COLLATE pg_catalog."C",
+    expires_at bigint,
+    data text
+);
+ALTER TABLE public.heart_notes ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.heart_notes_position_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+CREATE TABLE public.heart_outbox (
+    "position" bigint NOT NULL,
+    role text NOT NULL,
+    heartbeat_id text,
+    body text NOT NULL,
+    refusal text
+);
+ALTER TABLE public.heart_outbox ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.heart_outbox_position_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+CREATE TABLE public.heart_receipts (
+    "position" bigint NOT NULL,
+    id text NOT NULL COLLATE pg_catalog."C",
+    sequence bigint,
+    expires_at bigint,
+    reply text
+);
+ALTER TABLE ONLY public.heart_receipts ALTER COLUMN reply SET STORAGE EXTERNAL;
+ALTER TABLE public.heart_receipts ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.heart_receipts_position_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+CREATE TABLE public.heart_runs (
+    "position" bigint NOT NULL,
+    id text NOT NULL COLLATE pg_catalog."C",
+    job text COLLATE pg_catalog."C",
+    user_id text COLLATE pg_catalog."C",
+    workflow_id text COLLATE pg_catalog."C",
+    heartbeat_id text COLLATE pg_catalog."C",
+    state text COLLATE pg_catalog."C",
+    ready_at bigint,
+    wake_at bigint,
+    kept_since bigint,
+    open_for text COLLATE pg_catalog."C",
+    gate text COLLATE pg_catalog."C",
+    progress text,
+    data text
+);
+ALTER TABLE public.heart_runs ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.heart_runs_position_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+CREATE TABLE public.heart_workers (
+    "position" bigint NOT NULL,
+    id text NOT NULL COLLATE pg_catalog."C",
+    app text COLLATE pg_catalog."C",
+    expires_at bigint,
+    data text
+);
+ALTER TABLE public.heart_workers ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.heart_workers_position_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+CREATE TABLE public.heart_workflows (
+    "position" bigint NOT NULL,
+    id text NOT NULL COLLATE pg_catalog."C",
+    user_id text COLLATE pg_catalog."C",
+    kept_since bigint,
+    data text
+);
+ALTER TABLE public.heart_workflows ALTER COLUMN "position" ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME public.heart_workflows_position_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+INSERT INTO public.heart_events VALUES (2, 1799046000000, 'sample/purge', '{"userId":"system","heartbeat":{"id":"sample/purge","job":"purge","recurrence":{"every":"6h"},"nextRunAt":"2027-01-04T13:00:00.000Z","userId":"system","scope":{},"workflowId":"0mygxjds000002328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatRequested","by":{"userId":"system"}},{"type":"HeartbeatScheduled"}]}');
+INSERT INTO public.heart_events VALUES (4, 1799046000000, 'too-late', '{"userId":"ann","heartbeat":{"id":"too-late","job":"digest","after":0,"input":{"lang":"fr"},"maxLateness":"1m","nextRunAt":"2027-01-04T07:00:00.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0mygxjds000003328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatRequested","by":{"userId":"ann"}},{"type":"HeartbeatScheduled"}]}');
+INSERT INTO public.heart_events VALUES (5, 1799046000000, 'too-late', '{"userId":"ann","heartbeat":{"id":"too-late","job":"digest","after":0,"input":{"lang":"fr"},"maxLateness":"1m","nextRunAt":"2027-01-04T07:00:00.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0mygxjds000003328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatFired","jobId":"0mygxjds000004328bm7vblo","scheduledFor":"2027-01-04T07:00:00.000Z","missed":0}]}');
+INSERT INTO public.heart_events VALUES (7, 1799056740000, 'cron', '{"userId":"ann","heartbeat":{"id":"cron","job":"digest","input":{"lang":"fr"},"recurrence":{"cron":"0 12 * * *","timeZone":"Europe/Paris"},"spread":"10m","nextRunAt":"2027-01-04T11:00:06.968Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xktc00005328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatRequested","by":{"userId":"ann"}},{"type":"HeartbeatScheduled"}]}');
+INSERT INTO public.heart_events VALUES (9, 1799056740000, 'one-shot', '{"userId":"ann","heartbeat":{"id":"one-shot","job":"digest","runAt":"2027-01-04T10:20:00Z","input":{"lang":"fr"},"nextRunAt":"2027-01-04T10:20:00.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xktc00006328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatRequested","by":{"userId":"ann"}},{"type":"HeartbeatScheduled"}]}');
+INSERT INTO public.heart_events VALUES (11, 1799056740000, 'paused', '{"userId":"ann","heartbeat":{"id":"paused","job":"digest","input":{"lang":"fr"},"recurrence":{"every":"1h"},"nextRunAt":"2027-01-04T10:59:00.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xktc00007328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatRequested","by":{"userId":"ann"}},{"type":"HeartbeatScheduled"}]}');
+INSERT INTO public.heart_events VALUES (12, 1799056740000, 'paused', '{"userId":"ann","heartbeat":{"id":"paused","job":"digest","input":{"lang":"fr"},"recurrence":{"every":"1h"},"nextRunAt":"2027-01-04T10:59:00.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xktc00007328bm7vblo","state":"paused"},"facts":[{"type":"HeartbeatPaused","by":{"userId":"system"},"reason":"requested"}]}');
+INSERT INTO public.heart_events VALUES (14, 1799056740000, 'ended', '{"userId":"ann","heartbeat":{"id":"ended","job":"digest","after":0,"input":{"lang":"fr"},"recurrence":{"every":"1h"},"maxFires":1,"nextRunAt":"2027-01-04T09:59:00.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xktc00008328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatRequested","by":{"userId":"ann"}},{"type":"HeartbeatScheduled"}]}');
+INSERT INTO public.heart_events VALUES (16, 1799056740000, 'refused', '{"userId":"ann","heartbeat":{"id":"refused","job":"nobody","after":0,"nextRunAt":"2027-01-04T09:59:00.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xktc00009328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatRequested","by":{"userId":"ann"}},{"type":"HeartbeatScheduled"}]}');
+INSERT INTO public.heart_events VALUES (18, 1799056740000, 'agent', '{"userId":"ann","heartbeat":{"id":"agent","job":"agent","after":0,"conversationId":"chat","budget":{"runs":10,"cost":100},"nextRunAt":"2027-01-04T09:59:00.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xktc0000a328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatRequested","by":{"userId":"ann"}},{"type":"HeartbeatScheduled"}]}');
+INSERT INTO public.heart_events VALUES (20, 1799056741000, 'ended', '{"userId":"ann","heartbeat":{"id":"ended","job":"digest","after":0,"input":{"lang":"fr"},"recurrence":{"every":"1h"},"maxFires":1,"userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xktc00008328bm7vblo","state":"ended"},"facts":[{"type":"HeartbeatFired","jobId":"0myh3xll40000e328bm7vblo","scheduledFor":"2027-01-04T09:59:00.000Z","missed":0,"lateness":1000},{"type":"HeartbeatEnded","by":{"userId":"system"},"reason":"maxFires"}]}');
+INSERT INTO public.heart_events VALUES (21, 1799056741000, 'refused', '{"userId":"ann","heartbeat":{"id":"refused","job":"nobody","after":0,"nextRunAt":"2027-01-04T09:59:00.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xktc00009328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatFireFailed","scheduledFor":"2027-01-04T09:59:00.000Z","missed":0,"lateness":1000,"failure":{"code":"UNKNOWN_JOB","message":"No dispatcher has declared job \"nobody\". Check the name, or start one that lists it in `jobs`."},"willRetry":false,"jobId":"0myh3xll40000f328bm7vblo"}]}');
+INSERT INTO public.heart_events VALUES (22, 1799056741000, 'agent', '{"userId":"ann","heartbeat":{"id":"agent","job":"agent","after":0,"conversationId":"chat","budget":{"runs":10,"cost":100},"nextRunAt":"2027-01-04T09:59:00.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xktc0000a328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatFired","jobId":"0myh3xll40000g328bm7vblo","scheduledFor":"2027-01-04T09:59:00.000Z","missed":0,"lateness":1000}]}');
+INSERT INTO public.heart_events VALUES (24, 1799056741000, 'agent', '{"userId":"ann","heartbeat":{"id":"agent","job":"agent","after":"30m","conversationId":"chat","budget":{"runs":10,"cost":100},"nextRunAt":"2027-01-04T10:29:01.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xktc0000a328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatRequested","by":{"userId":"ann","runId":"0myh3xll40000g328bm7vblo"}},{"type":"HeartbeatScheduled"}]}');
+INSERT INTO public.heart_events VALUES (26, 1799056741000, 'waiting', '{"userId":"ann","heartbeat":{"id":"waiting","job":"slow","after":0,"conversationId":"call","recurrence":{"every":"20s"},"overlap":"wait","maxFires":2,"nextRunAt":"2027-01-04T09:59:01.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xll40000h328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatRequested","by":{"userId":"ann"}},{"type":"HeartbeatScheduled"}]}');
+INSERT INTO public.heart_events VALUES (27, 1799056775000, 'waiting', '{"userId":"ann","heartbeat":{"id":"waiting","job":"slow","after":0,"conversationId":"call","recurrence":{"every":"20s"},"overlap":"wait","maxFires":2,"nextRunAt":"2027-01-04T09:59:41.000Z","userId":"ann","scope":{"tenant":"acme"},"workflowId":"0myh3xll40000h328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatFired","jobId":"0myh3ybtk0000i328bm7vblo","scheduledFor":"2027-01-04T09:59:21.000Z","missed":1,"lateness":14000}]}');
+INSERT INTO public.heart_events VALUES (29, 1799056775000, 'imported', '{"userId":"bob","heartbeat":{"id":"imported","job":"digest","runAt":"2027-01-04T10:40:00Z","input":{"lang":"fr"},"nextRunAt":"2027-01-04T10:40:00.000Z","userId":"bob","scope":{},"workflowId":"0myh3ybtk0000k328bm7vblo","state":"active"},"facts":[{"type":"HeartbeatRequested","by":{"userId":"bob"}},{"type":"HeartbeatScheduled"}]}');
+INSERT INTO public.heart_heartbeats OVERRIDING SYSTEM VALUE VALUES (1, 'sample/purge', 'purge', 'system', '0mygxjds000002328bm7vblo', 'active', 1799067600000, NULL, '{"scope":{},"plan":{"recurrence":{"every":"6h"}},"nextFor":1799067600000,"declaredBy":"sample"}');
+INSERT INTO public.heart_heartbeats OVERRIDING SYSTEM VALUE VALUES (3, 'cron', 'digest', 'ann', '0myh3xktc00005328bm7vblo', 'active', 1799060406968, NULL, '{"scope":{"tenant":"acme"},"plan":{"input":{"lang":"fr"},"recurrence":{"cron":"0 12 * * *","timeZone":"Europe/Paris"},"spread":"10m"},"nextFor":1799060400000,"offset":6968}');
+INSERT INTO public.heart_heartbeats OVERRIDING SYSTEM VALUE VALUES (4, 'one-shot', 'digest', 'ann', '0myh3xktc00006328bm7vblo', 'active', 1799058000000, NULL, '{"scope":{"tenant":"acme"},"plan":{"runAt":"2027-01-04T10:20:00Z","input":{"lang":"fr"}},"anchor":1799058000000,"nextFor":1799058000000}');
+INSERT INTO public.heart_heartbeats OVERRIDING SYSTEM VALUE VALUES (5, 'paused', 'digest', 'ann', '0myh3xktc00007328bm7vblo', 'paused', NULL, NULL, '{"scope":{"tenant":"acme"},"plan":{"input":{"lang":"fr"},"recurrence":{"every":"1h"}},"nextFor":1799060340000,"pausedAt":1799056740000}');
+INSERT INTO public.heart_heartbeats OVERRIDING SYSTEM VALUE VALUES (6, 'ended', 'digest', 'ann', '0myh3xktc00008328bm7vblo', 'ended', NULL, 1799056741000, '{"scope":{"tenant":"acme"},"plan":{"after":0,"input":{"lang":"fr"},"recurrence":{"every":"1h"},"maxFires":1},"nextFor":1799060340000,"fires":1}');
+INSERT INTO public.heart_heartbeats OVERRIDING SYSTEM VALUE VALUES (9, 'agent', 'agent', 'ann', '0myh3xktc0000a328bm7vblo', 'active', 1799058541000, NULL, '{"scope":{"tenant":"acme"},"plan":{"after":"30m","conversationId":"chat","budget":{"runs":10,"cost":100}},"nextFor":1799058541000,"fires":1}');
+INSERT INTO public.heart_heartbeats OVERRIDING SYSTEM VALUE VALUES (11, 'imported', 'digest', 'bob', '0myh3ybtk0000k328bm7vblo', 'active', 1799059200000, NULL, '{"scope":{},"plan":{"runAt":"2027-01-04T10:40:00Z","input":{"lang":"fr"}},"anchor":1799059200000,"nextFor":1799059200000}');
+INSERT INTO public.heart_heartbeats OVERRIDING SYSTEM VALUE VALUES (10, 'waiting', 'slow', 'ann', '0myh3xll40000h328bm7vblo', 'active', NULL, NULL, '{"scope":{"tenant":"acme"},"plan":{"after":0,"conversationId":"call","recurrence":{"every":"20s"},"overlap":"wait","maxFires":2},"nextFor":1799056781000,"fires":1,"waiting":true,"blocked":{"at":1799056800000,"by":"executing"}}');
+INSERT INTO public.heart_jobs OVERRIDING SYSTEM VALUE VALUES (1, 'digest', 'sample', '{}');
+INSERT INTO public.heart_jobs OVERRIDING SYSTEM VALUE VALUES (2, 'agent', 'sample', '{"orchestrator":true,"conversational":true}');
+INSERT INTO public.heart_jobs OVERRIDING SYSTEM VALUE VALUES (3, 'slow', 'sample', '{"conversational":true,"concurrency":5}');
+INSERT INTO public.heart_jobs OVERRIDING SYSTEM VALUE VALUES (4, 'flaky', 'sample', '{"retry":{"attempts":3,"backoff":"10m"}}');
+INSERT INTO public.heart_jobs OVERRIDING SYSTEM VALUE VALUES (5, 'broken', 'sample', '{}');
+INSERT INTO public.heart_jobs OVERRIDING SYSTEM VALUE VALUES (6, 'purge', 'sample', '{"recurring":true}');
+INSERT INTO public.heart_migrations VALUES (1, '2026-12-27 13:23:48.331704+00');
+INSERT INTO public.heart_migrations VALUES (2, '2026-12-27 13:23:48.331704+00');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (2, 'schema:digest', NULL, '{"value":{"$schema":"https://json-schema.org/draft/2020-12/schema","type":"object","properties":{"lang":{"type":"string"}},"required":["lang"]}}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (3, 'app:sample', NULL, '{"value":{"version":7,"recurring":["purge"]}}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (6, 'activity:2027-01-04T07:05:00.000Z', 1799132700000, '{"value":{"fired":1,"skipped":0,"refused":0,"started":0,"completed":0,"failed":0,"latenessSum":0,"latenessMax":0}}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (7, 'cancelled:0mygxjds000004328bm7vblo', 1801648740000, '{"value":{"message":"Cancelled as late: no worker took it within maxLateness."}}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (9, 'budget:agent', NULL, '{"value":{"workflowId":"0myh3xktc0000a328bm7vblo","userId":"ann"}}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (11, 'cleared:userId:gone', 1801648741000, '{"value":{"at":1799056741000,"lastRun":4}}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (8, 'quota:ann', 1799056801000, '{"value":1799056741000}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (10, 'activity:2027-01-04T09:59:00.000Z', 1799143175000, '{"value":{"fired":2,"skipped":0,"refused":1,"started":4,"completed":2,"failed":2,"latenessSum":4000,"latenessMax":1000}}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (13, 'quota:bob', 1799056835000, '{"value":1799056775000}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (14, 'imported:01b2c9483da99d621f379733062bcb70', NULL, '{"value":true}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (15, 'conversation:call', NULL, '{"value":{"holder":"0myh3ybtk0000i328bm7vblo","jobs":["slow"]}}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (1, 'log:head', NULL, '{"value":{"name":"0mygxjds000001328bm7vblo","seq":29}}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (16, 'activity:2027-01-04T10:00:00.000Z', 1799143200000, '{"value":{"fired":1,"skipped":0,"refused":0,"started":1,"completed":0,"failed":0,"latenessSum":14000,"latenessMax":14000}}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (17, 'cursor:audit', NULL, '{"value":{"seq":3,"holder":"old","heldUntil":1799056805000}}');
+INSERT INTO public.heart_notes OVERRIDING SYSTEM VALUE VALUES (5, 'heart:0mygxjds000000328bm7vblo', 1799056815000, '{"value":{"host":"sample","startedAt":1799056800000,"seenAt":1799056800000}}');
+INSERT INTO public.heart_outbox OVERRIDING SYSTEM VALUE VALUES (1, 'admin', 'outbox', '{"rowId":"0myh3yv400000a0011r6l5np","writtenAt":"2027-01-04T10:00:00.000Z","request":{"verb":"schedule","id":"outbox","job":"digest","runAt":"2027-01-04T10:50:00Z","input":{"lang":"fr"},"userId":"ann"}}', NULL);
+INSERT INTO public.heart_receipts OVERRIDING SYSTEM VALUE VALUES (1, 'work.batch:0mygxjds0000010011r6l5np', 5, 1799143141000, '{"ok":true,"replies":[{"ok":true,"state":"completed"}]}');
+INSERT INTO public.heart_receipts OVERRIDING SYSTEM VALUE VALUES (2, 'admin.batch:0mygxjds0000030011r6l5np', 15, 1799143175000, '{"ok":true,"replies":[{"ok":true,"outcome":"imported"}]}');
+INSERT INTO public.heart_receipts OVERRIDING SYSTEM VALUE VALUES (3, 'log.batch:0myh3yv40000080011r6l5np', 2, 1799143200000, '{"ok":true,"replies":[{"ok":true,"held":true,"seq":3,"log":"0mygxjds000001328bm7vblo"}]}');
+INSERT INTO public.heart_runs OVERRIDING SYSTEM VALUE VALUES (6, '0myh3xll40000f328bm7vblo', 'nobody', 'ann', '0myh3xktc00009328bm7vblo', 'refused', 'failed', NULL, NULL, NULL, NULL, NULL, '{"dueAt":1799056740000,"endedAt":1799056741000,"attempts":0,"error":{"code":"UNKNOWN_JOB","message":"No dispatcher has declared job \"nobody\". Check the name, or start one that lists it in `jobs`."},"refused":true}', '{"scope":{"tenant":"acme"},"origin":{"plan":{"after":0}},"createdAt":1799056741000,"scheduledFor":1799056740000}');
+INSERT INTO public.heart_runs OVERRIDING SYSTEM VALUE VALUES (4, '0myh3xktc000060011r6l5np', 'digest', 'gone', '0myh3xktc0000d328bm7vblo', NULL, 'cancelled', NULL, NULL, 1799056741000, NULL, NULL, '{"dueAt":1799060340000,"endedAt":1799056741000,"attempts":0,"error":{"message":"Cancelled with its workflow, or because its user was removed."}}', '{"scope":{},"input":{"lang":"it"},"createdAt":1799056740000,"scheduledFor":1799060340000}');
+INSERT INTO public.heart_runs OVERRIDING SYSTEM VALUE VALUES (2, 'c9dde658df399b5428aed3957513349d', 'flaky', 'system', '0myh3xktc0000b328bm7vblo', NULL, 'pending', 1799057341000, NULL, NULL, NULL, NULL, '{"dueAt":1799057341000,"startedAt":1799056741000,"attempts":1,"error":{"message":"Not yet","stack":"Error: Not yet"}}', '{"scope":{},"createdAt":1799056740000,"scheduledFor":1799056740000}');
+INSERT INTO public.heart_runs OVERRIDING SYSTEM VALUE VALUES (3, '0myh3xktc000050011r6l5np', 'broken', 'system', '0myh3xktc0000c328bm7vblo', NULL, 'failed', NULL, NULL, NULL, NULL, NULL, '{"dueAt":1799056740000,"startedAt":1799056741000,"endedAt":1799056741000,"attempts":1,"error":{"message":"Bad \u0000 \ud800 text","stack":"PermanentError: Bad \u0000 \ud800 text"}}', '{"scope":{},"createdAt":1799056740000,"scheduledFor":1799056740000}');
+INSERT INTO public.heart_runs OVERRIDING SYSTEM VALUE VALUES (5, '0myh3xll40000e328bm7vblo', 'digest', 'ann', '0myh3xktc00008328bm7vblo', 'ended', 'completed', NULL, NULL, 1799056741000, NULL, NULL, '{"dueAt":1799056740000,"startedAt":1799056741000,"endedAt":1799056741000,"attempts":1}', '{"scope":{"tenant":"acme"},"input":{"lang":"fr"},"origin":{"plan":{"after":0,"recurrence":{"every":"1h"},"maxFires":1},"fires":1},"createdAt":1799056741000,"scheduledFor":1799056740000}');
+INSERT INTO public.heart_runs OVERRIDING SYSTEM VALUE VALUES (8, '0myh3xll45e8d99cec0fb7a481e3ec21', 'digest', 'ann', '0myh3xktc0000a328bm7vblo', NULL, 'pending', 1799060341000, NULL, NULL, NULL, NULL, '{"dueAt":1799060341000,"attempts":0}', '{"scope":{"tenant":"acme"},"input":{"lang":"de"},"parentId":"0myh3xll40000g328bm7vblo","createdAt":1799056741000,"scheduledFor":1799060341000}');
+INSERT INTO public.heart_runs OVERRIDING SYSTEM VALUE VALUES (7, '0myh3xll40000g328bm7vblo', 'agent', 'ann', '0myh3xktc0000a328bm7vblo', 'agent', 'completed', NULL, NULL, 1799056741000, NULL, NULL, '{"dueAt":1799056740000,"startedAt":1799056741000,"endedAt":1799056741000,"attempts":1}', '{"scope":{"tenant":"acme"},"conversationId":"chat","origin":{"plan":{"after":0,"conversationId":"chat","budget":{"runs":10,"cost":100}},"fires":1},"createdAt":1799056741000,"scheduledFor":1799056740000}');
+INSERT INTO public.heart_runs OVERRIDING SYSTEM VALUE VALUES (10, '0myh3ybtk000070011r6l5np', 'slow', 'system', '0myh3ybtk0000j328bm7vblo', NULL, 'pending', NULL, NULL, NULL, NULL, 'conversation:["call","slow"]', '{"dueAt":1799056775000,"attempts":0}', '{"scope":{},"conversationId":"call","createdAt":1799056775000,"scheduledFor":1799056775000}');
+INSERT INTO public.heart_runs OVERRIDING SYSTEM VALUE VALUES (9, '0myh3ybtk0000i328bm7vblo', 'slow', 'ann', '0myh3xll40000h328bm7vblo', 'waiting', 'running', NULL, 1799056805000, NULL, 'waiting', 'job:slow', '{"dueAt":1799056761000,"startedAt":1799056775000,"attempts":1,"lease":{"token":"2a72bf63-12c1-4186-8929-0e4b076deeb6","worker":"0mygxjds0000000011r6l5np","poll":2,"length":30000,"expiresAt":1799056805000},"awaited":true}', '{"scope":{"tenant":"acme"},"conversationId":"call","origin":{"plan":{"after":0,"conversationId":"call","recurrence":{"every":"20s"},"overlap":"wait","maxFires":2},"fires":1},"createdAt":1799056775000,"scheduledFor":1799056761000}');
+INSERT INTO public.heart_workers OVERRIDING SYSTEM VALUE VALUES (1, '0mygxjds0000000011r6l5np', 'sample', 1799132430000, '{"host":"sample","concurrency":20,"lease":30000,"jobs":["digest","agent","slow","flaky","broken","purge"],"seenAt":1799046000000}');
+INSERT INTO public.heart_workflows OVERRIDING SYSTEM VALUE VALUES (1, '0myh3xktc0000a328bm7vblo', 'ann', NULL, '{"budget":{"runs":10,"cost":100},"spent":{"runs":2,"cost":30},"rootId":"agent"}');
+SELECT pg_catalog.setval('public.heart_heartbeats_position_seq', 11, true);
+SELECT pg_catalog.setval('public.heart_jobs_position_seq', 6, true);
+SELECT pg_catalog.setval('public.heart_notes_position_seq', 17, true);
+SELECT pg_catalog.setval('public.heart_outbox_position_seq', 1, true);
+SELECT pg_catalog.setval('public.heart_receipts_position_seq', 3, true);
+SELECT pg_catalog.setval('public.heart_runs_position_seq', 10, true);
+SELECT pg_catalog.setval('public.heart_workers_position_seq', 1, true);
+SELECT pg_catalog.setval('public.heart_workflows_position_seq', 1, true);
+ALTER TABLE ONLY public.heart_events
+    ADD CONSTRAINT heart_events_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.heart_heartbeats
+    ADD CONSTRAINT heart_heartbeats_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.heart_heartbeats
+    ADD CONSTRAINT heart_heartbeats_position_key UNIQUE ("position");
+ALTER TABLE ONLY public.heart_jobs
+    ADD CONSTRAINT heart_jobs_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.heart_jobs
+    ADD CONSTRAINT heart_jobs_position_key UNIQUE ("position");
+ALTER TABLE ONLY public.heart_migrations
+    ADD CONSTRAINT heart_migrations_pkey PRIMARY KEY (version);
+ALTER TABLE ONLY public.heart_notes
+    ADD CONSTRAINT heart_notes_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.heart_notes
+    ADD CONSTRAINT heart_notes_position_key UNIQUE ("position");
+ALTER TABLE ONLY public.heart_outbox
+    ADD CONSTRAINT heart_outbox_pkey PRIMARY KEY ("position");
+ALTER TABLE ONLY public.heart_receipts
+    ADD CONSTRAINT heart_receipts_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.heart_receipts
+    ADD CONSTRAINT heart_receipts_position_key UNIQUE ("position");
+ALTER TABLE ONLY public.heart_runs
+    ADD CONSTRAINT heart_runs_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.heart_runs
+    ADD CONSTRAINT heart_runs_position_key UNIQUE ("position");
+ALTER TABLE ONLY public.heart_workers
+    ADD CONSTRAINT heart_workers_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.heart_workers
+    ADD CONSTRAINT heart_workers_position_key UNIQUE ("position");
+ALTER TABLE ONLY public.heart_workflows
+    ADD CONSTRAINT heart_workflows_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.heart_workflows
+    ADD CONSTRAINT heart_workflows_position_key UNIQUE ("position");
+CREATE INDEX heart_events_heartbeat_id ON public.heart_events USING btree (heartbeat_id, id) WHERE (heartbeat_id IS NOT NULL);
+CREATE INDEX heart_heartbeats_job ON public.heart_heartbeats USING btree (job, "position") WHERE (job IS NOT NULL);
+CREATE INDEX heart_heartbeats_kept_since ON public.heart_heartbeats USING btree (kept_since, "position") WHERE (kept_since IS NOT NULL);
+CREATE INDEX heart_heartbeats_state ON public.heart_heartbeats USING btree (state, "position") WHERE (state IS NOT NULL);
+CREATE INDEX heart_heartbeats_user_id ON public.heart_heartbeats USING btree (user_id, "position") WHERE (user_id IS NOT NULL);
+CREATE INDEX heart_heartbeats_wake_at ON public.heart_heartbeats USING btree (wake_at, "position") WHERE (wake_at IS NOT NULL);
+CREATE INDEX heart_heartbeats_workflow_id ON public.heart_heartbeats USING btree (workflow_id, "position") WHERE (workflow_id IS NOT NULL);
+CREATE INDEX heart_notes_expires_at ON public.heart_notes USING btree (expires_at, "position") WHERE (expires_at IS NOT NULL);
+CREATE INDEX heart_outbox_heartbeat ON public.heart_outbox USING btree (heartbeat_id, "position") WHERE (heartbeat_id IS NOT NULL);
+CREATE INDEX heart_receipts_expires_at ON public.heart_receipts USING btree (expires_at, "position") WHERE (expires_at IS NOT NULL);
+CREATE INDEX heart_runs_gate ON public.heart_runs USING btree (gate, "position") WITH (deduplicate_items=off) WHERE (gate IS NOT NULL);
+CREATE INDEX heart_runs_heartbeat_id ON public.heart_runs USING btree (heartbeat_id, "position") WITH (deduplicate_items=off) WHERE (heartbeat_id IS NOT NULL);
+CREATE INDEX heart_runs_job ON public.heart_runs USING btree (job, "position") WITH (deduplicate_items=off) WHERE (job IS NOT NULL);
+CREATE INDEX heart_runs_job_ready_at ON public.heart_runs USING btree (job, ready_at, "position") WITH (deduplicate_items=off) WHERE (ready_at IS NOT NULL);
+CREATE INDEX heart_runs_kept_since ON public.heart_runs USING btree (kept_since, "position") WITH (deduplicate_items=off) WHERE (kept_since IS NOT NULL);
+CREATE INDEX heart_runs_open_for ON public.heart_runs USING btree (open_for, "position") WITH (deduplicate_items=off) WHERE (open_for IS NOT NULL);
+CREATE INDEX heart_runs_state ON public.heart_runs USING btree (state, "position") WITH (deduplicate_items=off) WHERE (state IS NOT NULL);
+CREATE INDEX heart_runs_user_id ON public.heart_runs USING btree (user_id, "position") WITH (deduplicate_items=off) WHERE (user_id IS NOT NULL);
+CREATE INDEX heart_runs_wake_at ON public.heart_runs USING btree (wake_at, "position") WITH (deduplicate_items=off) WHERE (wake_at IS NOT NULL);
+CREATE INDEX heart_runs_workflow_id ON public.heart_runs USING btree (workflow_id, "position") WITH (deduplicate_items=off) WHERE (workflow_id IS NOT NULL);
+CREATE INDEX heart_workers_expires_at ON public.heart_workers USING btree (expires_at, "position") WHERE (expires_at IS NOT NULL);
+CREATE INDEX heart_workflows_kept_since ON public.heart_workflows USING btree (kept_since, "position") WHERE (kept_since IS NOT NULL);
+CREATE INDEX heart_workflows_user_id ON public.heart_workflows USING btree (user_id, "position") WHERE (user_id IS NOT NULL);
