@@ -119,16 +119,16 @@ export class Cluster {
     this.#processes.delete(host)
   }
 
-  /** A Heart is down from when it dies or is asked to stop, until its successor has started. */
+  /** A process is down from when it dies or is asked to stop. A Heart's successor ends that, since it serves in its place. */
   #noteDown(host: Host): void {
-    if (host.role === 'heart') this.history.trouble('Heart down', host, Number.POSITIVE_INFINITY)
+    this.history.trouble('down', host, Number.POSITIVE_INFINITY)
   }
 
   #noteUp(successor: Host): void {
     const { troubles, timeline } = this.history
-    if (this.#processes.get(successor)?.stopping) return
+    if (successor.role !== 'heart' || this.#processes.get(successor)?.stopping) return
     for (const trouble of troubles)
-      if (trouble.kind === 'Heart down' && trouble.host.machine === successor.machine)
+      if (trouble.kind === 'down' && trouble.host.machine === successor.machine)
         trouble.to = Math.min(trouble.to, timeline.elapsed)
   }
 

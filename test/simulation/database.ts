@@ -167,10 +167,12 @@ export class Database {
       this.#runs.set(after.id, after)
       const expired = after.losses > (before?.losses ?? 0)
       if (expired) this.history.count('lease expired')
+      else if ((after.losses ?? 0) < before?.losses) this.history.count('lease restored')
       else if (before?.state !== after.state) this.history.count(`run ${after.state}`)
       this.history.note(host.name, () => {
         const { id, job, state, lease } = after
-        const holder = lease && `${this.history.workers.get(lease.worker).name}, poll ${lease.poll}`
+        const holder =
+          lease && `${this.history.polls.get(`${lease.worker}/${lease.poll}`).worker.name}, poll ${lease.poll}`
         const terms = lease ? ` on ${holder}, for ${lease.expiresAt - timeline.now} ms` : ''
         return `commits run ${id} (${job}): ${expired ? 'charged a lost lease, ' : ''}${state}${terms}`
       })

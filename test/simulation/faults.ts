@@ -3,14 +3,14 @@ import type { Chance } from './chance.ts'
 /** The faults that aim at leases and handlers, each with the highest probability that a seed may give it. */
 const LEASE_FAULTS = {
   /** Per renewal of a run's lease: the worker is cut off until about an edge of the lease. */
-  cutOffAtRenewal: 0.4,
+  cutOffAtRenewal: 0.8,
   /** Per second: the store answers no Heart for a stretch. */
   storeStall: 0.12,
   /** Per handler: it takes about as long as a lease or its timeout, or longer. */
-  linger: 0.4,
+  linger: 0.6,
   /** Per handler: it blocks its process. */
   block: 0.1,
-  /** Per handler: it goes on after its `signal` has aborted. */
+  /** Per handler: it never reads its `signal`, or goes on after the abort. */
   ignoreSignal: 1,
 }
 

@@ -21,7 +21,7 @@ export interface Execution {
   input: Input
   scheduledFor: number
   latest: number
-  obeysSignal: boolean
+  manner: 'obeys its signal' | 'ignores its signal' | 'never reads its signal'
   started: Moment
   /** When `signal` aborted, if that was before the handler ended. */
   aborted?: Moment & { reason: 'timeout' | 'lease lost' | 'handed back' }
@@ -42,8 +42,8 @@ export function handlerOf(job: JobName, host: Host, history: History, work?: (co
   const { lease } = settings
   const { timeout } = settings.jobs[job]
 
-  async function behave(context: Context, { obeysSignal, runId }: Execution): Promise<void> {
-    const signal = obeysSignal ? context.signal : undefined
+  async function behave(context: Context, { manner, runId }: Execution): Promise<void> {
+    const signal = manner === 'obeys its signal' ? context.signal : undefined
     const wait = async (delay: number) => {
       await sleep(host, delay, signal)
       signal?.throwIfAborted()
@@ -60,37 +60,41 @@ export function handlerOf(job: JobName, host: Host, history: History, work?: (co
     if (history.injects('misbehave')) throw new (chance.pick([Error, Error, PermanentError]))('The handler failed.')
   }
 
-  function longTime(): number {
-    return history.nearLeaseEdge() + (timeout < lease ? timeout : 0)
-  }
-
-  return async (context: Context): Promise<void> => {
-    const { id: runId, conversationId, userId, scope, input, signal } = context
-    const execution: Execution = {
-      ...{ runId, job, conversationId, host, userId, scope, input, lease: currentRun().credentials.lease },
-      ...{ scheduledFor: context.scheduledFor.getTime(), latest: timeline.latest, started: timeline.moment() },
-      ...{ obeysSignal: !history.injects('ignoreSignal'), returned: false },
-    }
-    history.executions.push(execution)
-    history.note(host.name, () => {
-      const manner = execution.obeysSignal ? '' : ', and IGNORES ITS SIGNAL'
-      return `starts run ${runId} (${job}), attempt ${context.attempt}${manner}`
-    })
-    const stopped = new Promise<never>((_, reject) => {
+  /** Records the abort. Rejects at that instant if the handler obeys its signal, and otherwise never settles. */
+  function watch(signal: AbortSignal, execution: Execution): Promise<never> {
+    return new Promise((_, reject) => {
       const onAbort = () => {
         if (execution.ended) return
         execution.aborted = { ...timeline.moment(), reason: REASONS[signal.reason.name] }
         history.count(`signal: ${execution.aborted.reason}`)
-        history.note(host.name, () => `aborts run ${runId}: ${execution.aborted.reason}`)
-        if (!execution.obeysSignal) return
+        history.note(host.name, () => `aborts run ${execution.runId}: ${execution.aborted.reason}`)
+        if (execution.manner !== 'obeys its signal') return
         execution.ended = timeline.moment()
         reject(signal.reason)
       }
       if (signal.aborted) onAbort()
       else signal.addEventListener('abort', onAbort)
     })
+  }
+
+  function longTime(): number {
+    return history.nearLeaseEdge() + (timeout < lease ? timeout : 0)
+  }
+
+  return async (context: Context): Promise<void> => {
+    const { id: runId, conversationId, userId, scope, input } = context
+    const ignoring = chance.pick(['ignores its signal', 'never reads its signal'] as const)
+    const manner = history.injects('ignoreSignal') ? ignoring : 'obeys its signal'
+    const execution: Execution = {
+      ...{ runId, job, conversationId, host, userId, scope, input, lease: currentRun().credentials.lease },
+      ...{ scheduledFor: context.scheduledFor.getTime(), latest: timeline.latest, started: timeline.moment() },
+      ...{ manner, returned: false },
+    }
+    history.executions.push(execution)
+    history.note(host.name, () => `starts run ${runId} (${job}), attempt ${context.attempt}, which ${manner}`)
+    const stopped = manner === 'never reads its signal' ? [] : [watch(context.signal, execution)]
     try {
-      await Promise.race([stopped, behave(context, execution)])
+      await Promise.race([...stopped, behave(context, execution)])
       execution.returned = true
     } finally {
       execution.ended ??= timeline.moment()

@@ -4,7 +4,7 @@ import { Chance } from './chance.ts'
 import { chooseRates, type Fault } from './faults.ts'
 import type { Execution } from './handlers.ts'
 import { chooseSettings, type Settings } from './settings.ts'
-import { type Host, Timeline } from './timeline.ts'
+import { type Host, type Moment, Timeline } from './timeline.ts'
 
 /** Shortly before a whole minute, so that cron heartbeats come due. */
 const START = Date.parse('2027-01-04T09:59:45Z')
@@ -41,11 +41,19 @@ export interface Call {
 
 /** A stretch of elapsed time in which a fault may have kept a worker from reaching the store. */
 export interface Trouble {
-  kind: 'pause' | 'cut-off' | 'message' | 'store stall' | 'store failure' | 'Heart down' | 'clock step'
+  kind: 'pause' | 'cut-off' | 'message' | 'store stall' | 'store failure' | 'down' | 'clock step'
   /** The process that it befell. Unset for the store and the clock. */
   host?: Host
   from: number
   to: number
+}
+
+/** A worker's request for runs, as the network saw it. */
+export interface Poll {
+  worker: Host
+  sent: Moment
+  wasRepeated?: boolean
+  wasAnswered?: boolean
 }
 
 /**
@@ -59,8 +67,8 @@ export class History {
   readonly calls: Call[] = []
   readonly executions: Execution[] = []
   readonly troubles: Trouble[] = []
-  /** The process of each worker, keyed by the id under which it polls. */
-  readonly workers = new Map<string, Host>()
+  /** Keyed by the worker's id, a slash and the poll's number. */
+  readonly polls = new Map<string, Poll>()
   /** The body of each request or batch that was sent, keyed by the id and sequence number of its receipt. */
   readonly messages = new Map<string, string>()
   /** How often each kind of thing happened. */

@@ -1,7 +1,7 @@
 import { type Bus, DEFAULT_MAX_PAYLOAD, type Responder } from '../../events/bus/bus.ts'
 import { HeartError } from '../../events/contract/errors.ts'
 import { SUBJECT_PREFIX } from '../../events/contract/protocol.ts'
-import type { History } from './history.ts'
+import type { History, Poll } from './history.ts'
 import type { Host } from './timeline.ts'
 
 /** Carries messages between hosts, and drops, delays and duplicates some. Random delays also reorder them. */
@@ -41,19 +41,22 @@ export class Network {
   }
 
   #request(from: Host, subject: string, body: string, timeout: number): Promise<string> {
-    const { chance, messages, workers } = this.history
-    const { requestId, sequence = 0, worker, requests } = JSON.parse(body)
-    if (worker) workers.set(worker, from)
-    if (requests?.some(({ verb, runs }) => verb === 'renew' && runs.length)) this.#maybeCutOffAtRenewal(from)
+    const { chance, messages, polls, timeline } = this.history
+    const { requestId, sequence = 0, worker, poll: number, runs, requests = [{ runs }] } = JSON.parse(body)
+    const poll: Poll | undefined = number && { worker: from, sent: timeline.moment() }
+    if (poll) polls.set(`${worker}/${number}`, poll)
+    if (requests.some((request) => request.runs?.length)) this.#maybeCutOffAtRenewal(from)
     if (requestId) messages.set(`${subject.slice(SUBJECT_PREFIX.length)}:${requestId}/${sequence}`, body)
     return new Promise((resolve, reject) => {
       const cancel = from.after(timeout, () => reject(new HeartError('HEART_UNAVAILABLE', 'no reply came')))
       const hear = (reply: string) => () => {
+        if (poll) poll.wasAnswered = true
         cancel()
         resolve(reply)
       }
       // Each copy of a duplicated request picks its server separately, as in a NATS queue group.
-      this.#send(from, subject, () => {
+      this.#send(from, subject, (isCopy) => {
+        if (poll && isCopy) poll.wasRepeated = true
         const to = chance.pick(
           [...this.#servers].filter(({ host, prefix }) => !host.dead && subject.startsWith(prefix)),
         )
@@ -77,12 +80,12 @@ export class Network {
     else cutOff()
   }
 
-  #send(from: Host, what: string, route: () => { host: Host; deliver(): unknown } | undefined): void {
+  #send(from: Host, what: string, route: (isCopy: boolean) => { host: Host; deliver(): unknown } | undefined): void {
     const { history } = this
     const { chance } = history
     if (!this.#isConnected(from)) return
     for (const isCopy of history.injects('repeat') ? [false, true] : [false]) {
-      const to = route()
+      const to = route(isCopy)
       if (!to) continue
       const worker = [from, to.host].find(({ role }) => role === 'worker')
       if (history.injects('drop')) {

@@ -53,8 +53,10 @@ async function runWithFaults(history: History, cluster: Cluster): Promise<void> 
     if (by > 0) history.trouble('clock step', undefined)
   }
   const stallStore = () => cluster.database.stall(chance.pick([chance.between(1000, 5000), history.nearLeaseEdge()]))
-  for (let second = 0; second < FAULT_SECONDS; second++) {
-    for (let count = chance.between(0, 3); count > 0; count--) timeline.after(chance.between(0, SECOND), act)
+  // The faults last for two leases at least, and the same load is spread over that time.
+  const seconds = Math.max(FAULT_SECONDS, (2 * history.settings.lease) / SECOND)
+  for (let count = chance.between(25, 50); count > 0; count--) timeline.after(chance.between(0, seconds * SECOND), act)
+  for (let second = 0; second < seconds; second++) {
     if (history.injects('clockStep')) timeline.after(chance.between(0, SECOND), stepClock)
     if (history.injects('storeStall')) timeline.after(chance.between(0, SECOND), stallStore)
     await timeline.advance(SECOND)

@@ -9,7 +9,8 @@ const SEEDS_PER_TEST = 25
 const EXPECTED = [
   ...FAULTS,
   ...['Fired', 'Skipped', 'FireFailed', 'Rebound', 'Paused', 'Resumed', 'Ended'].map((type) => `Heartbeat${type}`),
-  ...['run completed', 'run failed', 'run cancelled', 'lease expired'],
+  ...['run completed', 'run failed', 'run cancelled', 'lease expired', 'lease restored'],
+  ...['signal: timeout', 'signal: lease lost'],
   ...['enqueue LEASE_LOST', 'enqueue BUDGET_EXHAUSTED', 'schedule HEART_UNAVAILABLE', 'forge FORBIDDEN'],
 ]
 

@@ -1,43 +1,45 @@
 import { isDeepStrictEqual } from 'node:util'
+import type { StoredRun } from '../../../heart/records/stored.ts'
 import type { Commit } from '../database.ts'
-import type { History } from '../history.ts'
 import { type Evidence, groupBy } from './evidence.ts'
+import { answeredIn } from './lease-records.ts'
 
 /**
- * The requests that a commit accepted. The commit's receipts hold only the replies, so each is matched with the request
- * body that the network recorded.
+ * A run's requests are accepted only under its current lease, or under one that has expired while the run is still open
+ * and no handler has started it since.
  */
-function accepted({ receipts }: Commit, { messages }: History) {
-  return receipts.flatMap(({ id, sequence, reply }) => {
-    const message = JSON.parse(messages.get(`${id}/${sequence}`))
-    const answer = JSON.parse(reply)
-    return (message.requests ?? [message]).filter((_, index) => (answer.replies ?? [answer])[index]?.ok)
-  })
-}
-
-export function* leasesHold({ history, commits }: Evidence) {
-  const leases = new Map<string, string | undefined>()
-  const returned = new Set(history.executions.filter((one) => one.returned).map((one) => one.runId + one.lease))
+export function* leasesHold({ history, commits, leases }: Evidence) {
+  const current = new Map<string, StoredRun>()
+  const executionsOf = groupBy(history.executions, ({ runId }) => runId)
+  const leasesOfRun = groupBy(leases.values(), ({ runId }) => runId)
+  const isValid = (id: string, token: string, { order }: Commit) => {
+    const { state, lease } = current.get(id)
+    if (lease?.token === token) return true
+    const { granted, expiries, settled } = leases.get(id + token)
+    const startedSince = (one) => one.lease !== token && granted.order < one.started.order && one.started.order < order
+    const hasLapsed = expiries[0]?.at.order < order && !(settled?.order < order)
+    return hasLapsed && /pending|running/.test(state) && !executionsOf.get(id)?.some(startedSince)
+  }
   for (const commit of commits) {
     const at = `At step ${commit.step}`
-    for (const { verb = 'request', run } of accepted(commit, history))
-      if (run && leases.get(run.id) !== run.lease)
-        yield `${at}, a ${verb} of run ${run.id} was accepted on a stale lease.`
+    const accepted = answeredIn(commit, history).filter(({ ok, run }) => ok && run)
+    for (const { verb = 'request', run } of accepted)
+      if (!isValid(run.id, run.lease, commit)) yield `${at}, a ${verb} of run ${run.id} was accepted on a stale lease.`
     const submitters = [
       ...commit.runs.flatMap(({ before, after }) => (before ? [] : (after.parentId ?? []))),
       ...commit.events.flatMap(({ type, by }) => (type === 'HeartbeatRequested' && by.runId) || []),
     ]
-    for (const id of submitters) if (!leases.get(id)) yield `${at}, run ${id} submitted work without a lease.`
+    for (const id of submitters)
+      if (!leasesOfRun.get(id)?.some(({ token }) => isValid(id, token, commit)))
+        yield `${at}, run ${id} submitted work without a lease.`
     for (const { before, after } of commit.runs) {
-      if (
-        after.state === 'completed' &&
-        before?.state !== 'completed' &&
-        !returned.has(after.id + leases.get(after.id))
-      )
+      const isReported = ({ lease, returned }) =>
+        returned && accepted.some(({ verb, run }) => verb === 'settle' && run.id === after.id && run.lease === lease)
+      if (after.state === 'completed' && before?.state !== 'completed' && !executionsOf.get(after.id)?.some(isReported))
         yield `${at}, run ${after.id} was completed, though the holder of its lease had not returned.`
       if (after.losses > (before?.losses ?? 0) && commit.now < before.lease.expiresAt)
         yield `${at}, run ${after.id} lost a lease that had not expired.`
-      leases.set(after.id, after.lease?.token)
+      current.set(after.id, after)
     }
   }
   for (const [first, second] of groupBy(history.executions, ({ runId, lease }) => runId + lease).values())

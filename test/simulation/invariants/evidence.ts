@@ -4,11 +4,14 @@ import type { StoredHeartbeat, StoredRun } from '../../../heart/records/stored.t
 import type { Commit } from '../database.ts'
 import type { History } from '../history.ts'
 import type { Host } from '../timeline.ts'
+import type { Lease } from './lease-records.ts'
 
 /** Everything that the invariants check once a simulation has finished. */
 export interface Evidence {
   history: History
   commits: Commit[]
+  /** Keyed by the run's id followed by the lease's token. */
+  leases: Map<string, Lease>
   /** What the durable sinks saved. */
   saved: HeartbeatEvent[]
   /** Each worker's `concurrency`. */

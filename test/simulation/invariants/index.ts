@@ -1,5 +1,8 @@
 import { budgetsHold, identitiesHold, leasesHold } from './authority.ts'
 import type { Evidence, Invariant } from './evidence.ts'
+import { conversationsTakeTurns, limitsHold } from './handlers.ts'
+import { leasesOf } from './lease-records.ts'
+import { briefTroubleCostsNothing, chargesAreDeserved, successIsKept } from './leases.ts'
 import { sinkSawEverything } from './log.ts'
 import { nothingIsEarly, occurrencesAddUp } from './occurrences.ts'
 import { requestsApplyOnce, requestsKeepTheirOrder, runsAreCarriedOut } from './requests.ts'
@@ -11,12 +14,18 @@ const invariants: Record<string, Invariant> = {
   'each occurrence is accounted for exactly once': occurrencesAddUp,
   'nothing is early': nothingIsEarly,
   'no stale lease settles a run or submits work': leasesHold,
+  "a conversation's handlers never overlap": conversationsTakeTurns,
+  'handlers that are executing never exceed a limit': limitsHold,
+  'a run that only one worker started completes once': successIsKept,
+  'a worker that is briefly out of touch keeps its runs': briefTroubleCostsNothing,
+  'no run is charged for a lease that its worker never got': chargesAreDeserved,
   'no run changes user or sheds scope': identitiesHold,
   'no workflow has more runs than its budget': budgetsHold,
   'a durable sink sees every event, in order': sinkSawEverything,
 }
 
-export function checkInvariants(evidence: Evidence): void {
+export function checkInvariants(records: Omit<Evidence, 'leases'>): void {
+  const evidence = { ...records, leases: leasesOf(records.commits, records.history) }
   for (const [name, invariant] of Object.entries(invariants))
     for (const message of invariant(evidence)) evidence.history.violate(name, message)
 }

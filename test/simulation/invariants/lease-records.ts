@@ -1,0 +1,72 @@
+import type { Commit } from '../database.ts'
+import type { History, Poll } from '../history.ts'
+import type { Host } from '../timeline.ts'
+
+/** One lease on one run, as the store's commits show it. */
+export interface Lease {
+  runId: string
+  token: string
+  worker: Host
+  poll: Poll
+  /** The worker's next poll. */
+  nextPoll: Poll | undefined
+  granted: Commit
+  /** The commit from which the worker may start the run: the grant, unless the run has lost a lease before. */
+  confirmed?: Commit
+  /** The commit that last set the expiry: the grant or a renewal. */
+  extended: Commit
+  /** Each time that the Heart took the lease back because it had run out. A renewal may restore it after that. */
+  expiries: { at: Commit; extended: Commit; charged: boolean }[]
+  /** The first commit that answered a report of the attempt's outcome, whether or not it accepted it. */
+  reported?: Commit
+  /** The first commit that accepted such a report. */
+  settled?: Commit
+}
+
+/**
+ * The requests that a commit answered. The commit's receipts hold only the replies, so each is matched with the request
+ * body that the network recorded.
+ */
+export function answeredIn({ receipts }: Commit, { messages }: History) {
+  return receipts.flatMap(({ id, sequence, reply }) => {
+    const message = JSON.parse(messages.get(`${id}/${sequence}`))
+    const answer = JSON.parse(reply)
+    const requests = message.requests ?? [message]
+    return (answer.replies ?? [answer]).flatMap(({ ok }, index) => (requests[index] ? { ...requests[index], ok } : []))
+  })
+}
+
+/** Every lease in the order of granting, keyed by the run's id followed by the token. */
+export function leasesOf(commits: Commit[], history: History): Map<string, Lease> {
+  const leases = new Map<string, Lease>()
+  for (const commit of commits) {
+    for (const { verb, run, ok } of answeredIn(commit, history)) {
+      const lease = verb === 'settle' && leases.get(run.id + run.lease)
+      if (lease) lease.reported ??= commit
+      if (lease && ok) lease.settled ??= commit
+    }
+    for (const { before, after } of commit.runs) {
+      const { id: runId, lease: terms, losses = 0 } = after
+      const held = before?.lease && leases.get(runId + before.lease.token)
+      const isKept = held && held.token === terms?.token
+      if (held && !isKept && !held.settled && commit.now >= before.lease.expiresAt)
+        held.expiries.push({ at: commit, extended: held.extended, charged: losses > (before.losses ?? 0) })
+      if (!terms) continue
+      const [poll, nextPoll] = [0, 1].map((later) => history.polls.get(`${terms.worker}/${terms.poll + later}`))
+      const lease = leases.get(runId + terms.token) ?? {
+        runId,
+        worker: poll.worker,
+        poll,
+        nextPoll,
+        token: terms.token,
+        granted: commit,
+        extended: commit,
+        expiries: [],
+      }
+      if (!isKept || terms.expiresAt !== before.lease.expiresAt) lease.extended = commit
+      if (!terms.unconfirmed) lease.confirmed ??= commit
+      leases.set(runId + terms.token, lease)
+    }
+  }
+  return leases
+}
