@@ -1,3 +1,4 @@
+import type { StoredRun } from '../../../heart/records/stored.ts'
 import type { Execution } from '../handlers.ts'
 import type { Moment } from '../timeline.ts'
 import { mayHaveLostLease } from './contact.ts'
@@ -75,5 +76,24 @@ export function* limitsHold(evidence: Evidence) {
     const ofWorker = executions.filter(({ host }) => host === worker)
     for (const excess of excesses(ofWorker, slots, WITHIN_A_WORKER, evidence))
       yield `The worker has a concurrency of ${slots}, and ${excess}.`
+  }
+}
+
+/** Whatever handlers do, no commit leaves more runs `running` than a conversation or a job's limit allows. */
+export function* runningRunsFit({ history, commits }: Evidence) {
+  const running = new Map<string, StoredRun>()
+  for (const { step, runs } of commits) {
+    for (const { after } of runs) {
+      if (after.state === 'running') running.set(after.id, after)
+      else running.delete(after.id)
+    }
+    for (const { after } of runs.filter((run) => run.after.state === 'running')) {
+      const { id, job, conversationId } = after
+      const others = [...running.values()].filter((other) => other.id !== id)
+      if (conversationId !== undefined && others.some((other) => other.conversationId === conversationId))
+        yield `At step ${step}, run ${id} is running beside another run of conversation ${conversationId}.`
+      if (others.filter((other) => other.job === job).length >= history.settings.jobs[job].concurrency)
+        yield `At step ${step}, run ${id} is running beyond the concurrency of job ${job}.`
+    }
   }
 }

@@ -1,6 +1,6 @@
 import { budgetsHold, identitiesHold, leasesHold } from './authority.ts'
 import type { Evidence, Invariant } from './evidence.ts'
-import { conversationsTakeTurns, limitsHold } from './handlers.ts'
+import { conversationsTakeTurns, limitsHold, runningRunsFit } from './handlers.ts'
 import { leasesOf } from './lease-records.ts'
 import { briefTroubleCostsNothing, chargesAreDeserved, successIsKept } from './leases.ts'
 import { sinkSawEverything } from './log.ts'
@@ -16,6 +16,7 @@ const invariants: Record<string, Invariant> = {
   'no stale lease settles a run or submits work': leasesHold,
   "a conversation's handlers never overlap": conversationsTakeTurns,
   'handlers that are executing never exceed a limit': limitsHold,
+  'the Heart never leases beyond a conversation or a limit': runningRunsFit,
   'a run that only one worker started completes once': successIsKept,
   'a worker that is briefly out of touch keeps its runs': briefTroubleCostsNothing,
   'no run is charged for a lease that its worker never got': chargesAreDeserved,
