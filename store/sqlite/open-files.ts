@@ -6,6 +6,7 @@ import { realpathSync, statSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import type { Database } from 'better-sqlite3'
 import { HeartError, quote } from '../../events/contract/errors.ts'
+import { sharedByCopies } from '../../events/runtime/package-copies.ts'
 import type { Driver } from './driver.ts'
 
 interface OpenFile {
@@ -20,11 +21,7 @@ interface OpenFile {
 /** The native addons of better-sqlite3, node-sqlite3 and libsql. */
 const SQLITE_ADDON = /(sqlite3|libsql).*\.node$/
 
-/** On `globalThis`, so that two copies of this package see each other's connections. */
-const KEY = Symbol.for('heart-scheduler.sqlite-connections')
-const shared = globalThis as { [KEY]?: Map<WeakRef<Database>, OpenFile> }
-shared[KEY] ??= new Map()
-const connections = shared[KEY]
+const connections = sharedByCopies('sqlite-connections', () => new Map<WeakRef<Database>, OpenFile>())
 
 /** The absolute path of a connection's file, or `''` if it is in memory. Its `name` may be a relative path. */
 export function pathOf(database: Database): string {
