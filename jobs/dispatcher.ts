@@ -16,7 +16,7 @@ import type { HeartbeatFilter, RunFilter } from '../events/contract/requests.ts'
 import { type Duration, duration, millis } from '../events/contract/time.ts'
 import type { Feed } from '../events/feeds/feed.ts'
 import { inCleanContext } from '../events/runtime/clean-context.ts'
-import { systemClock } from '../events/runtime/clock.ts'
+import { systemClock, within } from '../events/runtime/clock.ts'
 import { Lifecycle } from '../events/runtime/lifecycle.ts'
 import { wiringOn } from '../heart/heart.ts'
 import type { HeartbeatSpec, ScheduleHeartbeat } from './definition/intents.ts'
@@ -28,7 +28,9 @@ import { type DispatcherOptions, dispatcherSettings } from './options.ts'
 import { type CallingRun, currentRun } from './publishing/current-run.ts'
 import type { Publisher } from './publishing/publisher.ts'
 import { type EventFilter, type EventObserver, feedFor, type Subscription } from './subscriptions.ts'
-import { unlessAwaited } from './unless-awaited.ts'
+import { watchForAwait } from './watch-for-await.ts'
+
+const RUN_ENDS_WITHIN = 100
 
 const stopOptions = z.strictObject({ timeout: duration.transform(millis).optional() })
 
@@ -59,10 +61,17 @@ export class JobDispatcher implements AsyncDisposable {
   /** Stops taking runs, and waits for the running ones. After `timeout` (30 s) they are aborted and requeued. */
   stop(options: { timeout?: Duration } = {}): Promise<void> {
     const stop = async (): Promise<void> => this.#lifecycle.stop(validate(stopOptions, options, 'stop options').timeout)
-    if (this.#lifecycle.current?.ownCallingRun?.hasEnded !== false) return stop()
-    const message =
-      'Do not await `dispatcher.stop()` inside a run, because it waits for that run to end. Call it there without `await`, or through `outsideRun` if this code does not belong to the run.'
-    return unlessAwaited(stop, new HeartError('FORBIDDEN', message))
+    const service = this.#lifecycle.current
+    const run = service?.ownCallingRun
+    if (!service || !run || run.hasEnded) return stop()
+    return watchForAwait(async (isAwaited) => {
+      // The await may be in a helper that the handler did not wait for. If so, the run is about to end.
+      if (!isAwaited || (await within(service.client.clock, RUN_ENDS_WITHIN, run.ended))) return stop()
+      throw new HeartError(
+        'FORBIDDEN',
+        'Do not await `dispatcher.stop()` inside a run, because it waits for that run to end. Call it there without `await`, or through `outsideRun` if the handler does not wait for this code.',
+      )
+    })
   }
 
   [Symbol.asyncDispose](): Promise<void> {

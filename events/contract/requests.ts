@@ -118,7 +118,14 @@ export const describeJobs = z.strictObject({ jobs: listOf(jobDeclaration, MAX_JO
 export const declare = describeJobs.extend({
   app: name,
   version: z.number().optional(),
-  worker: z.strictObject({ id: name, host: name.optional(), concurrency: z.int().positive(), lease: leaseLength }),
+  worker: z.strictObject({
+    id: name,
+    host: name.optional(),
+    concurrency: z.int().positive(),
+    lease: leaseLength,
+    /** If this worker is leased a run that it is still executing under an expired lease, it keeps to the older lease. */
+    resumes: z.boolean().optional(),
+  }),
 })
 
 export const lease = z.strictObject({

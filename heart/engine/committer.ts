@@ -107,6 +107,8 @@ function* runTasks(turn: Turn, tasks: Task[]): Operation<Outcome> {
     results.push(yield* task.run(turn))
     if (turn.records.isFull) break
   }
+  // The polls that were left for the next turn would not know of this turn's ready runs. A scan makes them search.
+  if (results.length < tasks.length && turn.readyAt <= turn.now) turn.wakeBy(turn.now)
   yield* turn.records.flush()
   if (turn.readyAt < turn.now + SCAN_EVERY) yield* resultOf(turn.records.transaction.notify())
   return { turn, results, messages: yield* appendEntries(turn) }

@@ -18,6 +18,8 @@ export interface ReturningHeart {
   id: string
   /** When it last scanned, if it ever has. */
   scannedAt: number | undefined
+  /** Since when it has been back. It may have applied requests, and logged them, before its first scan. */
+  returnedAt: number
 }
 
 /**
@@ -40,7 +42,7 @@ export function* recordStop(turn: Turn, scannedAt: number): Operation {
 
 function* startOfOutage(
   turn: Turn,
-  { id, scannedAt }: ReturningHeart,
+  { id, scannedAt, returnedAt }: ReturningHeart,
   stoppedAt: number | undefined,
 ): Operation<number | undefined> {
   const others = (yield* listNotes(turn.records, 'heart', MAX_BATCH)).filter(([other]) => other !== id)
@@ -49,11 +51,12 @@ function* startOfOutage(
   if (Number.isFinite(lastSign) && reports.every((seenAt) => seenAt + PRESENT_FOR <= turn.now)) return lastSign
 
   // Another Heart reported a moment ago and may have died since, or no Heart has left a sign. What shows an outage then
-  // is a heartbeat that fell due and was left alone, with nothing logged since.
-  const [lastEntry] = yield* findEntries(turn, { order: { column: 'id', descending: true }, limit: 1 })
+  // is a heartbeat that fell due and was left alone, with nothing logged until this Heart returned.
+  const latest = { order: { column: 'id', descending: true }, limit: MAX_BATCH, withoutData: true }
+  const lastEntry = (yield* findEntries(turn, latest)).find(({ at }) => Number(at) < returnedAt)
   if (!lastEntry) return undefined
   const overdue = yield* turn.records.find('heartbeats', {
-    order: { column: 'wakeAt', from: Math.max(lastSign, Number(lastEntry.at)) + 1, to: turn.now - FIRES_WITHIN },
+    order: { column: 'wakeAt', from: Math.max(lastSign, Number(lastEntry.at)) + 1, to: returnedAt - FIRES_WITHIN },
     limit: OVERDUE_EXAMINED,
   })
   return overdue.find(wasLeftAlone)?.wakeAt

@@ -71,8 +71,9 @@ export class Presence {
   *noteOutage(turn: Turn): Operation {
     const scannedAt = this.#scannedAt
     turn.afterCommit.push(() => (this.#scannedAt = turn.now))
-    if (scannedAt === undefined || turn.now - scannedAt > AWAY_AFTER)
-      yield* recordOutage(turn, { id: this.#id, scannedAt })
+    if (scannedAt !== undefined && turn.now - scannedAt <= AWAY_AFTER) return
+    const returnedAt = scannedAt === undefined ? this.#startedAt : turn.now
+    yield* recordOutage(turn, { id: this.#id, scannedAt, returnedAt })
   }
 
   *report(turn: Turn): Operation {

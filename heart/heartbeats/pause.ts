@@ -1,5 +1,7 @@
+import { quote } from '../../events/contract/errors.ts'
 import type { Answer } from '../../events/contract/protocol.ts'
 import { type Actor, requireSameUserAndBudget } from '../access/authority.ts'
+import { requireOwnership } from '../access/isolation.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import { dueTime, heartbeatView } from '../records/views.ts'
 import { endIfOver, pause, saveHeartbeat, skipOverdue } from '../state/heartbeat-state.ts'
@@ -16,6 +18,8 @@ function* requireHeartbeat(
 ): Operation<CurrentHeartbeat & { current: StoredHeartbeat }> {
   const { current, ...rest } = yield* lockCurrentHeartbeat(turn, actor, id)
   if (!current) throw noSuchHeartbeat(id)
+  // `lockCurrentHeartbeat` does not check a run whose schedules and cancels are dropped, but a pause is never dropped.
+  requireOwnership(turn, actor, current, `Heartbeat ${quote(id)}`)
   return { current, ...rest }
 }
 

@@ -73,7 +73,8 @@ export function* publish(
   // A fired one-shot has no record, so `current` is rebuilt from its unfinished run. But a request from the outbox can
   // arrive after its run has ended. In that case, rebuild the heartbeat from the run that made the request.
   const own = actor.run?.heartbeatId === id ? actor.run : undefined
-  const previous = current ?? (own && (source === 'reschedule' ? originOf(own) : oneShotOf(own)))
+  const visible = current && mayChange(turn, actor, current) ? current : undefined
+  const previous = visible ?? (own && (source === 'reschedule' ? originOf(own) : oneShotOf(own)))
   const intent = { id, job, plan, scope, declaredBy, source, userId, workflowId, at }
   const { heartbeat, keepsTime } = decideSchedule(intent, previous, turn.now)
   const requested: EventBody = { type: 'HeartbeatRequested', by }

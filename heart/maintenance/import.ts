@@ -131,5 +131,5 @@ function* restoreHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): Operation<bo
  */
 function restoreRun(turn: Turn, run: StoredRun): void {
   const handedBack = run.state === 'running' && { state: 'pending' as const, attempts: Math.max(0, run.attempts - 1) }
-  saveRun(turn, { ...run, ...handedBack, lease: undefined, gate: undefined })
+  saveRun(turn, { ...run, ...handedBack, lease: undefined, lapsed: undefined, gate: undefined })
 }

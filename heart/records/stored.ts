@@ -165,6 +165,7 @@ const storedWorker = z.object({
   jobs: z.array(z.string()),
   concurrency: z.number(),
   lease: z.number(),
+  resumes: flag,
   abandoned: z.number().optional(),
   seenAt: time,
   expiresAt: time,

@@ -11,7 +11,7 @@ import { holdCursor } from '../log/sink-cursors.ts'
 import { cancelWorkflow, removeUser } from '../maintenance/bulk-cancel.ts'
 import { importLine } from '../maintenance/import.ts'
 import { relay, rowReceiptId } from '../maintenance/outbox-rows.ts'
-import { enqueue, namedRunIds } from '../runs/enqueue.ts'
+import { enqueue, recordsNamedBy } from '../runs/enqueue.ts'
 import { renew } from '../runs/lease-renewal.ts'
 import { progress } from '../runs/progress.ts'
 import { retry } from '../runs/retry-run.ts'
@@ -80,12 +80,18 @@ const scheduling = withAuthority<Checked<'admin.schedule' | 'work.schedule'>, An
   ({ id }) => id,
 )
 
+function prefetchEnqueue(request: Checked<'admin.enqueue'>, prefetch: Prefetch): void {
+  const { runs, receipts } = recordsNamedBy(request)
+  prefetch.runs.push(...runs)
+  prefetch.receipts.push(...receipts)
+}
+
 const enqueueing: Rule<Checked<'admin.enqueue'> & Requester, Answer<'admin.enqueue'>> = {
   ...withAuthority('enqueue', (turn, actor, request: Checked<'admin.enqueue'>, admitAnswer) =>
     enqueue(turn, actor, request, { admitAnswer }),
   ),
   prefetch(request, prefetch) {
-    prefetch.runs.push(...namedRunIds(request))
+    prefetchEnqueue(request, prefetch)
     if (request.run) prefetch.requestingRuns.push(request.run.id)
   },
 }
@@ -95,7 +101,7 @@ const relaying: Rule<Parameters<typeof relay>[1], Answer<'admin.relay'>> = {
   prefetch(row, prefetch) {
     const { request, runId } = row
     prefetch.receipts.push(rowReceiptId(row))
-    if (request.verb === 'enqueue') prefetch.runs.push(...namedRunIds(request))
+    if (request.verb === 'enqueue') prefetchEnqueue(request, prefetch)
     else prefetch.heartbeats.push(request.id)
     if (runId !== undefined) prefetch.requestingRuns.push(runId)
   },

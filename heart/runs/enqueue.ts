@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { HeartError } from '../../events/contract/errors.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import { budgetFromRun } from '../../events/contract/refusals.ts'
+import { MINUTE } from '../../events/contract/time.ts'
 import { type Scope, SYSTEM_USER } from '../../events/contract/values.ts'
 import { keyedId, scopedId } from '../../events/runtime/ids.ts'
 import { type Actor, requireOrchestrator, scopeFor } from '../access/authority.ts'
@@ -24,7 +25,7 @@ function* findNamedRun(
   { userId, run: parent }: Actor,
   { id, job, idempotencyKey }: Checked<'admin.enqueue'>,
   scope: Scope,
-): Operation<{ id: string; exists: boolean } | undefined> {
+): Operation<{ id: string; exists: boolean; claim?: string } | undefined> {
   const plainId = idempotencyKey === undefined ? id : keyedId(userId, job, idempotencyKey)
   if (plainId === undefined) return undefined
   const plain = yield* turn.records.lock('runs', plainId)
@@ -32,14 +33,39 @@ function* findNamedRun(
   if (plain && isDeepStrictEqual({ ...plain.scope }, { ...scope })) return { id: plainId, exists: true }
   const scoped = scopedId(plainId, scope)
   if (yield* turn.records.lock('runs', scoped)) return { id: scoped, exists: true }
-  return { id: plain || id === scoped ? scoped : plainId, exists: false }
+  const claim = `key:${scoped}`
+  if (idempotencyKey !== undefined && Object.keys(scope).length) {
+    yield* turn.records.lock('receipts', claim)
+    turn.records.put('receipts', { id: claim, sequence: 0, expiresAt: turn.now + 60_000, reply: '' })
+  }
+  const hasTwoIds = idempotencyKey !== undefined && Object.keys(scope).length > 0
+  return {
+    id: plain || id === scoped ? scoped : plainId,
+    exists: false,
+    claim: hasTwoIds ? claimId(scoped) : undefined,
+  }
 }
 
-/** The ids of the runs that `enqueue` will look for, as far as the request alone tells. */
-export function namedRunIds({ id, job, idempotencyKey, userId, scope }: Checked<'admin.enqueue'>): string[] {
-  if (idempotencyKey === undefined) return id === undefined ? [] : [id]
-  const plainId = keyedId(userId ?? SYSTEM_USER, job, idempotencyKey)
-  return [plainId, scopedId(plainId, scope ?? {}), id ?? plainId]
+function claimId(scopedRunId: string): string {
+  return `key:${scopedRunId}`
+}
+
+/**
+ * Two turns could create a key's run at the same moment under its two ids, since a missing row cannot be locked. So
+ * each also writes this row, and the one that loses it is run again.
+ */
+function* claimKey(turn: Turn, id: string): Operation {
+  yield* turn.records.lock('receipts', id)
+  turn.records.put('receipts', { id, sequence: 0, expiresAt: turn.now + MINUTE, reply: '' })
+}
+
+/** The records that `enqueue` will look for, as far as the request alone tells. */
+export function recordsNamedBy(request: Checked<'admin.enqueue'>): { runs: string[]; receipts: string[] } {
+  const { id, job, idempotencyKey, userId = SYSTEM_USER, scope } = request
+  if (idempotencyKey === undefined) return { runs: id === undefined ? [] : [id], receipts: [] }
+  const plainId = keyedId(userId, job, idempotencyKey)
+  const scoped = scopedId(plainId, scope ?? {})
+  return { runs: [plainId, scoped, id ?? plainId], receipts: scope ? [claimId(scoped)] : [] }
 }
 
 /**
@@ -84,5 +110,6 @@ export function* enqueue(
   } else {
     throw new HeartError(refusal.code, refusal.message)
   }
+  if (named?.claim) yield* claimKey(turn, named.claim)
   return { jobId: id }
 }

@@ -1,6 +1,7 @@
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { Credentials } from '../../events/contract/requests.ts'
 import { findLeased } from '../access/authority.ts'
+import type { StoredWorker } from '../records/stored.ts'
 import { saveRun } from '../state/run-state.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
@@ -16,18 +17,29 @@ export function* renew(
   if (worker) saveWorker(turn, { ...worker, abandoned })
   const lost: string[] = []
   for (const [index, credentials] of [...runs, ...waiting].entries()) {
-    if (!(yield* renewLease(turn, credentials, { isActive: index < runs.length }))) lost.push(credentials.id)
+    if (!(yield* renewLease(turn, worker, credentials, { isActive: index < runs.length }))) lost.push(credentials.id)
   }
   return { known: worker !== undefined, lost }
 }
 
 /** Returns whether the worker still holds the run. */
-function* renewLease(turn: Turn, credentials: Credentials, { isActive }: { isActive: boolean }): Operation<boolean> {
+function* renewLease(
+  turn: Turn,
+  worker: StoredWorker | undefined,
+  credentials: Credentials,
+  { isActive }: { isActive: boolean },
+): Operation<boolean> {
   const run = yield* findLeased(turn, credentials)
   if (!run) return false
   if (run.lapsed?.token === credentials.lease) {
-    if (yield* mayResume(turn, run)) yield* restoreLease(turn, run)
-    else if (isActive) run.lapsed = undefined
+    // A worker that does not resume gives up the older lease as soon as it gets a newer one.
+    const isReplaced = run.lease?.worker === run.lapsed.worker && !worker?.resumes
+    if (isReplaced || !(yield* mayResume(turn, run))) {
+      if (isActive) run.lapsed = undefined
+      saveRun(turn, run)
+      return false
+    }
+    yield* restoreLease(turn, run)
   }
   const { lease } = run
   // A lease that only waits for an aborted handler is not extended.
@@ -37,5 +49,5 @@ function* renewLease(turn: Turn, credentials: Credentials, { isActive }: { isAct
     run.lapsed = undefined
   }
   saveRun(turn, run)
-  return lease !== undefined
+  return true
 }

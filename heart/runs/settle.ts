@@ -1,5 +1,4 @@
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
-import { leaseLost } from '../../events/contract/refusals.ts'
 import { requireLeased } from '../access/authority.ts'
 import type { AttemptEnding, StoredRun } from '../records/stored.ts'
 import { endRun, requeue, saveRun } from '../state/run-state.ts'
@@ -7,7 +6,7 @@ import { overlapOf } from '../timing/fire-decision.ts'
 import { retryDelay } from '../timing/retry-delay.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
-import { restoreLease } from './lapsed-lease.ts'
+import { mayResume, restoreLease } from './lapsed-lease.ts'
 
 /**
  * Records how a worker's attempt ended.
@@ -20,9 +19,13 @@ export function* settle(turn: Turn, request: Checked<'work.settle'>): Operation<
   const run = yield* requireLeased(turn, credentials)
   const hasLapsed = run.lapsed?.token === credentials.lease
   // The run is back in the queue already. The lost lease stays counted, since its attempt came to nothing.
-  if (hasLapsed && ending.outcome === 'handed-back') throw leaseLost(run.id)
+  if (hasLapsed && ending.outcome === 'handed-back') {
+    saveRun(turn, Object.assign(run, { lapsed: undefined }))
+    return { state: 'pending' }
+  }
+  const keepsPlace = stillExecuting && (!hasLapsed || (yield* mayResume(turn, run)))
   if (hasLapsed) yield* restoreLease(turn, run)
-  if (run.lease && stillExecuting && !hasLapsed && excludesOthers(run)) {
+  if (run.lease && keepsPlace && excludesOthers(run)) {
     Object.assign(run.lease, { ending, expiresAt: turn.now + run.lease.length })
     saveRun(turn, run)
   } else {

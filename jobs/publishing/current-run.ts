@@ -19,6 +19,8 @@ export interface CallingRun {
   readonly children: string[]
   /** The handler has finished, or the attempt was aborted. */
   readonly hasEnded: boolean
+  /** Resolves when `hasEnded` becomes true. */
+  readonly ended: Promise<unknown>
   /** Calls `send` with the run's credentials. The run is not settled until the request has its answer. */
   sendWithLease<Result>(send: (credentials: Credentials) => Promise<Result>): Promise<Result>
   /**

@@ -32,6 +32,8 @@ export class Execution implements CallingRun {
   started = false
   /** The handler has been called and has not returned. That can outlast an abort. */
   isExecuting = false
+  /** The result of `waitForHandler`, once that has been called. */
+  handlerGone: Promise<unknown> | undefined
   readonly #services: RunServices
   #resolve = (_ending: Ending): void => {}
   #ending: Ending | undefined
@@ -105,9 +107,10 @@ export class Execution implements CallingRun {
   }
 
   /** Resolves when the handler returns, when `limit` ms have passed, or on `giveUp`. */
-  async waitForHandler(limit: number): Promise<void> {
+  waitForHandler(limit: number): Promise<unknown> {
     this.#handlerReturned = new WakeSignal(this.#services.client.clock)
-    await this.#handlerReturned.wait(limit)
+    this.handlerGone = this.#handlerReturned.wait(limit)
+    return this.handlerGone
   }
 
   giveUp(): void {

@@ -42,9 +42,9 @@ export class LeaseTerm {
     })
   }
 
-  /** Whether enough of the term is left to start a run. It reads the time, since no timer fires while a handler blocks. */
-  get isFresh(): boolean {
-    return !this.isOver && Math.abs(this.#clock.now() - this.#startedAt) < this.#lease / 2
+  /** The share of the lease that has passed. It reads the time, since no timer fires while a handler blocks. */
+  get shareUsed(): number {
+    return this.isOver ? 1 : Math.abs(this.#clock.now() - this.#startedAt) / this.#lease
   }
 
   add(holder: Leaseholder): void {

@@ -49,9 +49,9 @@ export class Leases {
     this.#terms.delete(execution)
   }
 
-  /** Whether so much of a run's lease may have passed that it has to be confirmed before it starts. */
-  isStale(execution: Execution): boolean {
-    return this.#terms.get(execution)?.isFresh === false
+  /** The share of a run's lease that may have passed since it was granted or last renewed. */
+  shareUsed(execution: Execution): number {
+    return this.#terms.get(execution)?.shareUsed ?? 1
   }
 
   /** Tells the Heart that these runs are starting, and resolves once it has answered. */

@@ -14,6 +14,22 @@ export interface SlotSettings {
   handlerGrace: number
 }
 
+/** A run starts at once if less than this share of its lease has passed. Otherwise the lease is renewed first. */
+const CONFIRM_AFTER = 0.5
+/** If this share has passed even after that renewal, the run is left to another worker. */
+const HAND_BACK_AFTER = 0.8
+
+/** The time that one execution spends at this worker. A run can come back before its previous stay is over. */
+interface Stay {
+  execution: Execution
+  /** Resolves once the Heart knows how the attempt ended. */
+  reported: Promise<Execution>
+  /** Resolves once that is so for this and every earlier stay of the run, and their handlers have left their slots. */
+  over: Promise<void>
+  /** The `over` of the stay that this one follows. */
+  earlier: Promise<void> | undefined
+}
+
 /** The runs that one worker holds: it starts them, and tells the Heart how they ended. */
 export class Slots {
   /** Notified whenever a slot becomes free. */
@@ -24,8 +40,10 @@ export class Slots {
   readonly #services: RunServices
   /** The executions that take up a slot. An aborted one does so until its handler returns, or is given up on. */
   readonly #occupants = new Set<Execution>()
-  /** By run id: the latest execution whose end the Heart has yet to hear of. */
-  readonly #unreported = new Map<string, { execution: Execution; reported: Promise<unknown> }>()
+  /** By run id, the latest stay that is not over. */
+  readonly #stays = new Map<string, Stay>()
+  /** The reports of attempts' ends that the Heart has yet to answer. */
+  readonly #reports = new Set<Promise<unknown>>()
   /** The reports that will tell the Heart when aborted handlers have returned. */
   readonly #finalReports = new Set<Promise<unknown>>()
   /**
@@ -52,7 +70,6 @@ export class Slots {
     const reports: Promise<Execution>[] = []
     const ready: Execution[] = []
     const suspects: Execution[] = []
-    const earlierReports: unknown[] = []
     for (const run of runs) {
       const job = this.#jobs.get(run.job)
       if (!job) continue
@@ -61,24 +78,20 @@ export class Slots {
         void this.#report(execution, { outcome: 'handed-back' })
         continue
       }
-      // The run is here already, under a lease that expired. If it is still executing, its next renewal takes the run
-      // back. If it has ended, the Heart hears that first, and may then not need another execution.
-      const earlier = this.#unreported.get(run.id)
-      if (earlier && !earlier.execution.hasEnded) continue
-      if (earlier) {
-        this.#leases.release(earlier.execution)
-        earlierReports.push(earlier.reported)
-      }
-      this.#occupants.add(execution)
-      this.#leases.hold(execution, term)
-      const reported = this.#follow(execution)
-      this.#unreported.set(run.id, { execution, reported })
-      reports.push(reported)
+      // The run is still here under a lease that expired. The next renewal takes that lease back.
+      if (this.#stays.get(run.id)?.execution.hasEnded === false) continue
+      const stay = this.#admit(execution, term)
+      reports.push(stay.reported)
       if (run.caution === 'alone') this.#toRunAlone.add(execution)
+      else if (run.caution && stay.earlier) void this.#confirmAndStart([execution])
       else (run.caution ? suspects : ready).push(execution)
     }
-    this.#start(ready)
-    if (suspects.length) void Promise.all(earlierReports).then(() => this.#confirmAndStart(suspects))
+    // Each lease is checked just before its run starts, because the handler before it may have blocked for long.
+    for (const execution of ready) {
+      if (this.#leases.shareUsed(execution) < CONFIRM_AFTER) execution.start()
+      else suspects.push(execution)
+    }
+    if (suspects.length) void this.#confirmAndStart(suspects)
     this.#startNextAlone()
     return reports
   }
@@ -94,7 +107,7 @@ export class Slots {
 
   /** Resolves once the Heart knows how every attempt ended. */
   async reported(): Promise<void> {
-    await Promise.all([...this.#unreported.values()].map(({ reported }) => reported))
+    await Promise.all(this.#reports)
   }
 
   /** Resolves once the Heart holds no limit or conversation for an aborted handler of this worker. */
@@ -107,23 +120,37 @@ export class Slots {
     for (const execution of this.#occupants) execution.giveUp()
   }
 
-  /** Each lease is checked just before its run starts, because the handler before it may have blocked for long. */
-  #start(executions: Execution[]): void {
-    const stale: Execution[] = []
-    for (const execution of executions) {
-      if (this.#leases.isStale(execution)) stale.push(execution)
-      else execution.start()
-    }
-    if (stale.length) void this.#confirmAndStart(stale)
+  #admit(execution: Execution, term: LeaseTerm): Stay {
+    const { id } = execution.run
+    const earlier = this.#stays.get(id)
+    if (earlier) this.#leases.release(earlier.execution)
+    this.#occupants.add(execution)
+    this.#leases.hold(execution, term)
+    const reported = this.#follow(execution)
+    this.#reports.add(reported)
+    const over = reported.then(async () => {
+      this.#reports.delete(reported)
+      if (earlier || execution.isExecuting) await Promise.all([earlier?.over, execution.handlerGone])
+      if (this.#stays.get(id) === stay) this.#stays.delete(id)
+    })
+    const stay = { execution, reported, over, earlier: earlier?.over }
+    this.#stays.set(id, stay)
+    return stay
   }
 
   /**
    * Tells the Heart that runs are starting, and then starts those that this worker still holds. The Heart fails a run
    * that loses too many leases, but after the first it counts only those under which the run was confirmed.
+   *
+   * A run first waits for its earlier executions here: one may have completed it, or may still be stopping.
    */
   async #confirmAndStart(executions: Execution[]): Promise<void> {
+    await Promise.all(executions.map(({ run }) => this.#stays.get(run.id)?.earlier))
     await this.#leases.confirm(executions)
-    this.#start(executions)
+    for (const execution of executions) {
+      if (this.#leases.shareUsed(execution) < HAND_BACK_AFTER) execution.start()
+      else execution.handBack()
+    }
   }
 
   #startNextAlone(): void {
@@ -149,7 +176,6 @@ export class Slots {
       void final.then(() => this.#finalReports.delete(final))
     }
     this.#leases.release(execution)
-    if (this.#unreported.get(execution.run.id)?.execution === execution) this.#unreported.delete(execution.run.id)
     return execution
   }
 

@@ -58,7 +58,7 @@ export class Worker {
   async declare(): Promise<void> {
     const { app, version, concurrency, lease } = this.#settings
     const jobs = [...this.#jobs.values()].map(({ declaration }) => declaration)
-    const worker = { id: this.#id, host: hostname() || undefined, concurrency, lease }
+    const worker = { id: this.#id, host: hostname() || undefined, concurrency, lease, resumes: true }
     const { outdatedBy } = await this.#services.client.call('work.declare', { app, version, worker, jobs })
     this.#isDeclared = true
     if (outdatedBy === undefined) return

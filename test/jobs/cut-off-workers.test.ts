@@ -62,6 +62,87 @@ describe.each(buses)('a worker that is cut off, $bus on $store', (setting) => {
     expect(await worker.getRun(id)).toMatchObject({ state: 'completed', attempts: 1 })
   })
 
+  test.each([550, 850])('with replies that take %i ms of a 1 s lease, starts its run or lets it go', async (delay) => {
+    const { world, job, start, calls } = await scene(setting)
+    const work = job('work')
+    const slow = await start({ lease: '1s' })
+    slow.wiring.intercept = (_subject, _body, send) => send().finally(() => world.sleep(delay))
+    await world.advance('2s')
+    const web = await start({ worker: false })
+    const id = await web.enqueue(work)
+    await world.advance('1s')
+    await start()
+    await world.advance('10s')
+    expect(calls).toHaveLength(1)
+    expect(await web.getRun(id)).toMatchObject({ state: 'completed' })
+  })
+
+  test('does not get a run back through a late renewal, once it has handed that run back', async () => {
+    const { world, job, start, calls } = await scene(setting)
+    const work = job('work', { run: ({ signal }) => world.sleep(calls.length === 1 ? '1h' : 10, signal) })
+    const worker = await start()
+    const id = await worker.enqueue(work)
+    await world.settle()
+    let sendRenewal
+    worker.wiring.intercept = (subject, _body, send) => {
+      if (subject.endsWith('.renew')) sendRenewal ??= send
+      return lost()
+    }
+    await world.advance('32s')
+    worker.wiring.intercept = (subject, _body, send) => (subject.endsWith('.lease') ? lost() : send())
+    await world.advance('4s')
+    await sendRenewal()
+    expect(await worker.getRun(id)).toMatchObject({ state: 'pending' })
+  })
+
+  test('does not start a run again beside its own aborted handler', async () => {
+    const { world, job, start, starts, calls } = await scene(setting)
+    const work = job('work', { concurrency: 1, run: () => world.sleep(calls.length === 1 ? 5500 : 10) })
+    const worker = await start({ lease: '3s' })
+    await worker.enqueue(work)
+    await world.settle()
+    worker.wiring.intercept = lost
+    await world.advance(3100)
+    worker.wiring.intercept = connected
+    await world.advance('10s')
+    expect(starts()).toEqual(['10:00', '10:00:05.500'])
+  })
+
+  test('does not start a run again while its result is on the way, however often it is leased meanwhile', async () => {
+    const { world, job, start, calls } = await scene(setting)
+    const work = job('work', { run: () => world.sleep(100) })
+    const worker = await start({ lease: '1s' })
+    const web = await start({ worker: false })
+    const id = await web.enqueue(work)
+    await world.settle()
+    const only = (verbs) => (subject, _body, send) => (verbs.test(subject) ? send() : lost())
+    worker.wiring.intercept = only(/lease$/)
+    await world.advance('4s')
+    worker.wiring.intercept = only(/(lease|renew)$/)
+    await world.advance('2s')
+    worker.wiring.intercept = connected
+    await world.advance('5s')
+    expect(calls).toHaveLength(1)
+    expect(await web.getRun(id)).toMatchObject({ state: 'completed' })
+  })
+
+  test('keeps the newer of two leases on one run, if it has not declared that it resumes', async () => {
+    const { world, job, start } = await scene(setting)
+    job('work')
+    const web = await start({ worker: false })
+    const { client } = web.service
+    const worker = { id: 'released', concurrency: 2, lease: '1s' }
+    await client.call('work.declare', { app: 'test', worker, jobs: [{ name: 'work' }] })
+    const id = await web.enqueue('work')
+    const poll = async (poll) =>
+      (await client.callOnce('work.lease', { worker: worker.id, poll, limit: 1 }, 1000)).lease
+    const renew = async (lease) => (await client.call('work.renew', { worker: worker.id, runs: [{ id, lease }] })).lost
+    const older = await poll(1)
+    await world.advance('2s')
+    const newer = await poll(2)
+    expect([await renew(older), await renew(newer)]).toEqual([[id], []])
+  })
+
   test('does not start a run whose reply was so slow that another worker has it', async () => {
     const { world, job, start, calls } = await scene(setting)
     const work = job('work', { run: () => world.sleep('5s') })

@@ -37,14 +37,23 @@ describe.each(buses)('mistakes in a handler, $bus', (setting) => {
     expect(calls).toHaveLength(1)
   })
 
-  test('a run may stop its dispatcher without waiting for that', async () => {
+  test.each([
+    ['directly', (dispatcher) => dispatcher.stop(), '1s'],
+    ['through a helper that awaits it', async (dispatcher) => await dispatcher.stop(), 10],
+  ])('a run may stop its dispatcher %s, if it does not wait for that', async (_how, stop, length) => {
     const { world, job, start } = await scene(setting)
     const stopped = vi.fn()
-    const stopper = job('stopper', { run: () => void dispatcher.stop().then(stopped) })
+    const stopper = job('stopper', {
+      run() {
+        void stop(dispatcher).then(stopped)
+        return world.sleep(length)
+      },
+    })
     const dispatcher = await start()
     const web = await world.dispatcher()
     const id = await web.enqueue(stopper)
-    await world.finish(vi.waitUntil(() => stopped.mock.calls.length, { timeout: 60_000 }))
+    await world.advance('2s')
+    await vi.waitUntil(() => stopped.mock.calls.length, { timeout: 60_000 })
     expect(await web.getRun(id)).toMatchObject({ state: 'completed' })
   })
 

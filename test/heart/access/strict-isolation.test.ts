@@ -93,6 +93,30 @@ describe.each(everywhere)("isolateUsers: 'strict', $bus on $store", (setting) =>
     )
   })
 
+  test('a run whose requests are dropped still cannot reach past its bounds', async () => {
+    const { dispatcher, asAnn } = await tenants()
+    await dispatcher.pauseHeartbeat('otherUser')
+    const [paused, scheduled] = await asAnn(async ({ workflowId }) => {
+      await dispatcher.cancelWorkflow(workflowId)
+      const spec = { id: 'otherUser', job: 'broken', after: '1h' }
+      return [await outcomeOf(dispatcher.pauseHeartbeat('otherUser')), await dispatcher.scheduleHeartbeat(spec, 'ann')]
+    })
+    expect(paused).toEqual(refusal('FORBIDDEN'))
+    expect(scheduled).toMatchObject({ outcome: 'dropped', heartbeat: { userId: 'ann', state: 'active' } })
+  })
+
+  test.each([true, 'strict'])("with %s, a run cannot pause its heartbeat once that is another user's", async (mode) => {
+    const { world, job, start } = await scene(setting, { isolateUsers: mode })
+    const run = ({ heartbeatId }) => world.sleep('2s').then(() => outcomeOf(dispatcher.pauseHeartbeat(heartbeatId)))
+    const work = job('work', { run })
+    const dispatcher = await start()
+    await dispatcher.scheduleHeartbeat({ id: 'ticket', job: work, after: 0 }, 'ann')
+    await world.advance('1s')
+    await dispatcher.scheduleHeartbeat({ id: 'ticket', job: work, after: '1h' }, 'bob')
+    await world.advance('2s')
+    expect(await dispatcher.getHeartbeat('ticket')).toMatchObject({ userId: 'bob', state: 'active' })
+  })
+
   test("`true` still lets a run read everything, and change its user's records in any scope", async () => {
     const { dispatcher, asAnn } = await tenants(true)
     expect(inputs(await asAnn(() => all(dispatcher.listHeartbeats())))).toEqual(Object.keys(owners))

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest'
 import { pagesOf } from '../../../events/client/paging.ts'
 import { sizeOf } from '../../../store/row-size.ts'
+import { gate } from '../../support/gate.ts'
 import { all, scene, times } from '../../support/scene.ts'
 import { World } from '../../support/world.ts'
 
@@ -80,4 +81,25 @@ describe.each(['sqlite', 'postgres'])('25 MiB of large records on %s', { tags: '
     expect(await all(web.listRuns({ state: 'cancelled' }))).toHaveLength(COUNT)
     expect(most.read).toBeLessThan(5 * MIB)
   })
+})
+
+test('a waiting worker gets a new run at once, though its poll did not fit into the same turn', async () => {
+  const { world, job, start, calls } = await scene({ bus: 'embedded', store: 'memory' })
+  const large = job('large', { run: ({ signal }) => world.sleep('1m', signal) })
+  const busy = await start({ jobs: [large], concurrency: 40, app: 'busy' })
+  for (let run = 0; run < 40; run++) await busy.enqueue(large, input)
+  await world.advance(300)
+  await start({ jobs: [job('small')] })
+  const web = await world.dispatcher()
+  const renewal = gate()
+  busy.wiring.intercept = (subject, _body, send) => (subject.endsWith('.renew') ? renewal.opened.then(send) : send())
+  await world.advanceTo('10:00:10.100')
+  web.wiring.intercept = (_subject, _body, send) => {
+    const reply = send()
+    renewal.open()
+    return reply
+  }
+  await web.enqueue('small')
+  await world.settle()
+  expect(calls.at(-1)).toMatchObject({ job: 'small' })
 })

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest'
 import { eventsOf } from '../../../heart/log/event-log.ts'
 import { defineJob, HeartError } from '../../../index.ts'
 import { createScene } from '../../support/policy-scene.ts'
+import { scene } from '../../support/scene.ts'
 import { at, buses, everywhere, World } from '../../support/world.ts'
 
 const [embedded] = buses
@@ -303,4 +304,19 @@ describe('what an event says about a delay', () => {
       `Heartbeat "h" skipped ${scheduledFor}: its previous run was unfinished`,
     ])
   })
+})
+
+test('a quick restart after a crash is an outage, even if something is published before the first scan', async () => {
+  const { world, heart, job, start } = await scene({ bus: 'embedded', store: 'memory' })
+  const work = job('work', { run: () => world.sleep('3s') })
+  await (await start()).scheduleHeartbeat({ id: 'h', job: work, recurrence: { every: '5s' } }, 'ann')
+  await world.advanceTo('10:00:06')
+  heart.wiring.crash()
+  await world.advanceTo('10:00:17')
+  // An embedded Heart applies its dispatcher's declaration, and so publishes this job, before it scans.
+  const jobs = [job('hourly', { every: '1h' })]
+  await world.dispatcher({ app: 'other', nats: undefined, jobs, heart: { store: world.store } })
+  await world.advance('2s')
+  const { history } = await (await world.dispatcher()).explain('h', { since: at('10:00:17') })
+  expect(history).toMatchObject([{ type: 'HeartbeatFired', missed: 1, outage: expect.anything() }])
 })

@@ -57,3 +57,19 @@ describe.each(everywhere)('one key in several scopes, $bus on $store', (setting)
     expect((await all(dispatcher.listRuns({ job: 'child' }))).map(({ scope }) => scope.tenant)).toEqual(['A', 'B'])
   })
 })
+
+test('two Hearts that get one key at once, from senders that expect different ids, make one run', {
+  tags: 'full',
+}, async () => {
+  const { world, job, start } = await scene({ bus: 'embedded', store: 'postgres' })
+  const bill = job('bill')
+  const dispatcher = await start({ worker: false })
+  const otherBus = (await world.heart()).service.localBus()
+  for (let invoice = 0; invoice < 20; invoice++) {
+    const options = { ...key, idempotencyKey: `invoice-${invoice}`, scope: { tenant: 'A' } }
+    const withoutId = otherBus.request('heart.v1.admin.enqueue', JSON.stringify({ ...options, job: 'bill' }), 60_000)
+    const [id, reply] = await Promise.all([bill.enqueue(undefined, options), withoutId])
+    expect(JSON.parse(reply).jobId).toBe(id)
+  }
+  expect(await all(dispatcher.listRuns())).toHaveLength(20)
+})

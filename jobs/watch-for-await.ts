@@ -1,13 +1,13 @@
 import { systemClock } from '../events/runtime/clock.ts'
 
 /**
- * Calls `action` in a moment and gives its result, unless the caller awaits that result: then it rejects with `refusal`,
- * and `action` is not called. This is for an action that waits for its own caller to return.
+ * Calls `action` in a moment, tells it whether the caller awaits the result, and gives its result. This is for an action
+ * that would wait for its own caller to return.
  *
  * `await` calls the `then` of a subclass of Promise in a later microtask. Code that only chains a callback, as in
  * `stop().then(exit)`, calls it at once. That is how the two are told apart.
  */
-export function unlessAwaited(action: () => Promise<void>, refusal: Error): Promise<void> {
+export function watchForAwait(action: (isAwaited: boolean) => Promise<void>): Promise<void> {
   let isCallOver = false
   let isAwaited = false
   class Watched<Value> extends Promise<Value> {
@@ -24,6 +24,6 @@ export function unlessAwaited(action: () => Promise<void>, refusal: Error): Prom
     isCallOver = true
   })
   return new Watched((resolve, reject) => {
-    systemClock.soon(() => (isAwaited ? reject(refusal) : action().then(resolve, reject)))
+    systemClock.soon(() => action(isAwaited).then(resolve, reject))
   })
 }
