@@ -69,7 +69,7 @@ export class JobDispatcher implements AsyncDisposable {
       if (!isAwaited || (await within(service.client.clock, RUN_ENDS_WITHIN, run.ended))) return stop()
       throw new HeartError(
         'FORBIDDEN',
-        'Do not await `dispatcher.stop()` inside a run, because it waits for that run to end. Call it there without `await`, or through `outsideRun` if the handler does not wait for this code.',
+        'Do not await `dispatcher.stop()` inside a run, because it waits for that run to end. Call it there without `await`. If the handler does not wait for this code, start it with `void outsideRun(…)`.',
       )
     })
   }

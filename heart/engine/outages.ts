@@ -1,6 +1,6 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import { findEntries } from '../log/event-log.ts'
-import { PRESENT_FOR } from '../queries/status.ts'
+import { PRESENT_FOR, REPORT_EVERY } from '../queries/status.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import type { Outage } from '../timing/delay.ts'
 import { listNotes, lockNote, type Notes, setNote } from '../transaction/notes.ts'
@@ -48,15 +48,19 @@ function* startOfOutage(
   const others = (yield* listNotes(turn.records, 'heart', MAX_BATCH)).filter(([other]) => other !== id)
   const reports = others.map(([, { seenAt }]) => seenAt)
   const lastSign = Math.max(...[scannedAt, stoppedAt, ...reports].filter((time) => time !== undefined))
-  if (Number.isFinite(lastSign) && reports.every((seenAt) => seenAt + PRESENT_FOR <= turn.now)) return lastSign
+  const latest = { order: { column: 'id', descending: true }, limit: MAX_BATCH, withoutData: true }
+  const loggedAt = (yield* findEntries(turn, latest)).map(({ at }) => Number(at))
+  if (Number.isFinite(lastSign) && reports.every((seenAt) => seenAt + PRESENT_FOR <= turn.now)) {
+    // A Heart that dies may have worked on after its last report, up to when the next was due.
+    return Math.max(lastSign, ...loggedAt.filter((at) => reports.some((seenAt) => at <= seenAt + REPORT_EVERY)))
+  }
 
   // Another Heart reported a moment ago and may have died since, or no Heart has left a sign. What shows an outage then
   // is a heartbeat that fell due and was left alone, with nothing logged until this Heart returned.
-  const latest = { order: { column: 'id', descending: true }, limit: MAX_BATCH, withoutData: true }
-  const lastEntry = (yield* findEntries(turn, latest)).find(({ at }) => Number(at) < returnedAt)
-  if (!lastEntry) return undefined
+  const lastLogged = loggedAt.find((at) => at < returnedAt)
+  if (lastLogged === undefined) return undefined
   const overdue = yield* turn.records.find('heartbeats', {
-    order: { column: 'wakeAt', from: Math.max(lastSign, Number(lastEntry.at)) + 1, to: returnedAt - FIRES_WITHIN },
+    order: { column: 'wakeAt', from: Math.max(lastSign, lastLogged) + 1, to: returnedAt - FIRES_WITHIN },
     limit: OVERDUE_EXAMINED,
   })
   return overdue.find(wasLeftAlone)?.wakeAt

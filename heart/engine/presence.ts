@@ -2,14 +2,13 @@ import { hostname } from 'node:os'
 import type { Tally } from '../../events/contract/status.ts'
 import { DAY, SECOND } from '../../events/contract/time.ts'
 import { minuteOf } from '../queries/activity.ts'
-import { PRESENT_FOR } from '../queries/status.ts'
+import { PRESENT_FOR, REPORT_EVERY } from '../queries/status.ts'
 import { lockNote, removeNote, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { SCAN_EVERY } from './committer.ts'
 import { recordOutage, recordStop } from './outages.ts'
 
-const REPORT_EVERY = PRESENT_FOR / 3
 /** A longer gap between two scans means that this Heart was frozen, or could not reach the store. */
 const AWAY_AFTER = 2 * SCAN_EVERY
 

@@ -88,3 +88,4 @@ function* jobStatus({ records, now }: Turn, workers: StoredWorker[]): Operation<
 
 /** A Heart that has not reported for this long is taken to be gone. */
 export const PRESENT_FOR = 15 * SECOND
+export const REPORT_EVERY = PRESENT_FOR / 3

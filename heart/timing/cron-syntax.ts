@@ -55,6 +55,7 @@ const OTHER_FORMS: [form: RegExp, why: string][] = [
   [/^@every/i, 'it is an interval. Give it as `every`, such as "1h", or as --every in the command'],
   [/^@reboot$/i, 'it names no time. To run a job when the application starts, call `enqueue` there'],
   [/^@\w+$/, `there is no such nickname. Use one of ${[...NICKNAMES.keys()].join(', ')}`],
+  [/^(?=(\S+\s+){5}).*(,\s|\s,)/, 'a list has a space in it, and a space ends a field. Write lists as in "MON,WED"'],
   [
     /^(\S+\s+){5,6}\S+$/,
     'it needs five fields, with no seconds, year or command. Remove those, or use `every` to repeat within a minute',

@@ -2,8 +2,9 @@
 // process exclude each other only through what their copy of the SQLite library remembers. Two copies on one file both
 // get the write lock, and overwrite each other's commits without an error.
 
-import { realpathSync, statSync } from 'node:fs'
-import { createRequire } from 'node:module'
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs'
+// Not `{ createRequire }`: the banner of an ESM bundle usually declares that name, and esbuild would declare it again.
+import { Module } from 'node:module'
 import type { Database } from 'better-sqlite3'
 import { HeartError, quote } from '../../events/contract/errors.ts'
 import { sharedByCopies } from '../../events/runtime/package-copies.ts'
@@ -98,16 +99,25 @@ function libraryOf(database: Database): unknown {
 
 /**
  * Whether a second copy of SQLite may have the file open through a connection that Heart was never given. That is
- * likely when the process has loaded one, and the file holds an application's tables.
+ * likely when the process has loaded one, and the file is open elsewhere in it or holds an application's tables.
  */
 export function mayHaveUnseenCopy(database: Database): boolean {
-  const modules = Object.keys(createRequire(process.execPath).cache)
+  const modules = Object.keys(Module.createRequire(process.execPath).cache)
   if (modules.filter((path) => SQLITE_ADDON.test(path)).length < 2) return false
   const sql = `SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'heart_*' AND name NOT GLOB 'sqlite_*'`
-  return database.prepare(sql).get() !== undefined && connectionsTo(database) === 1
+  const id = fileAt(pathOf(database))?.id
+  return connectionsTo(id) === 1 && (descriptorsOf(id) > 1 || database.prepare(sql).get() !== undefined)
 }
 
-function connectionsTo(database: Database): number {
-  const id = fileAt(pathOf(database))?.id
+/** How many of the process's descriptors lead to a file. Only Linux lists them. */
+function descriptorsOf(id: string | undefined): number {
+  const folder = '/proc/self/fd'
+  return (existsSync(folder) ? readdirSync(folder) : []).filter((descriptor) => {
+    const stats = statSync(`${folder}/${descriptor}`, { bigint: true, throwIfNoEntry: false })
+    return stats && `${stats.dev}:${stats.ino}` === id
+  }).length
+}
+
+function connectionsTo(id: string | undefined): number {
   return [...connections].filter(([connection, file]) => file.id === id && connection.deref()?.open).length
 }

@@ -97,7 +97,7 @@ export class SqliteStore implements HeartbeatStore {
     if (mayHaveUnseenCopy(database)) {
       logger.warn(
         { path: this.#file.path },
-        "This process has loaded two copies of SQLite, and the store's file also holds other tables. If the other " +
+        "This process has loaded two copies of SQLite, and the store's file seems to be shared. If the other " +
           'copy opens that file, data is lost. Use `new SqliteStore(db)` with your own database, or a separate file',
       )
     }

@@ -42,7 +42,7 @@ describe('the versions of better-sqlite3', { tags: 'full' }, () => {
   }
 
   test.each([
-    ['dependencies', 11],
+    ['dependencies', 9],
     ['dependencies', 12],
     ['dependencies', 13],
     ['devDependencies', 11],

@@ -320,3 +320,14 @@ test('a quick restart after a crash is an outage, even if something is published
   const { history } = await (await world.dispatcher()).explain('h', { since: at('10:00:17') })
   expect(history).toMatchObject([{ type: 'HeartbeatFired', missed: 1, outage: expect.anything() }])
 })
+
+test("an outage starts no earlier than the dead Heart's last fire", async () => {
+  const { world, heart, job, start } = await scene({ bus: 'embedded', store: 'memory' })
+  const work = job('work')
+  await (await start()).scheduleHeartbeat({ id: 'h', job: work, recurrence: { every: '4s' } }, 'ann')
+  await world.advanceTo('10:00:04')
+  heart.wiring.crash()
+  await world.advanceTo('10:00:30')
+  await world.heart()
+  expect(world.eventsOf('HeartbeatFired').at(-1).outage.from).toEqual(at('10:00:04'))
+})

@@ -45,6 +45,7 @@ test('a stepped star stays valid if no date matches both fields, and then either
 
 test.each([
   ['CRON_TZ=Europe/Paris 0 9 * * *', '`timeZone`'],
+  ['0 9 * * MON, WED', 'a list has a space'],
   ['TZ=UTC 0 9 * * *', '`timeZone`'],
   ['TZ=UTC @daily', '`timeZone`'],
   ['0 9 * * * Europe/Paris', '`timeZone`'],

@@ -1,6 +1,9 @@
 // An application that runs a job, asks its own dashboard for some paths, and prints the answers.
 
-import { createDashboard, defineJob, JobDispatcher } from 'heart-scheduler'
+import * as heart from 'heart-scheduler'
+
+// A copy of every export, so that the bundler can leave none of the package out.
+const { createDashboard, defineJob, JobDispatcher } = { ...heart }
 
 async function main() {
   let onRun

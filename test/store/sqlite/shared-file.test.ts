@@ -3,7 +3,7 @@ import { linkSync, symlinkSync } from 'node:fs'
 import { dirname, join, relative } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
 import Database from 'better-sqlite3'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { defineJob, SqliteStore } from '../../../index.ts'
 import { range } from '../../../store/conformance/subject.ts'
 import { startDispatcher } from '../../jobs/outbox/application.ts'
@@ -168,6 +168,14 @@ describe('a second copy of SQLite on the file', () => {
     expect(warningsOf(shared)).toEqual([expect.stringContaining('new SqliteStore(db)')])
     expect(warningsOf(own)).toEqual([])
   })
+})
+
+test('a store warns of a second copy that has its file open, before the application has made any table', async () => {
+  const [path, host] = [freshSqlitePath(), recordingHost()]
+  const database = new (secondCopy())(path)
+  onTestFinished(() => void database.close())
+  await opened(new SqliteStore(path), host)
+  expect(warningsOf(host)).toEqual([expect.stringContaining('new SqliteStore(db)')])
 })
 
 test('a second copy of SQLite may have another file', async () => {
