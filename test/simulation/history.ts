@@ -53,6 +53,7 @@ export interface Poll {
   worker: Host
   sent: Moment
   wasRepeated?: boolean
+  /** A reply arrived while the worker was still listening for one. */
   wasAnswered?: boolean
 }
 

@@ -50,7 +50,7 @@ export class Network {
     return new Promise((resolve, reject) => {
       const cancel = from.after(timeout, () => reject(new HeartError('HEART_UNAVAILABLE', 'no reply came')))
       const hear = (reply: string) => () => {
-        if (poll) poll.wasAnswered = true
+        if (poll && timeline.elapsed < poll.sent.elapsed + timeout) poll.wasAnswered = true
         cancel()
         resolve(reply)
       }
