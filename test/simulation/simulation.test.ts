@@ -3,7 +3,7 @@ import { FAULTS } from './faults.ts'
 import { simulate } from './simulate.ts'
 
 const SEEDS = 200
-const SEEDS_PER_TEST = 25
+const SEEDS_PER_TEST = 50
 
 /** What each group of histories must have met, or its passing would show little. */
 const EXPECTED = [
