@@ -25,6 +25,10 @@ export function exactDuration(ms: number): string {
   return amount(ms / size, unit)
 }
 
+/** By unit. Making a format takes far longer than using it, and every late fire's message needs one. */
+const formats: Record<string, Intl.NumberFormat> = {}
+
 function amount(value: number, unit: string): string {
-  return value.toLocaleString('en', { style: 'unit', unit, unitDisplay: 'long' })
+  formats[unit] ??= new Intl.NumberFormat('en', { style: 'unit', unit, unitDisplay: 'long' })
+  return formats[unit].format(value)
 }

@@ -11,11 +11,15 @@ const WRITTEN = new RegExp(`^${DATE.source}[Tt ]${TIME.source} ?${OFFSET.source}
 const toTheSecond = z.iso.datetime({ offset: true })
 const toTheMinute = z.iso.datetime({ offset: true, precision: -1 })
 
+/** What `toISOString` gives. Nearly all text has this form, and needs no rewriting. */
+const FROM_A_DATE = /^[\d-]{10}T[\d:]{8}\.\d{3}Z$/
+
 /**
  * Rewrites a date, time and offset in the one form that `Date.parse` reads the same way on every host. Text that is
  * already in that form does not change. Returns `undefined` if there is no offset, or no such date or time.
  */
 export function standardInstantText(text: string): string | undefined {
+  if (FROM_A_DATE.test(text)) return toTheSecond.safeParse(text).data
   const fields = WRITTEN.exec(text.trim())?.groups
   if (!fields) return undefined
   const { year, month, day, hour, minute, second, fraction, offsetHours, offsetMinutes = '00' } = fields

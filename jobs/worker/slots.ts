@@ -167,7 +167,7 @@ export class Slots {
     const vacated = execution.isExecuting ? this.#awaitAbortedHandler(execution) : this.#vacate(execution)
     await this.#afterPoll()
     const stillExecuting = (execution.isExecuting && this.#settings.handlerGrace > 0) || undefined
-    if ((await this.#report(execution, { ...ending, stillExecuting })) === 'running') {
+    if ((await this.#report(execution, ending, stillExecuting)) === 'running') {
       // The Heart keeps the run's limit and conversation for one more lease, unless it hears that the handler returned.
       const final = Promise.resolve(vacated).then(() =>
         execution.isExecuting ? undefined : this.#report(execution, ending),
@@ -210,14 +210,18 @@ export class Slots {
   }
 
   /** Tells the Heart how an attempt ended. Resolves to the run's new state, if the Heart accepted the report. */
-  async #report(execution: Execution, ending: Ending): Promise<string | undefined> {
+  async #report(
+    execution: Execution,
+    { outcome, error, permanent }: Ending,
+    stillExecuting?: true,
+  ): Promise<string | undefined> {
     const { client, logger } = this.#services
-    if (ending.outcome === 'lost') return undefined
+    if (outcome === 'lost') return undefined
     try {
-      const request = { ...ending, outcome: ending.outcome, run: execution.credentials }
+      const request = { run: execution.credentials, outcome, error, permanent, stillExecuting }
       const { state } = await client.call('work.settle', request, { untilAnswered: true })
-      if (ending.outcome !== 'failed' || state === 'running') return state
-      const fields = { ...execution.logFields, error: ending.error }
+      if (outcome !== 'failed' || state === 'running') return state
+      const fields = { ...execution.logFields, error }
       if (state === 'pending') logger.warn(fields, 'A run failed, and will be tried again')
       else logger.error(fields, 'A run failed')
       return state
