@@ -54,12 +54,11 @@ export function boundsOf({ order, limit }: Query): (string | number)[] {
   return [order?.from, order?.to, limit].filter((value) => value !== undefined)
 }
 
-export function selectListSql({ table, withoutData }: Query): string {
+/** `bulkySql` is what to select for the table's bulky column, unless the query does without it. */
+export function selectListSql({ table, withoutData }: Query, bulkySql: string = bulkyColumnOf(table)): string {
+  const bulky = withoutData ? 'NULL' : bulkySql
   return layoutOf(table)
-    .columns.map(
-      (column) =>
-        `${withoutData && column === bulkyColumnOf(table) ? 'NULL' : columnSql(table, column)} AS "${column}"`,
-    )
+    .columns.map((column) => `${column === bulkyColumnOf(table) ? bulky : columnSql(table, column)} AS "${column}"`)
     .join(', ')
 }
 
