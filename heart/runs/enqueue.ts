@@ -33,11 +33,6 @@ function* findNamedRun(
   if (plain && isDeepStrictEqual({ ...plain.scope }, { ...scope })) return { id: plainId, exists: true }
   const scoped = scopedId(plainId, scope)
   if (yield* turn.records.lock('runs', scoped)) return { id: scoped, exists: true }
-  const claim = `key:${scoped}`
-  if (idempotencyKey !== undefined && Object.keys(scope).length) {
-    yield* turn.records.lock('receipts', claim)
-    turn.records.put('receipts', { id: claim, sequence: 0, expiresAt: turn.now + 60_000, reply: '' })
-  }
   const hasTwoIds = idempotencyKey !== undefined && Object.keys(scope).length > 0
   return {
     id: plain || id === scoped ? scoped : plainId,
