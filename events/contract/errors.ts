@@ -61,8 +61,15 @@ export function quote(text: string): string {
   return JSON.stringify(shorten(text, 300))
 }
 
-/** Parses a value with a schema, or throws a `HeartError` that names each invalid field. */
-export function validate<Schema extends z.ZodType>(schema: Schema, value: unknown, what: string): z.output<Schema> {
+/**
+ * Parses a value with a schema, or throws a `HeartError` that names each invalid field.
+ * `what` names the value. Where that text is costly to build, pass a function.
+ */
+export function validate<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  what: string | (() => string),
+): z.output<Schema> {
   const result = schema.safeParse(value)
   if (result.success) return result.data
   const issues = result.error.issues.slice(0, 5).flatMap(closestBranchIssues)
@@ -72,7 +79,7 @@ export function validate<Schema extends z.ZodType>(schema: Schema, value: unknow
   )
   throw new HeartError(
     pastLimit ? 'LIMIT_EXCEEDED' : 'VALIDATION_FAILED',
-    `Invalid ${what}. ${shorten(causes.join('; '), 1000)}`,
+    `Invalid ${typeof what === 'string' ? what : what()}. ${shorten(causes.join('; '), 1000)}`,
   )
 }
 

@@ -13,7 +13,9 @@ const inputField = z.object({ input: json.optional() })
 export function readInput(job: JobRuntime, stored: unknown): { input: unknown; claim: Scope | undefined } {
   const { name } = job.declaration
   try {
-    const input = job.input ? validate(job.input, stored, `input for job ${quote(name)}, as JSON keeps it`) : stored
+    const input = job.input
+      ? validate(job.input, stored, () => `input for job ${quote(name)}, as JSON keeps it`)
+      : stored
     return { input, claim: job.scope && validate(scope, job.scope(input), `scope from job ${quote(name)}`) }
   } catch (error) {
     if (error instanceof HeartError) throw error

@@ -24,10 +24,14 @@ interface Stay {
   execution: Execution
   /** Resolves once the Heart knows how the attempt ended. */
   reported: Promise<Execution>
-  /** Resolves once that is so for this and every earlier stay of the run, and their handlers have left their slots. */
-  over: Promise<void>
-  /** The `over` of the stay that this one follows. */
+  /** Resolves once the stay that this one follows is over. */
   earlier: Promise<void> | undefined
+}
+
+/** Resolves once this and every earlier stay of the run have been reported, and their handlers have left their slots. */
+async function whenOver({ execution, reported, earlier }: Stay): Promise<void> {
+  await reported
+  await Promise.all([earlier, execution.handlerGone])
 }
 
 /** The runs that one worker holds: it starts them, and tells the Heart how they ended. */
@@ -126,16 +130,23 @@ export class Slots {
     if (earlier) this.#leases.release(earlier.execution)
     this.#occupants.add(execution)
     this.#leases.hold(execution, term)
-    const reported = this.#follow(execution)
-    this.#reports.add(reported)
-    const over = reported.then(async () => {
-      this.#reports.delete(reported)
-      if (earlier || execution.isExecuting) await Promise.all([earlier?.over, execution.handlerGone])
-      if (this.#stays.get(id) === stay) this.#stays.delete(id)
-    })
-    const stay = { execution, reported, over, earlier: earlier?.over }
+    const stay: Stay = {
+      execution,
+      reported: this.#follow(execution, () => this.#dismiss(stay)),
+      earlier: earlier && whenOver(earlier),
+    }
+    this.#reports.add(stay.reported)
     this.#stays.set(id, stay)
     return stay
+  }
+
+  /** Forgets a stay that has been reported, as soon as it is over. Most are over at once, and need no promise. */
+  #dismiss(stay: Stay): void {
+    const { id } = stay.execution.run
+    const forget = (): unknown => this.#stays.get(id) === stay && this.#stays.delete(id)
+    this.#reports.delete(stay.reported)
+    if (stay.earlier || stay.execution.isExecuting) void whenOver(stay).then(forget)
+    else forget()
   }
 
   /**
@@ -160,7 +171,7 @@ export class Slots {
     void this.#confirmAndStart([next])
   }
 
-  async #follow(execution: Execution): Promise<Execution> {
+  async #follow(execution: Execution, onReported: () => void): Promise<Execution> {
     const ending = await execution.ended
     // The lease is renewed until the Heart has the result, so that a slow report does not make the run execute again.
     if (ending.outcome === 'lost' || ending.outcome === 'handed-back') this.#leases.release(execution)
@@ -176,6 +187,7 @@ export class Slots {
       void final.then(() => this.#finalReports.delete(final))
     }
     this.#leases.release(execution)
+    onReported()
     return execution
   }
 
