@@ -54,11 +54,12 @@ export function boundsOf({ order, limit }: Query): (string | number)[] {
   return [order?.from, order?.to, limit].filter((value) => value !== undefined)
 }
 
-/** `bulkySql` is what to select for the table's bulky column, unless the query does without it. */
-export function selectListSql({ table, withoutData }: Query, bulkySql: string = bulkyColumnOf(table)): string {
-  const bulky = withoutData ? 'NULL' : bulkySql
+export function selectListSql({ table, withoutData }: Query): string {
   return layoutOf(table)
-    .columns.map((column) => `${column === bulkyColumnOf(table) ? bulky : columnSql(table, column)} AS "${column}"`)
+    .columns.map(
+      (column) =>
+        `${withoutData && column === bulkyColumnOf(table) ? 'NULL' : columnSql(table, column)} AS "${column}"`,
+    )
     .join(', ')
 }
 

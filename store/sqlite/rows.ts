@@ -1,6 +1,6 @@
 import type { Database, Statement } from 'better-sqlite3'
-import { columnsOf, type Layout, layoutOf } from '../columns.ts'
-import { bulkyColumnOf, sizeOf } from '../row-size.ts'
+import { columnsOf, layoutOf } from '../columns.ts'
+import { sizeOf } from '../row-size.ts'
 import { boundsOf, columnListSql, columnSql, selectListSql, shapeOf, sourceSql, tableSql } from '../sql/sql.ts'
 import type { Query, Row, Value } from '../store.ts'
 import type { SynchronousRows } from '../synchronous-transaction.ts'
@@ -9,21 +9,13 @@ import { segmentsOf } from './segments.ts'
 
 const IN_LIST = 'IN (SELECT value FROM json_each(?))'
 const ROWS_PER_INSERT = 16
-/** In `'small rows'`, a value of more than `SMALL_BYTES` is replaced by `WITHHELD`, which no text equals. */
-const SMALL_BYTES = 4096
-const WITHHELD = 0
-
-type Result = 'rows' | 'small rows' | 'count'
 
 /** The SELECT for a query. It matches a single value or, with `list`, any value in a JSON array. */
-export function readSql(query: Query, result: Result, list: boolean): string {
+export function readSql(query: Query, result: 'rows' | 'count', list: boolean): string {
   // The CAST is for speed: with a bare `LIMIT ?`, SQLite recompiles the statement each time that a limit is bound.
   const parameters = { match: list ? IN_LIST : '= ?', from: '?', to: '?', limit: 'CAST(? AS INTEGER)' }
   const source = sourceSql(query, parameters, segmentsOf(query))
-  if (result === 'count') return `SELECT count(*) FROM (SELECT 1 ${source})`
-  const column = bulkyColumnOf(query.table)
-  const ifSmall = `iif(octet_length(${column}) > ${SMALL_BYTES}, ${WITHHELD}, ${column})`
-  return `SELECT ${selectListSql(query, result === 'small rows' ? ifSmall : column)} ${source}`
+  return result === 'rows' ? `SELECT ${selectListSql(query)} ${source}` : `SELECT count(*) FROM (SELECT 1 ${source})`
 }
 
 /** Reads and writes on one SQLite connection, each statement prepared once. */
@@ -35,17 +27,23 @@ export class SqliteRows implements SynchronousRows {
     this.#database = database
   }
 
-  /**
-   * Fetching rows one at a time, so as to stop at `bytes`, is slower than fetching them all. So such a query first
-   * fetches all with their large values withheld, and is only repeated the slow way if there was one.
-   */
   find(query: Query): Row[] {
-    if (query.bytes === undefined) return this.#findAll(query, 'rows')
-    const mostRows = (query.limit ?? Number.POSITIVE_INFINITY) * (query.match?.values.length ?? 1)
-    if (mostRows * SMALL_BYTES > query.bytes) return this.#findUpTo(query, query.bytes)
-    const column = bulkyColumnOf(query.table)
-    const rows = this.#findAll(query, 'small rows')
-    return rows.some((row) => row[column] === WITHHELD) ? this.#findUpTo(query, query.bytes) : rows
+    const { columns, blank } = layoutOf(query.table)
+    const rows: Row[] = []
+    let room = query.bytes ?? Number.POSITIVE_INFINITY
+    this.#read(query, 'rows', (statement, parameters) => {
+      if (room <= 0) return
+      // Fetch raw arrays and build the row objects here, which is faster than letting the driver build them.
+      const found = statement.raw()[query.bytes === undefined ? 'all' : 'iterate'](...parameters)
+      for (const values of found as Iterable<Value[]>) {
+        const row = { ...blank }
+        for (let at = 0; at < columns.length; at++) row[columns[at] as string] = values[at] ?? null
+        rows.push(row)
+        room -= sizeOf(row)
+        if (room <= 0) return
+      }
+    })
+    return rows
   }
 
   count(query: Query): number {
@@ -98,30 +96,7 @@ export class SqliteRows implements SynchronousRows {
       .get()
   }
 
-  /** Fetches raw arrays and builds the row objects here, which is faster than letting the driver build them. */
-  #findAll(query: Query, result: Result): Row[] {
-    const layout = layoutOf(query.table)
-    const found = this.#read(query, result, (statement, values) => statement.raw().all(...values) as Value[][])
-    const rows: Row[] = []
-    for (const part of found) for (const values of part) rows.push(rowOf(layout, values))
-    return rows
-  }
-
-  #findUpTo(query: Query, bytes: number): Row[] {
-    const rows: Row[] = []
-    let room = bytes
-    this.#read(query, 'rows', (statement, parameters) => {
-      for (const values of room > 0 ? statement.raw().iterate(...parameters) : []) {
-        const row = rowOf(layoutOf(query.table), values as Value[])
-        rows.push(row)
-        room -= sizeOf(row)
-        if (room <= 0) break
-      }
-    })
-    return rows
-  }
-
-  #read<T>(query: Query, result: Result, execute: (statement: Statement, values: Value[]) => T): T[] {
+  #read<T>(query: Query, result: 'rows' | 'count', execute: (statement: Statement, values: Value[]) => T): T[] {
     const { match } = query
     const list = match !== undefined && match.values.length > 1 && query.limit === undefined && !segmentsOf(query)
     const statement = this.#prepared(`${result} ${list} ${shapeOf(query)}`, () => readSql(query, result, list))
@@ -139,12 +114,6 @@ export class SqliteRows implements SynchronousRows {
     }
     return statement
   }
-}
-
-function rowOf({ columns, blank }: Layout, values: Value[]): Row {
-  const row = { ...blank }
-  for (let at = 0; at < columns.length; at++) row[columns[at] as string] = values[at] ?? null
-  return row
 }
 
 function valuesOf(columns: string[], rows: Row[]): Row[string][] {
