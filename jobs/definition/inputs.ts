@@ -16,7 +16,7 @@ export function readInput(job: JobRuntime, stored: unknown): { input: unknown; c
     const input = job.input
       ? validate(job.input, stored, () => `input for job ${quote(name)}, as JSON keeps it`)
       : stored
-    return { input, claim: job.scope && validate(scope, job.scope(input), `scope from job ${quote(name)}`) }
+    return { input, claim: job.scope && validate(scope, job.scope(input), () => `scope from job ${quote(name)}`) }
   } catch (error) {
     if (error instanceof HeartError) throw error
     const message = `Job ${quote(name)} could not check its input: ${messageOf(error)}. Its \`input\` and \`scope\` must be synchronous, and not throw.`
