@@ -4,6 +4,7 @@ import { allHeartbeats, allRuns, type ExplainOptions, type Explanation, explain 
 import { HeartError, validate } from '../events/contract/errors.ts'
 import type {
   CancelResult,
+  CancelRunResult,
   ClearResult,
   CommandVerb,
   PauseResult,
@@ -124,6 +125,11 @@ export class JobDispatcher implements AsyncDisposable {
   /** Makes a failed run pending again, with fresh attempts. */
   async retryRun(id: string): Promise<void> {
     await this.#send('admin.retry', id)
+  }
+
+  /** Cancels a run. A pending one never starts. A running one has its `signal` aborted, and may ask for nothing more. */
+  cancelRun(id: string): Promise<CancelRunResult> {
+    return this.#send('admin.cancelRun', id)
   }
 
   /**

@@ -75,3 +75,18 @@ export const retryPolicy = z.strictObject({
   backoff: duration.optional(),
 })
 export type RetryPolicy = z.output<typeof retryPolicy>
+
+export const rate = z.strictObject({ limit: z.int().positive(), every: positiveDuration })
+/** At most `limit` starts in any stretch of time of length `every`. */
+export type Rate = z.output<typeof rate>
+
+export const perKey = z.strictObject({
+  /** What tells the job's tenants apart: the run's user (the default), or the value of one key of its scope. */
+  key: z.union([z.literal('user'), z.strictObject({ scope: name })]).optional(),
+  /** The most runs of one key at once. */
+  concurrency: z.int().positive().optional(),
+  /** How often runs of one key may start. */
+  rate: rate.optional(),
+})
+/** How a job is shared between tenants, and the limits of each. */
+export type PerKey = z.output<typeof perKey>

@@ -9,6 +9,7 @@ import { date } from './time.ts'
 const empty = z.object({})
 const scheduled = z.object({ outcome: z.enum(['scheduled', 'rebound', 'dropped']), heartbeat })
 const cancelled = z.object({ outcome: z.enum(['cancelled', 'absent']) })
+const runCancelled = z.object({ outcome: z.enum(['cancelled', 'ended']) })
 const submitted = z.object({ jobId: z.string() })
 /**
  * The reply to a relayed outbox row. If the Heart refuses the row, the reply still succeeds, and holds `refusal`.
@@ -23,6 +24,8 @@ const more = { cursor: z.string().optional() }
 
 export type ScheduleResult = z.output<typeof scheduled>
 export type CancelResult = z.output<typeof cancelled>
+/** `ended` means that the run had already ended, and stays as it is. */
+export type CancelRunResult = z.output<typeof runCancelled>
 export type PauseResult = z.output<typeof switched>
 /** How many heartbeats were removed, and how many pending runs cancelled. */
 export type ClearResult = z.output<typeof cleared>
@@ -40,6 +43,7 @@ export const commands = {
   'admin.resume': [request.action, switched],
   'admin.trigger': [request.action, submitted],
   'admin.retry': [request.action, empty],
+  'admin.cancelRun': [request.action, runCancelled],
   'admin.cancelWorkflow': [request.action, cleared],
   'admin.removeUser': [request.action, cleared],
   'admin.describe': [request.describeJobs, empty],
@@ -92,6 +96,11 @@ export const queries = {
   /** The minutes of the last day in which anything happened, oldest first. */
   'admin.activity': [request.activity, z.object({ minutes: z.array(activity) })],
   'admin.export': [request.exportPage, z.object({ lines: z.array(z.unknown()), ...more })],
+  /** The runs that were cancelled while this worker held them, each with the lease under which it does. */
+  'work.cancelled': [
+    request.cancelledRuns,
+    z.object({ runs: z.array(z.object({ id: z.string(), lease: z.string() })) }),
+  ],
   /** `log` is the log's id. A Heart with a new, empty store starts a log with another id, from `seq` 1. */
   'log.read': [
     request.readLog,

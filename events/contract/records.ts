@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import { errorCode } from './errors.ts'
-import { type Plan, retryPolicy } from './plan.ts'
+import { type Plan, perKey, rate, retryPolicy } from './plan.ts'
 import { date } from './time.ts'
-import type { Scope } from './values.ts'
+import { name, type Scope } from './values.ts'
 
 /** A record as JSON carries it: the same fields, with instants as text. */
 export type Wire<Schema extends z.ZodType> = z.input<Schema>
@@ -10,6 +10,8 @@ export type Wire<Schema extends z.ZodType> = z.input<Schema>
 export const heartbeatState = z.enum(['active', 'paused', 'ended'])
 export const runState = z.enum(['pending', 'running', 'completed', 'failed', 'cancelled'])
 export const attemptOutcome = z.enum(['completed', 'failed', 'handed-back'])
+/** What else waits with a run that threw `RetryAfter`: the other runs of its key, or all of its job. */
+export const holdScope = z.enum(['key', 'job'])
 
 const ownership = { userId: z.string(), scope: z.custom<Scope>(), workflowId: z.string() }
 
@@ -111,4 +113,9 @@ export const jobTraits = z.object({
   conversational: z.boolean().optional(),
   retry: retryPolicy.optional(),
   concurrency: z.int().positive().optional(),
+  priority: z.int().min(-100).max(100).optional(),
+  rate: rate.optional(),
+  per: perKey.optional(),
+  /** The name of the job to enqueue when a run fails for good. */
+  onFailure: name.optional(),
 })

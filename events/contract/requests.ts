@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { listOf, MAX_BATCH, MAX_JOBS, pastLimit } from './limits.ts'
 import { budget, plan, policies, recurrence, startTime } from './plan.ts'
-import { attemptOutcome, heartbeatState, jobTraits, runError, runState } from './records.ts'
+import { attemptOutcome, heartbeatState, holdScope, jobTraits, runError, runState } from './records.ts'
 import { duration, instant, millis, SECOND } from './time.ts'
 import { json, name, scope, searchText } from './values.ts'
 
@@ -156,6 +156,8 @@ export const renew = z.strictObject({
   /** How many aborted handlers the worker has given up waiting for since it started. */
   abandoned: z.int().nonnegative().optional(),
 })
+/** Asks which of a worker's runs have been cancelled. */
+export const cancelledRuns = z.strictObject({ worker: name })
 export const retire = z.strictObject({ worker: name })
 const errorText = z.string().refine((text) => text.length <= 16_384, pastLimit('must be at most 16,384 characters'))
 export const reportedError = runError.extend({
@@ -168,6 +170,11 @@ export const settle = z.strictObject({
   outcome: attemptOutcome,
   error: reportedError.optional(),
   permanent: z.boolean().optional(),
+  /** With the outcome `handed-back`: the handler threw `RetryAfter`, and this is when the run is due again. */
+  retry: z
+    .strictObject({ ...startTime, hold: holdScope.optional() })
+    .check(oneStart, someStart)
+    .optional(),
   /**
    * The attempt was aborted, but its handler has not returned. If the reply's state is `running`, the worker settles
    * again without this field once the handler has.

@@ -8,7 +8,8 @@ import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { dueTime } from '../records/views.ts'
 import { countFailure, endIfOver, pause, saveHeartbeat, skipped } from '../state/heartbeat-state.ts'
-import { endRun, runOf, saveRefusedRun, saveRun } from '../state/run-state.ts'
+import { endRun, saveRefusedRun } from '../state/run-endings.ts'
+import { runOf, saveRun } from '../state/run-state.ts'
 import { delayOf, type Outage, previousRunOf, waitDelaying } from '../timing/delay.ts'
 import {
   decideFire,

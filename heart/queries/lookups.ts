@@ -1,4 +1,5 @@
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
+import { jobTraits } from '../../events/contract/records.ts'
 import { iso } from '../../events/contract/time.ts'
 import { restrictedReader, visibilityFor } from '../access/isolation.ts'
 import type { Stored } from '../records/stored.ts'
@@ -41,7 +42,6 @@ export function* getWorkflow({ records }: Turn, { id }: Lookup): Operation<Answe
 export function* getJob({ records }: Turn, { id: name }: Lookup): Operation<Answer<'admin.getJob'>> {
   const job = yield* records.read('jobs', name)
   if (!job) return {}
-  const { orchestrator, conversational, retry, concurrency, recurring = false } = job
   const schema = yield* readNote(records, 'schema', name)
-  return { job: { name, orchestrator, conversational, retry, concurrency, recurring, schema } }
+  return { job: { name, ...jobTraits.parse(job), recurring: job.recurring ?? false, schema } }
 }

@@ -4,6 +4,7 @@ import {
   attemptOutcome,
   budgetLeft,
   heartbeatState,
+  holdScope,
   jobTraits,
   runError,
   runState,
@@ -81,7 +82,13 @@ export const storedHeartbeat = owned.extend({
 })
 export type StoredHeartbeat = z.output<typeof storedHeartbeat>
 
-const attemptEnding = z.object({ outcome: attemptOutcome, error: runError.optional(), permanent: flag })
+const attemptEnding = z.object({
+  outcome: attemptOutcome,
+  error: runError.optional(),
+  permanent: flag,
+  /** The handler threw `RetryAfter`. */
+  retry: z.object({ at: time, hold: holdScope.optional() }).optional(),
+})
 export type AttemptEnding = z.output<typeof attemptEnding>
 
 const lease = z.object({
@@ -120,6 +127,10 @@ export const runProgress = z.object({
   superseded: flag,
   /** The run's workflow was cancelled or its user removed, so all work that the run requests is dropped. */
   dismissed: flag,
+  /** The run was cancelled while it was running. It may ask for nothing more, and ends as `cancelled`. */
+  cancelled: flag,
+  /** The run reports a failure, and may not start until `admit` has been asked about it. */
+  unadmitted: flag,
   /** The run's heartbeat was paused. If the run publishes that id again, the heartbeat stays paused. */
   paused: flag,
   /** The run's heartbeat is due again, and is waiting for this run to end. */
@@ -138,6 +149,8 @@ const runData = z.object({
   conversationId: z.string().optional(),
   origin: origin.optional(),
   parentId: z.string().optional(),
+  /** For the run of an `onFailure` job, the id of the run that failed. */
+  failedRunId: z.string().optional(),
   createdAt: time,
   scheduledFor: time,
 })
@@ -155,7 +168,7 @@ type RunData = z.output<typeof runData>
 export type StoredRun = Omit<z.output<typeof storedRun>, keyof RunData> & Readonly<RunData>
 
 /** `app` is absent until a worker has declared the job. */
-export const storedJob = jobTraits.extend({ id: z.string(), app: z.string().optional(), recurring: flag })
+export const storedJob = jobTraits.extend({ id: z.string(), app: z.string().optional(), recurring: flag, paused: flag })
 export type StoredJob = z.output<typeof storedJob>
 
 const storedWorker = z.object({

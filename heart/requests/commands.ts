@@ -11,6 +11,7 @@ import { holdCursor } from '../log/sink-cursors.ts'
 import { cancelWorkflow, removeUser } from '../maintenance/bulk-cancel.ts'
 import { importLine } from '../maintenance/import.ts'
 import { relay, rowReceiptId } from '../maintenance/outbox-rows.ts'
+import { cancelRun } from '../runs/cancel-run.ts'
 import { enqueue, recordsNamedBy } from '../runs/enqueue.ts'
 import { renew } from '../runs/lease-renewal.ts'
 import { progress } from '../runs/progress.ts'
@@ -116,6 +117,7 @@ const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
   'admin.resume': onId('resume', resumeHeartbeat),
   'admin.trigger': onId('trigger', trigger),
   'admin.retry': onId('retry', retry, { isHeartbeat: false }),
+  'admin.cancelRun': onId('cancelRun', cancelRun, { isHeartbeat: false }),
   'admin.cancelWorkflow': { ...onId('cancelWorkflow', cancelWorkflow, { isHeartbeat: false }), exclusive: true },
   'admin.removeUser': { ...onId('removeUser', removeUser, { isHeartbeat: false }), exclusive: true },
   'admin.describe': { apply: describeJobs },

@@ -7,6 +7,7 @@ import { explain } from '../queries/explain.ts'
 import { listHeartbeats, listRuns, upcoming } from '../queries/lists.ts'
 import { getHeartbeat, getJob, getRun, getWorkflow } from '../queries/lookups.ts'
 import { status } from '../queries/status.ts'
+import { cancelledRuns } from '../runs/cancel-run.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
@@ -22,6 +23,7 @@ const rules: { [V in QueryVerb]: (turn: Turn, request: Checked<V>) => Operation<
   'admin.status': status,
   'admin.activity': activity,
   'admin.export': exportPage,
+  'work.cancelled': cancelledRuns,
   *'log.read'(turn, request) {
     if (yield* restrictedReader(turn, request.readerRunId)) throw beyondBounds("subscribe to every user's events")
     return yield* readLog(turn, request)

@@ -1,6 +1,6 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { StoredRun } from '../records/stored.ts'
-import { endRun, requeue, TOO_LATE } from '../state/run-state.ts'
+import { endRun, requeue, TOO_LATE } from '../state/run-endings.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { endAttempt } from './settle.ts'

@@ -1,9 +1,11 @@
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import { requireLeased } from '../access/authority.ts'
 import type { AttemptEnding, StoredRun } from '../records/stored.ts'
-import { endRun, requeue, saveRun } from '../state/run-state.ts'
+import { endRun, requeue } from '../state/run-endings.ts'
+import { saveRun } from '../state/run-state.ts'
 import { overlapOf } from '../timing/fire-decision.ts'
 import { retryDelay } from '../timing/retry-delay.ts'
+import { startOf } from '../timing/schedule-decision.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { mayResume, restoreLease } from './lapsed-lease.ts'
@@ -15,7 +17,8 @@ import { mayResume, restoreLease } from './lapsed-lease.ts'
  * is kept in the lease, until the worker reports again or the lease expires.
  */
 export function* settle(turn: Turn, request: Checked<'work.settle'>): Operation<Answer<'work.settle'>> {
-  const { run: credentials, stillExecuting, ...ending } = request
+  const { run: credentials, stillExecuting, retry, ...outcome } = request
+  const ending = { ...outcome, retry: retry && { at: startOf(retry, turn.now) ?? turn.now, hold: retry.hold } }
   const run = yield* requireLeased(turn, credentials)
   const hasLapsed = run.lapsed?.token === credentials.lease
   // The run is back in the queue already. The lost lease stays counted, since its attempt came to nothing.

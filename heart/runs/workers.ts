@@ -40,7 +40,8 @@ function* saveJob(
   { name, schema, recurring, ...traits }: JobDeclaration,
   app: string | undefined,
 ): Operation {
-  turn.records.put('jobs', { id: name, app, ...traits, recurring: recurring && true })
+  const { paused } = (yield* turn.records.lock('jobs', name)) ?? {}
+  turn.records.put('jobs', { id: name, app, ...traits, recurring: recurring && true, paused })
   yield* schema === undefined ? removeNote(turn.records, 'schema', name) : setNote(turn.records, 'schema', name, schema)
 }
 

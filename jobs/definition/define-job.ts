@@ -1,7 +1,14 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { z } from 'zod'
 import { HeartError, quote, validate } from '../../events/contract/errors.ts'
-import { type Policies, policies, type RetryPolicy, recurrence } from '../../events/contract/plan.ts'
+import {
+  type PerKey,
+  type Policies,
+  policies,
+  type Rate,
+  type RetryPolicy,
+  recurrence,
+} from '../../events/contract/plan.ts'
 import { jobTraits } from '../../events/contract/records.ts'
 import type { JobDeclaration } from '../../events/contract/requests.ts'
 import { type Duration, MINUTE, millis, positiveDuration } from '../../events/contract/time.ts'
@@ -25,6 +32,12 @@ interface Traits<Input, GivenInput> {
   timeout?: Duration
   /** The most runs at once, across all workers. */
   concurrency?: number
+  /** A whole number from -100 to 100. A free slot goes to the job of highest priority that can start a run. 0 by default. */
+  priority?: number
+  /** How often runs may start, across all workers. Retries count. */
+  rate?: Rate
+  /** What tells tenants apart, and the limits of each. Without it, users share the job fairly, with no limit. */
+  per?: PerKey
   /**
    * The handler, which may be async. Its result is ignored.
    * The return type is `void` so that a handler can refer to its own job without making the job's type circular.
@@ -81,21 +94,13 @@ export function defineJob<Schema extends StandardSchemaV1 = StandardSchemaV1>(
 export function defineJob(definition: RecurringJobDefinition): AnyJob
 export function defineJob(definition: object): AnyJob {
   const checked = validate(definitionSchema, definition, 'job definition')
-  const { name, input, scope, run, timeout, orchestrator, conversational, retry, concurrency, ...schedule } = checked
-  const recurring = recurringOf(name, schedule, input)
+  const { name, input, scope, run, timeout, every, cron, timeZone } = checked
+  const recurring = recurringOf(name, { every, cron, timeZone, ...policies.parse(checked) }, input)
   const { parser, jsonSchema } = input ? inputSchemaOf(name, input) : {}
   const job: AnyJob = {
     name,
     [JOB_RUNTIME]: {
-      declaration: {
-        name,
-        orchestrator,
-        conversational,
-        retry,
-        concurrency,
-        recurring,
-        schema: jsonSchema,
-      },
+      declaration: { name, ...jobTraits.parse(checked), recurring, schema: jsonSchema },
       input: parser,
       scope: scope?.bind(definition),
       timeout: millis(timeout),
