@@ -33,8 +33,8 @@ export class HeartService implements Service {
   }
 
   get shortestRetention(): number {
-    const { runs, events } = this.#settings.retention
-    return Math.min(runs, events)
+    const { runs, events, failed = runs } = this.#settings.retention
+    return Math.min(runs, events, failed)
   }
 
   /** Opens the store and answers requests. Nothing fires until `engine.startTicking()`. */
@@ -82,6 +82,7 @@ export class HeartService implements Service {
   /** Does housekeeping until none is left. For the test kit, whose Heart does not scan on a timer. */
   async doHousekeeping(): Promise<void> {
     const { engine } = this
+    engine.housekeeping.failedRuns.restart()
     while (await engine.submit({ run: (turn) => engine.housekeeping.run(turn) }));
   }
 

@@ -7,6 +7,7 @@ import type {
   CancelRunResult,
   ClearResult,
   CommandVerb,
+  PauseJobResult,
   PauseResult,
   Reply,
   Request,
@@ -27,6 +28,7 @@ import { type Sent, type Tx, type TxOption, throwOrReject } from './definition/t
 import { type DispatcherWiring, DispatchService } from './dispatch-service.ts'
 import { type DispatcherOptions, dispatcherSettings } from './options.ts'
 import { type CallingRun, currentRun } from './publishing/current-run.ts'
+import { type BulkResult, sendForFailedRuns } from './publishing/failed-runs.ts'
 import type { Publisher } from './publishing/publisher.ts'
 import { type EventFilter, type EventObserver, feedFor, type Subscription } from './subscriptions.ts'
 import { watchForAwait } from './watch-for-await.ts'
@@ -127,6 +129,21 @@ export class JobDispatcher implements AsyncDisposable {
     await this.#send('admin.retry', id)
   }
 
+  /** Deletes a failed run. */
+  async discardRun(id: string): Promise<void> {
+    await this.#send('admin.discard', id)
+  }
+
+  /** Retries every failed run that matches, once. A run that is refused, or has changed meanwhile, is not counted. */
+  async retryRuns(filter: RunFilter): Promise<BulkResult> {
+    return sendForFailedRuns(this.service, 'admin.retry', filter)
+  }
+
+  /** Deletes every failed run that matches. A run that has changed meanwhile stays, and is not counted. */
+  async discardRuns(filter: RunFilter): Promise<BulkResult> {
+    return sendForFailedRuns(this.service, 'admin.discard', filter)
+  }
+
   /** Cancels a run. A pending one never starts. A running one has its `signal` aborted, and may ask for nothing more. */
   cancelRun(id: string): Promise<CancelRunResult> {
     return this.#send('admin.cancelRun', id)
@@ -143,6 +160,21 @@ export class JobDispatcher implements AsyncDisposable {
   /** As `cancelWorkflow`, for all that belongs to a user. */
   removeUser(userId: string): Promise<ClearResult> {
     return this.#send('admin.removeUser', userId)
+  }
+
+  /** Keeps a job's runs from starting until `resumeJob`, through restarts and deploys. Work is still accepted. */
+  pauseJob(name: string): Promise<PauseJobResult> {
+    return this.#send('admin.pauseJob', name)
+  }
+
+  /** Lets the runs of a paused job start again. */
+  resumeJob(name: string): Promise<PauseJobResult> {
+    return this.#send('admin.resumeJob', name)
+  }
+
+  /** Drops the declaration of a job that has no live worker, no heartbeat and no unfinished run. */
+  async forgetJob(name: string): Promise<void> {
+    await this.#send('admin.forgetJob', name)
   }
 
   async getHeartbeat(id: string): Promise<Heartbeat | undefined> {

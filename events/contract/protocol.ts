@@ -17,7 +17,8 @@ const submitted = z.object({ jobId: z.string() })
  * and such a row must be sent again rather than marked as refused.
  */
 const relayed = z.object({ refusal: failure.optional(), durable: z.boolean() })
-const switched = z.object({ outcome: z.enum(['paused', 'resumed', 'unchanged']), heartbeat })
+const jobSwitched = z.object({ outcome: z.enum(['paused', 'resumed', 'unchanged']) })
+const switched = jobSwitched.extend({ heartbeat })
 const cleared = z.object({ heartbeats: z.number(), runs: z.number() })
 /** A page may be short, or empty, and still have a `cursor`: only its absence ends a listing. */
 const more = { cursor: z.string().optional() }
@@ -27,6 +28,7 @@ export type CancelResult = z.output<typeof cancelled>
 /** `ended` means that the run had already ended, and stays as it is. */
 export type CancelRunResult = z.output<typeof runCancelled>
 export type PauseResult = z.output<typeof switched>
+export type PauseJobResult = z.output<typeof jobSwitched>
 /** How many heartbeats were removed, and how many pending runs cancelled. */
 export type ClearResult = z.output<typeof cleared>
 
@@ -42,10 +44,14 @@ export const commands = {
   'admin.pause': [request.action, switched],
   'admin.resume': [request.action, switched],
   'admin.trigger': [request.action, submitted],
-  'admin.retry': [request.action, empty],
+  'admin.retry': [request.failedRunAction, empty],
+  'admin.discard': [request.failedRunAction, empty],
   'admin.cancelRun': [request.action, runCancelled],
   'admin.cancelWorkflow': [request.action, cleared],
   'admin.removeUser': [request.action, cleared],
+  'admin.pauseJob': [request.action, jobSwitched],
+  'admin.resumeJob': [request.action, jobSwitched],
+  'admin.forgetJob': [request.action, empty],
   'admin.describe': [request.describeJobs, empty],
   'admin.import': [request.importLine, z.object({ outcome: z.enum(['imported', 'present']) })],
   /** `outdatedBy` is set when a newer version of the app has started. That version's declarations stay in force. */
@@ -80,11 +86,23 @@ export const queries = {
   'admin.getJob': [
     request.lookup,
     z.object({
-      job: jobTraits.extend({ name: z.string(), recurring: z.boolean(), schema: z.unknown().optional() }).optional(),
+      job: jobTraits
+        .extend({
+          name: z.string(),
+          recurring: z.boolean(),
+          paused: z.boolean().optional(),
+          schema: z.unknown().optional(),
+        })
+        .optional(),
     }),
   ],
   'admin.listHeartbeats': [request.listHeartbeats, z.object({ heartbeats: z.array(heartbeat), ...more })],
   'admin.listRuns': [request.listRuns, z.object({ runs: z.array(run), ...more })],
+  /** The failed runs to send `retry` or `discard` for, oldest first. Runs created after the first page are left out. */
+  'admin.listFailed': [
+    request.listFailed,
+    z.object({ runs: z.array(z.object({ id: z.string(), failedAt: date.optional() })), ...more }),
+  ],
   /** The heartbeats that fire next, soonest first. */
   'admin.upcoming': [request.upcoming, z.object({ heartbeats: z.array(heartbeat) })],
   /** A heartbeat's latest events, oldest first. To get earlier ones, pass the reply's `before` in the next request. */

@@ -47,6 +47,8 @@ export const cancelFromRun = z.strictObject({ id: name, ...fromRun })
 
 /** A command on one heartbeat, run, workflow or user, named by `id`. */
 export const action = z.strictObject({ id: name, ...asker })
+/** A command on a failed run. With `failedAt`, it is refused unless that is still the time at which the run ended. */
+export const failedRunAction = action.extend({ failedAt: instant.optional() })
 export const lookup = z.strictObject({ id: name })
 /** The run from inside which a query is made. A Heart with strict isolation shows it only what is within its bounds. */
 const reader = { readerRunId: name.optional() }
@@ -84,12 +86,25 @@ export const heartbeatFilter = z.strictObject({
   state: heartbeatState.optional(),
   idPrefix: searchText.optional(),
 })
-export const runFilter = z.strictObject({ ...owners, state: runState.optional() })
+export const runFilter = z.strictObject({
+  ...owners,
+  state: runState.optional(),
+  /** Only runs that ended at or after this instant. A run that has not ended is judged by its due time. */
+  since: instant.optional(),
+  /** Only runs that ended at or before this instant. A run that has not ended is judged by its due time. */
+  until: instant.optional(),
+})
+export const failedRunFilter = runFilter.extend({
+  state: z
+    .literal('failed', 'must be "failed" or left out, since only failed runs are retried or discarded')
+    .optional(),
+})
 export type HeartbeatFilter = z.input<typeof heartbeatFilter>
 export type RunFilter = z.input<typeof runFilter>
 
 export const listHeartbeats = heartbeatFilter.extend({ ...paging, ...reader })
 export const listRuns = runFilter.extend({ ...paging, ...reader })
+export const listFailed = failedRunFilter.extend({ cursor: paging.cursor, ...reader })
 export const upcoming = z.strictObject({ limit: pageSize.optional() })
 export const explain = z.strictObject({
   id: name,

@@ -1,3 +1,4 @@
+import { FailedRunPruner } from '../maintenance/failed-run-pruner.ts'
 import { prune } from '../maintenance/retention.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
@@ -6,6 +7,7 @@ import type { Presence } from './presence.ts'
 
 /** Periodic work that no run waits for: reporting this Heart's presence, and pruning records past their retention. */
 export class Housekeeping {
+  readonly failedRuns = new FailedRunPruner()
   readonly #presence: Presence
   #prunedAt = Number.NEGATIVE_INFINITY
 
@@ -20,7 +22,7 @@ export class Housekeeping {
   *run(turn: Turn): Operation<boolean> {
     yield* this.#presence.report(turn)
     if (Math.abs(turn.now - this.#prunedAt) < SCAN_EVERY) return false
-    const hasMore = yield* prune(turn)
+    const hasMore = [yield* this.failedRuns.prune(turn), yield* prune(turn)].includes(true)
     if (hasMore) turn.wakeBy(turn.now)
     else turn.afterCommit.push(() => (this.#prunedAt = turn.now))
     return hasMore

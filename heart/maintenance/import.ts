@@ -18,6 +18,7 @@ import {
   storedWorkflow,
 } from '../records/stored.ts'
 import { heartbeatView } from '../records/views.ts'
+import { setPaused } from '../runs/job-control.ts'
 import { saveHeartbeat } from '../state/heartbeat-state.ts'
 import { saveRun } from '../state/run-state.ts'
 import { seriesOf } from '../timing/series.ts'
@@ -100,9 +101,12 @@ export function* importLine(turn: Turn, { line }: Checked<'admin.import'>): Oper
 /**
  * Stores an exported record, and returns whether it was new.
  * An existing record is never overwritten, except a heartbeat that has the same id but belongs to another workflow.
+ * A job that was exported as paused is paused here too, even if a worker has declared it already.
  */
 function* restore(turn: Turn, line: z.output<typeof exported>): Operation<boolean> {
   if (line.kind === 'heartbeat') return yield* restoreHeartbeat(turn, line.record)
+  const declared = line.kind === 'job' && line.record.paused && (yield* turn.records.lock('jobs', line.record.id))
+  if (declared) return yield* setPaused(turn, declared.id, true)
   if (yield* turn.records.lock(`${line.kind}s`, line.record.id)) return false
   if (line.kind === 'run') restoreRun(turn, line.record)
   else if (line.kind === 'workflow') saveWorkflow(turn, line.record)

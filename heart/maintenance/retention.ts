@@ -1,13 +1,14 @@
 import { MINUTE } from '../../events/contract/time.ts'
 import { findEntries } from '../log/event-log.ts'
+import type { StoredRun } from '../records/stored.ts'
+import { endingNoteId, removeRun } from '../state/run-removal.ts'
 import { saveRun } from '../state/run-state.ts'
-import { setNote } from '../transaction/notes.ts'
 import { type Operation, resultOf } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import type { Search } from '../transaction/unit-of-work.ts'
 
 /** The most rows of a table that one turn removes, so that pruning never holds up firing. */
-const ROWS_PER_TURN = 500
+export const ROWS_PER_TURN = 500
 
 function upTo(column: string, to: number): Search {
   return { order: { column, to }, limit: ROWS_PER_TURN, lock: 'skip' }
@@ -32,25 +33,37 @@ export function* prune(turn: Turn): Operation<boolean> {
 }
 
 function* pruneRuns(turn: Turn): Operation<boolean> {
-  const { records, now } = turn
-  const { retention } = turn.settings
-  const { items: runs, hasMore } = yield* records.findPage('runs', upTo('keptSince', now - retention.runs))
+  const { records, now, settings } = turn
+  const { items: runs, hasMore } = yield* records.findPage('runs', upTo('keptSince', now - settings.retention.runs))
+  const kept = yield* pruneUnlessNeeded(turn, runs)
+  for (const run of kept) saveRun(turn, Object.assign(run, { keptSince: now + MINUTE }))
+  return hasMore
+}
+
+/**
+ * Removes runs that are past their retention, and returns those that have to stay.
+ *
+ * A run stays while the run that enqueued it is unfinished or failed, which is when `keptSince` is unset. If that parent
+ * executes again, its `enqueue` must find this child, or it would create the child a second time.
+ */
+export function* pruneUnlessNeeded(turn: Turn, runs: StoredRun[]): Operation<StoredRun[]> {
   const values = [...new Set(runs.flatMap(({ parentId }) => parentId ?? []))]
-  const parents = values.length ? yield* records.findRows('runs', { match: { column: 'id', values } }) : []
+  const parents = values.length ? yield* turn.records.findRows('runs', { match: { column: 'id', values } }) : []
   const unfinished = new Set(parents.filter(({ keptSince }) => keptSince === null).map(({ id }) => id))
+  yield* turn.records.lockAll(
+    'notes',
+    runs.flatMap((run) => endingNoteId(run) ?? []),
+  )
+  const kept: StoredRun[] = []
   for (const run of runs) {
-    // Keep a run while the run that enqueued it is unfinished or failed, which is when `keptSince` is unset. If that
-    // parent executes again, its `enqueue` must find this child, or it would create the child a second time.
     if (unfinished.has(run.parentId ?? null)) {
-      saveRun(turn, Object.assign(run, { keptSince: now + MINUTE }))
+      kept.push(run)
       continue
     }
-    if (run.state === 'cancelled' && run.heartbeatId !== undefined && run.error) {
-      yield* setNote(records, 'cancelled', run.id, run.error, now + retention.events)
-    }
-    records.remove('runs', run.id)
+    yield* removeRun(turn, run)
+    unfinished.delete(run.id)
   }
-  return hasMore
+  return kept
 }
 
 /** Removes events only from the start of the log, so that the remaining `seq` numbers have no holes. */

@@ -6,7 +6,7 @@ import { restrictedReader, visibilityFor } from '../access/isolation.ts'
 import { eventsOf, findEntries, fittingEvents, type LoggedEvent } from '../log/event-log.ts'
 import type { StoredRun } from '../records/stored.ts'
 import { heartbeatView, runView } from '../records/views.ts'
-import { readNote } from '../transaction/notes.ts'
+import { noteId, readNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import { readRows } from '../transaction/pages.ts'
 import type { Turn } from '../transaction/turn.ts'
@@ -42,9 +42,12 @@ export function* explain(turn: Turn, request: Checked<'admin.explain'>): Operati
     .filter(({ seq }) => seq < before)
 
   const wanted = events.slice(0, limit)
+  const runIds = wanted.flatMap((event) => (event.type === 'HeartbeatFired' ? event.jobId : []))
+  yield* turn.records.readAll('runs', runIds)
+  const removed = runIds.filter((runId) => !turn.records.loaded('runs', runId))
   yield* turn.records.readAll(
-    'runs',
-    wanted.flatMap((event) => (event.type === 'HeartbeatFired' ? event.jobId : [])),
+    'notes',
+    removed.flatMap((runId) => [noteId('failed', runId), noteId('cancelled', runId)]),
   )
   const entries: Entry[] = []
   for (const event of wanted) {
@@ -74,8 +77,8 @@ function visibleTo(reader: StoredRun, history: Entry[]): Entry[] {
 }
 
 /**
- * Adds the run's outcome to a `HeartbeatFired` event. If retention has removed the run, the run must have completed,
- * because retention never removes a failed run, and leaves a `cancelled` note in place of a cancelled one.
+ * Adds the run's outcome to a `HeartbeatFired` event. A failed or cancelled run leaves a note when it is removed, so a
+ * run that is gone without one must have completed.
  */
 function* withEnding({ records }: Turn, event: LoggedEvent): Operation<Entry> {
   if (event.type !== 'HeartbeatFired') return event
@@ -84,6 +87,8 @@ function* withEnding({ records }: Turn, event: LoggedEvent): Operation<Entry> {
     const { state, error, attempts, startedAt, endedAt } = runView(run)
     return { ...event, run: { state, error, attempts, startedAt, endedAt } }
   }
+  const failed = yield* readNote(records, 'failed', event.jobId)
+  if (failed) return { ...event, run: { state: 'failed', error: failed.error } }
   const error = yield* readNote(records, 'cancelled', event.jobId)
   return { ...event, run: { state: error ? 'cancelled' : 'completed', error } }
 }

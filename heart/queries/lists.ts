@@ -4,7 +4,7 @@ import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { Row } from '../../store/store.ts'
 import { restrictedReader, visibilityFor } from '../access/isolation.ts'
 import { fromRow } from '../records/row-codec.ts'
-import type { Stored } from '../records/stored.ts'
+import type { RunProgress, Stored } from '../records/stored.ts'
 import { heartbeatView, runView } from '../records/views.ts'
 import type { Operation } from '../transaction/operation.ts'
 import { readRows } from '../transaction/pages.ts'
@@ -66,6 +66,13 @@ export function* readPage<Table extends 'heartbeats' | 'runs' | 'jobs' | 'workfl
   return { items, cursor }
 }
 
+export function foreignCursor(): HeartError {
+  return new HeartError(
+    'VALIDATION_FAILED',
+    'This cursor is not from this listing. Pass the one that the last page gave.',
+  )
+}
+
 function cursorOf(row: Row, byId: boolean): string {
   return String(byId ? row.id : row.position)
 }
@@ -80,12 +87,7 @@ function searchByPosition(
   cursor: string | undefined,
   descending = false,
 ): Search {
-  if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) {
-    throw new HeartError(
-      'VALIDATION_FAILED',
-      'This cursor is not from this listing. Pass the one that the last page gave.',
-    )
-  }
+  if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) throw foreignCursor()
   const bound = cursor === undefined ? {} : descending ? { to: Number(cursor) - 1 } : { from: Number(cursor) + 1 }
   return {
     match: filter && { column: filter[0], values: [filter[1]] },
@@ -96,9 +98,13 @@ function searchByPosition(
 type Filter = Checked<'admin.listHeartbeats'> | Checked<'admin.listRuns'>
 
 /** The filters, with the most selective first, since the first one that is set picks the index. */
-function filtersOf({ workflowId, userId, job, state }: Filter): Listing['filters'] {
+export function filtersOf(
+  table: 'heartbeats' | 'runs',
+  { heartbeatId, workflowId, userId, job, state }: Filter,
+): Listing['filters'] {
   const isCommon = state === 'active' || state === 'completed'
   return [
+    [table === 'runs' ? 'heartbeatId' : 'id', heartbeatId],
     ['workflowId', workflowId],
     ['userId', userId],
     ['state', isCommon ? undefined : state],
@@ -107,19 +113,22 @@ function filtersOf({ workflowId, userId, job, state }: Filter): Listing['filters
   ]
 }
 
+/** Whether a run's end, or else its due time, lies within a filter's `since` and `until`. */
+export function isInPeriod({ endedAt, dueAt }: RunProgress, { since, until }: Checked<'admin.listRuns'>): boolean {
+  const time = endedAt ?? dueAt
+  return (since === undefined || time >= Date.parse(since)) && (until === undefined || time <= Date.parse(until))
+}
+
 /** One page of the records that match a filter, and that the reader may see. */
 function* listVisible<Table extends 'heartbeats' | 'runs', View>(
   turn: Turn,
   table: Table,
   request: Filter,
-  view: (record: Stored<Table>) => View,
+  view: (record: Stored<Table>) => View | undefined,
 ): Operation<{ items: View[]; cursor: string | undefined }> {
   const reader = yield* restrictedReader(turn, request.readerRunId)
   const isVisible = visibilityFor(reader)
-  const filters: Listing['filters'] = [
-    [table === 'runs' ? 'heartbeatId' : 'id', request.heartbeatId],
-    ...filtersOf({ ...request, userId: request.userId ?? reader?.userId }),
-  ]
+  const filters = filtersOf(table, { ...request, userId: request.userId ?? reader?.userId })
   return yield* readPage(turn, table, { ...request, filters }, (record) =>
     isVisible(record) ? view(record) : undefined,
   )
@@ -134,7 +143,9 @@ export function* listHeartbeats(
 }
 
 export function* listRuns(turn: Turn, request: Checked<'admin.listRuns'>): Operation<Answer<'admin.listRuns'>> {
-  const { items, cursor } = yield* listVisible(turn, 'runs', request, runView)
+  const { items, cursor } = yield* listVisible(turn, 'runs', request, (run) =>
+    isInPeriod(run, request) ? runView(run) : undefined,
+  )
   return { runs: items, cursor }
 }
 

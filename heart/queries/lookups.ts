@@ -43,5 +43,7 @@ export function* getJob({ records }: Turn, { id: name }: Lookup): Operation<Answ
   const job = yield* records.read('jobs', name)
   if (!job) return {}
   const schema = yield* readNote(records, 'schema', name)
-  return { job: { name, ...jobTraits.parse(job), recurring: job.recurring ?? false, schema } }
+  return {
+    job: { name, ...jobTraits.parse(job), recurring: job.recurring ?? false, paused: job.paused ?? false, schema },
+  }
 }

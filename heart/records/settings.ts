@@ -25,8 +25,8 @@ export interface HeartOptions {
   nats?: NatsOptions
   logger?: Logger
   admit?: Admit
-  /** How long completed and cancelled runs (7 days) and events (30 days) are kept. Failed runs stay. */
-  retention?: { runs?: Duration; events?: Duration }
+  /** How long completed and cancelled runs (7 days), failed runs (for ever) and events (30 days) are kept. */
+  retention?: { runs?: Duration; failed?: Duration; events?: Duration }
   /**
    * With `true`, a run cannot change another user's heartbeats. With `'strict'`, it reads and changes only its own user's
    * records, and none whose scope gives a key another value than the run's.
@@ -47,7 +47,9 @@ const heartOptions = z.strictObject({
   nats: natsOption.optional(),
   logger: loggerOption.optional(),
   admit: z.custom<Admit>((admit) => typeof admit === 'function', 'must be a function').optional(),
-  retention: z.strictObject({ runs: length.default(7 * DAY), events: length.default(30 * DAY) }).prefault({}),
+  retention: z
+    .strictObject({ runs: length.default(7 * DAY), failed: length.optional(), events: length.default(30 * DAY) })
+    .prefault({}),
   isolateUsers: z.literal([true, false, 'strict']).default(false),
   limits: z
     .strictObject({ heartbeatsPerUser: z.int().nonnegative().optional(), minInterval: length.optional() })

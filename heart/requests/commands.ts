@@ -12,7 +12,9 @@ import { cancelWorkflow, removeUser } from '../maintenance/bulk-cancel.ts'
 import { importLine } from '../maintenance/import.ts'
 import { relay, rowReceiptId } from '../maintenance/outbox-rows.ts'
 import { cancelRun } from '../runs/cancel-run.ts'
+import { discard } from '../runs/discard-run.ts'
 import { enqueue, recordsNamedBy } from '../runs/enqueue.ts'
+import { forgetJob, pauseJob, resumeJob } from '../runs/job-control.ts'
 import { renew } from '../runs/lease-renewal.ts'
 import { progress } from '../runs/progress.ts'
 import { retry } from '../runs/retry-run.ts'
@@ -108,6 +110,22 @@ const relaying: Rule<Parameters<typeof relay>[1], Answer<'admin.relay'>> = {
   },
 }
 
+type FailedRunAction = Checked<'admin.retry'>
+
+const retrying: Rule<FailedRunAction, Answer<'admin.retry'>> = {
+  ...withAuthority('retry', retry),
+  // The rule reads the failed run's heartbeat and workflow, which are loaded for the runs in this list.
+  prefetch: ({ id, run }, prefetch) => prefetch.requestingRuns.push(id, ...(run ? [run.id] : [])),
+}
+
+const discarding: Rule<FailedRunAction, Answer<'admin.discard'>> = {
+  ...withAuthority('discard', discard),
+  prefetch({ id, run }, prefetch) {
+    prefetch.runs.push(id)
+    if (run) prefetch.requestingRuns.push(run.id)
+  },
+}
+
 const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
   'admin.schedule': scheduling,
   'admin.cancel': onId('cancel', cancel),
@@ -116,10 +134,14 @@ const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
   'admin.pause': onId('pause', pauseHeartbeat),
   'admin.resume': onId('resume', resumeHeartbeat),
   'admin.trigger': onId('trigger', trigger),
-  'admin.retry': onId('retry', retry, { isHeartbeat: false }),
+  'admin.retry': retrying,
+  'admin.discard': discarding,
   'admin.cancelRun': onId('cancelRun', cancelRun, { isHeartbeat: false }),
   'admin.cancelWorkflow': { ...onId('cancelWorkflow', cancelWorkflow, { isHeartbeat: false }), exclusive: true },
   'admin.removeUser': { ...onId('removeUser', removeUser, { isHeartbeat: false }), exclusive: true },
+  'admin.pauseJob': { ...onId('pauseJob', pauseJob, { isHeartbeat: false }), exclusive: true },
+  'admin.resumeJob': { ...onId('resumeJob', resumeJob, { isHeartbeat: false }), exclusive: true },
+  'admin.forgetJob': { ...onId('forgetJob', forgetJob, { isHeartbeat: false }), exclusive: true },
   'admin.describe': { apply: describeJobs },
   'admin.import': { apply: importLine },
   'work.declare': { apply: declare, exclusive: true },

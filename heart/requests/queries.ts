@@ -4,6 +4,7 @@ import { readLog } from '../log/event-log.ts'
 import { exportPage } from '../maintenance/export.ts'
 import { activity } from '../queries/activity.ts'
 import { explain } from '../queries/explain.ts'
+import { listFailed } from '../queries/failed-runs.ts'
 import { listHeartbeats, listRuns, upcoming } from '../queries/lists.ts'
 import { getHeartbeat, getJob, getRun, getWorkflow } from '../queries/lookups.ts'
 import { status } from '../queries/status.ts'
@@ -18,6 +19,7 @@ const rules: { [V in QueryVerb]: (turn: Turn, request: Checked<V>) => Operation<
   'admin.getJob': getJob,
   'admin.listHeartbeats': listHeartbeats,
   'admin.listRuns': listRuns,
+  'admin.listFailed': listFailed,
   'admin.upcoming': upcoming,
   'admin.explain': explain,
   'admin.status': status,

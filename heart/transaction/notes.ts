@@ -30,6 +30,8 @@ export interface Notes {
   cleared: { at: number; lastRun: number }
   /** By run id: why a heartbeat's run was cancelled. `explain` reads this after retention has removed the run. */
   cancelled: RunError
+  /** By run id: why a heartbeat's run failed. `explain` reads this after the run has been discarded or pruned. */
+  failed: { error?: RunError }
   /** By `<worker>/<run id>`: the lease of a run that was cancelled while that worker held it. Workers ask for these. */
   abort: { id: string; lease: string }
   /** By the digest of a line of an import: marks the line as imported, so that importing it again adds nothing. */

@@ -14,11 +14,12 @@ test('the subjects of version 1', () => {
       .sort()
       .join(' ')
   expect(verbsOf('admin')).toBe(
-    'activity cancel cancelWorkflow describe enqueue explain export getHeartbeat getJob getRun getWorkflow import ' +
-      'listHeartbeats listRuns pause relay removeUser resume retry schedule status trigger upcoming',
+    'activity cancel cancelRun cancelWorkflow describe discard enqueue explain export forgetJob getHeartbeat getJob ' +
+      'getRun getWorkflow import listFailed listHeartbeats listRuns pause pauseJob relay removeUser resume resumeJob ' +
+      'retry schedule status trigger upcoming',
   )
   expect(verbsOf('work')).toBe(
-    'cancel declare enqueue lease progress relay renew reschedule retire schedule settle spend',
+    'cancel cancelled declare enqueue lease progress relay renew reschedule retire schedule settle spend',
   )
   expect(verbsOf('log')).toBe('cursor read')
   const types = (['HeartbeatEvent', 'JobEvent', 'OperationalEvent'] as const).flatMap((family) => typesOf(family))

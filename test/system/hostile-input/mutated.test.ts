@@ -53,7 +53,7 @@ describe.each([
         else protocol[verb][1].parse(reply)
         if (refusal && !waits) expect(target.writes).toEqual([])
         // An id is given anew, but what a request acts on has to be made again.
-        else if (/cancel|retry|remove|settle|retire|spend/.test(verb)) stage = await target.stage()
+        else if (/cancel|retry|discard|forget|remove|settle|retire|spend/.test(verb)) stage = await target.stage()
         else await target.world.settle()
         stage = { ...stage, prefix: `case${count++}`, poll: stage.poll + 1 }
       })

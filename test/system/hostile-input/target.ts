@@ -72,7 +72,10 @@ export class Target {
     await this.ask('work.settle', { run: { id: failedRunId, lease }, outcome: 'failed', permanent: true })
     await this.world.settle()
     const run = { id: runs.find((one) => one.heartbeatId === heartbeatId).id, lease }
-    return { prefix, heartbeatId, workflowId, failedRunId, run, poll: this.#stages }
+    const failedAt = new Date(this.world.clock.now()).toISOString()
+    const unusedJob = `${prefix}-unused`
+    await this.ask('admin.describe', { jobs: [{ name: unusedJob }] })
+    return { prefix, heartbeatId, workflowId, failedRunId, failedAt, unusedJob, run, poll: this.#stages }
   }
 
   /** Lets all that was accepted come due, and then reads it, leases it, and runs something new beside it. */
@@ -122,8 +125,9 @@ export class Target {
         store
           .transact(mode, (transaction) => work(watch(transaction)))
           .catch((error) => {
-            // A query refuses a bad cursor from inside its transaction.
-            if (error.code !== 'VALIDATION_FAILED' || mode !== 'read') this.#brokenTransactions.push(messageOf(error))
+            // A query refuses a bad cursor, or an unknown `readerRunId`, from inside its transaction.
+            const isRefusal = mode === 'read' && ['VALIDATION_FAILED', 'LEASE_LOST'].includes(error.code)
+            if (!isRefusal) this.#brokenTransactions.push(messageOf(error))
             throw error
           }),
     }

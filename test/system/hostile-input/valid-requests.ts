@@ -7,6 +7,9 @@ export interface Stage {
   heartbeatId: string
   workflowId: string
   failedRunId: string
+  failedAt: string
+  /** A declared job that has no worker, heartbeat or run. */
+  unusedJob: string
   /** A running orchestrator that a heartbeat fired. */
   run: { id: string; lease: string }
   poll: number
@@ -14,7 +17,7 @@ export interface Stage {
 
 export const BLANK_STAGE: Stage = {
   ...{ prefix: 'p', heartbeatId: 'h', workflowId: 'w', failedRunId: 'f' },
-  ...{ run: { id: 'r', lease: 'l' }, poll: 1 },
+  ...{ failedAt: '2027-01-04T00:00:00Z', unusedJob: 'u', run: { id: 'r', lease: 'l' }, poll: 1 },
 }
 
 const traits = { orchestrator: true, conversational: true, retry: { attempts: 3, backoff: '1s' } }
@@ -37,7 +40,7 @@ const cron = { cron: '0 8 * * *', timeZone: 'Europe/Paris' }
 
 /** Valid requests for every verb. Between them they have every field, so that each can be mutated. */
 export function validRequests(stage: Stage): Record<Verb, object[]> {
-  const { prefix, heartbeatId, workflowId, failedRunId, run, poll } = stage
+  const { prefix, heartbeatId, workflowId, failedRunId, failedAt, unusedJob, run, poll } = stage
   const id = `${prefix}-new`
   const heartbeat = { id, job: 'work', input, scope, conversationId: `${prefix}-chat`, userId: 'ann' }
   const plans = [
@@ -51,6 +54,9 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
     { verb: 'cancel', id },
   ].map((request) => ({ rowId: `${prefix}-row`, writtenAt: '2027-01-04T00:00:00Z', request }))
   const onHeartbeat = [{ id: heartbeatId, userId: 'ann', run }]
+  const onFailedRun = [{ id: failedRunId, userId: 'ann', failedAt }]
+  const onUnusedJob = [{ id: unusedJob, userId: 'ann' }]
+  const period = { since: '2027-01-01T00:00:00Z', until: '2027-02-01T00:00:00Z' }
   const job = { name: `${prefix}-job`, ...traits, concurrency: 2, schema: { type: 'object' } }
   const filter = { userId: 'ann', job: 'work', workflowId, heartbeatId, limit: 10, newestFirst: true }
 
@@ -81,7 +87,12 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
     'admin.pause': onHeartbeat,
     'admin.resume': onHeartbeat,
     'admin.trigger': [{ id: heartbeatId, userId: 'ann' }],
-    'admin.retry': [{ id: failedRunId, userId: 'ann' }],
+    'admin.retry': onFailedRun,
+    'admin.discard': onFailedRun,
+    'admin.cancelRun': [{ id: run.id, userId: 'ann' }],
+    'admin.pauseJob': onUnusedJob,
+    'admin.resumeJob': onUnusedJob,
+    'admin.forgetJob': onUnusedJob,
     'admin.cancelWorkflow': [{ id: workflowId, userId: 'ann' }],
     'admin.removeUser': [{ id: 'ann', userId: 'ann' }],
     'admin.describe': [{ jobs: [job] }],
@@ -97,7 +108,11 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
       { ...filter, state: 'active', cursor: '1' },
       { idPrefix: prefix, cursor: '1' },
     ],
-    'admin.listRuns': [{ ...filter, state: 'running', cursor: '1' }],
+    'admin.listRuns': [{ ...filter, ...period, state: 'running', cursor: '1' }],
+    'admin.listFailed': [
+      { userId: 'ann', job: 'work', workflowId, heartbeatId, ...period, state: 'failed', cursor: '1-9' },
+      { readerRunId: run.id },
+    ],
     'admin.upcoming': [{ limit: 10 }],
     'admin.explain': [{ id: heartbeatId, since: '2027-01-01T00:00:00Z', before: 1000, limit: 10 }],
     'admin.status': [{}],
@@ -109,6 +124,7 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
         jobs: [job, { name: id, recurring: { recurrence: cron, ...policies } }],
       },
     ],
+    'work.cancelled': [{ worker: 'worker' }],
     'work.retire': [{ worker: 'worker' }],
     'work.renew': [{ worker: 'worker', runs: [run], waiting: [run] }],
     'work.settle': [
