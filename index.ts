@@ -17,6 +17,7 @@ export type {
   HeartbeatScheduled,
   HeartbeatSkipped,
   HistoryEntry,
+  JobCancelled,
   JobCompleted,
   JobEvent,
   JobFailed,
@@ -25,10 +26,24 @@ export type {
   JobStarted,
   OperationalEvent,
 } from './events/contract/events.ts'
-export { type Budget, type Policies, Recurrence, type RetryPolicy } from './events/contract/plan.ts'
-export type { CancelResult, ClearResult, PauseResult, ScheduleResult } from './events/contract/protocol.ts'
+export {
+  type Budget,
+  type PerKey,
+  type Policies,
+  type Rate,
+  Recurrence,
+  type RetryPolicy,
+} from './events/contract/plan.ts'
+export type {
+  CancelResult,
+  CancelRunResult,
+  ClearResult,
+  PauseResult,
+  ScheduleResult,
+} from './events/contract/protocol.ts'
 export type { Heartbeat, Run, RunError } from './events/contract/records.ts'
 export type { HeartbeatFilter, RunFilter } from './events/contract/requests.ts'
+export type { OnFailureInput } from './events/contract/run-failure.ts'
 export type { Duration, Instant } from './events/contract/time.ts'
 export type { Scope } from './events/contract/values.ts'
 export type { Gap } from './events/feeds/log-reader.ts'
@@ -41,6 +56,7 @@ export { CancelHeartbeat, type HeartbeatSpec, ScheduleHeartbeat } from './jobs/d
 export type { AnyJob, Job } from './jobs/definition/job.ts'
 export { fromDrizzle, fromKysely, fromPrisma } from './jobs/definition/orm-adapters.ts'
 export type { EnqueueOptions, ScheduleOptions } from './jobs/definition/request-options.ts'
+export { RetryAfter, type RetryAfterOptions } from './jobs/definition/retry-after.ts'
 export type { Tx } from './jobs/definition/transactions.ts'
 export { JobDispatcher } from './jobs/dispatcher.ts'
 export type { DispatcherOptions } from './jobs/options.ts'

@@ -28,6 +28,9 @@ export class Metrics {
   readonly #refusals = this.#counter('refusals', 'Refused requests that the log records.', ['reason'])
   readonly #completions = this.#counter('run_completions', 'Runs that completed.', BY_JOB)
   readonly #retries = this.#counter('run_retries', 'Runs that were requeued.', [...BY_JOB, 'reason'])
+  /** Apart from the retries, so that an alert on those does not fire for what is no failure. */
+  readonly #postponements = this.#counter('run_postponements', 'Runs that threw RetryAfter.', BY_JOB)
+  readonly #cancellations = this.#counter('run_cancellations', 'Runs that were cancelled.', [...BY_JOB, 'reason'])
   readonly #failures = this.#counter('run_failures', 'Runs that failed for good.', [...BY_JOB, 'reason'])
   readonly #lostLeases = this.#counter('lost_leases', 'Leases that expired.', [])
   readonly #lateness = this.#histogram('run_lateness_seconds', 'From the due time of an attempt to its start.')
@@ -75,6 +78,8 @@ export class Metrics {
     }
     if (event.type === 'JobStarted') this.#lateness.observe({ job_name }, event.lateness / SECOND)
     else if (event.type === 'JobCompleted') this.#completions.inc({ job_name })
+    else if (event.type === 'JobCancelled') this.#cancellations.inc({ job_name, reason: event.reason })
+    else if (event.type === 'JobRetrying' && event.reason === 'retry-after') this.#postponements.inc({ job_name })
     else if (event.type === 'JobRetrying') {
       this.#retries.inc({ job_name, reason: event.reason })
       if (event.reason === 'lease-lost') this.#lostLeases.inc()

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { errorCode, failure } from './errors.ts'
-import { heartbeat, run, runError } from './records.ts'
+import { heartbeat, holdScope, run, runError } from './records.ts'
 import { date } from './time.ts'
 import type { Scope } from './values.ts'
 
@@ -128,12 +128,24 @@ export const jobEvent = z.discriminatedUnion('type', [
   live.extend({ type: z.literal('JobCompleted'), duration }),
   live.extend({
     type: z.literal('JobRetrying'),
-    reason: z.enum(['error', 'lease-lost', 'handed-back']),
+    /** `retry-after` means that the handler threw `RetryAfter`. That is no failure. */
+    reason: z.enum(['error', 'lease-lost', 'handed-back', 'retry-after']),
+    /** The `hold` of that `RetryAfter`. */
+    hold: holdScope.optional(),
     error: runError.optional(),
     retryAt: date,
     duration,
   }),
   live.extend({ type: z.literal('JobFailed'), error: runError, duration }),
+  live.extend({
+    type: z.literal('JobCancelled'),
+    /**
+     * `requested` by `cancelRun`; `dismissed` with its workflow or its user; or `late`, as no worker took it within
+     * `maxLateness`.
+     */
+    reason: z.enum(['requested', 'dismissed', 'late']),
+    duration,
+  }),
 ])
 
 export const operationalEvent = z.discriminatedUnion('type', [
@@ -142,7 +154,7 @@ export const operationalEvent = z.discriminatedUnion('type', [
 
 /** An event about a heartbeat. It is committed together with the change that it reports, and kept in the log. */
 export type HeartbeatEvent = z.output<typeof heartbeatEvent>
-/** An event about a run: started, completed, retrying or failed. It is published live, and not stored. */
+/** An event about a run: started, completed, retrying, failed or cancelled. It is published live, and not stored. */
 export type JobEvent = z.output<typeof jobEvent>
 /** A run's progress. It is published live and not stored, and only reaches observers that ask for this family. */
 export type OperationalEvent = z.output<typeof operationalEvent>
@@ -182,4 +194,5 @@ export type JobStarted = Of<'JobStarted'>
 export type JobCompleted = Of<'JobCompleted'>
 export type JobRetrying = Of<'JobRetrying'>
 export type JobFailed = Of<'JobFailed'>
+export type JobCancelled = Of<'JobCancelled'>
 export type JobProgress = Of<'JobProgress'>

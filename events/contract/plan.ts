@@ -73,6 +73,10 @@ export const retryPolicy = z.strictObject({
   attempts: z.int().positive().optional(),
   /** The wait before the second attempt. Each later wait is twice as long. 10 s by default. */
   backoff: duration.optional(),
+  /** The longest wait. A day by default, or `backoff` if that is longer. */
+  maxBackoff: positiveDuration.optional(),
+  /** From 0 (the default) to 1. Each wait is shortened by a random share of up to this much, so that retries spread out. */
+  jitter: z.number().min(0).max(1).optional(),
 })
 export type RetryPolicy = z.output<typeof retryPolicy>
 

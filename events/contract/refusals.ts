@@ -16,6 +16,13 @@ export function leaseLost(runId: string): HeartError {
   )
 }
 
+export function runCancelled(runId: string): HeartError {
+  return new HeartError(
+    'FORBIDDEN',
+    `Run ${quote(runId)} was cancelled, so it may ask for nothing more but \`spend\`. Stop when \`signal\` aborts.`,
+  )
+}
+
 export function notOrchestrator(job: string, action: string): HeartError {
   return new HeartError(
     'NOT_ORCHESTRATOR',
@@ -33,6 +40,13 @@ export function budgetFromRun(): HeartError {
 export function cannotConverse(job: string): Failure {
   const message = `Job ${quote(job)} cannot continue a conversation. Leave \`conversationId\` out, or set \`conversational: true\` on it.`
   return { code: 'VALIDATION_FAILED', message }
+}
+
+export function onFailureRecurs(job: string, onFailure: string): HeartError {
+  return new HeartError(
+    'VALIDATION_FAILED',
+    `Job ${quote(job)} has the recurring job ${quote(onFailure)} as its \`onFailure\`. Name a job that can be enqueued.`,
+  )
 }
 
 export function onlyRecurs(job: string): Failure {

@@ -1,6 +1,6 @@
 import { type ErrorCode, failureOf, HeartError, hasCode, quote } from '../../events/contract/errors.ts'
 import type { By } from '../../events/contract/events.ts'
-import { actingForAnother, leaseLost, notOrchestrator } from '../../events/contract/refusals.ts'
+import { actingForAnother, leaseLost, notOrchestrator, runCancelled } from '../../events/contract/refusals.ts'
 import type { Credentials } from '../../events/contract/requests.ts'
 import { narrowScope, type Scope, SYSTEM_USER } from '../../events/contract/values.ts'
 import type { StoredRun } from '../records/stored.ts'
@@ -15,7 +15,7 @@ export interface Actor {
   by: By
   /** When the request was made. An `after` in the request counts from this time. */
   at: number
-  /** The run's workflow was cancelled or its user removed, so the work that it requests is dropped. */
+  /** The run or its workflow was cancelled, or its user removed, so the work that it requests is dropped. */
   dismissed?: boolean
 }
 
@@ -31,10 +31,12 @@ export function* findLeased(turn: Turn, { id, lease }: Credentials): Operation<S
   return run?.lease?.token === lease || run?.lapsed?.token === lease ? run : undefined
 }
 
+/** The run that makes a request. It must hold its lease, and must not have been cancelled. */
 export function* requireLeased(turn: Turn, credentials: Credentials): Operation<StoredRun> {
   const run = yield* findLeased(turn, credentials)
-  if (run) return run
-  throw leaseLost(credentials.id)
+  if (!run) throw leaseLost(credentials.id)
+  if (run.cancelled) throw runCancelled(run.id)
+  return run
 }
 
 /** The actor for a request from code outside any run. */

@@ -44,7 +44,8 @@ function jobMismatch(run: StoredRun, job: StoredJob | undefined): Failure | unde
  * The door: the checks that every new run must pass, whether it is enqueued, fired, triggered or retried by hand. It
  * checks the job, the budget, and then `admit`. Returns the refusal, if there is one.
  *
- * Retrying a run that the budget has already counted does not use another of its `runs`.
+ * Retrying a run that the budget has already counted does not use another of its `runs`. The run of an
+ * `onFailure` job needs no budget, since it may have to report that the budget is spent.
  */
 export function* checkDoor(
   turn: Turn,
@@ -53,9 +54,10 @@ export function* checkDoor(
   admitAnswer: AdmitAnswer | undefined,
 ): Operation<Refusal | undefined> {
   const counted = run.state === 'failed' && !run.refused
+  const payer = run.failedRunId === undefined ? workflow : undefined
   const refusal =
     jobMismatch(run, yield* turn.records.read('jobs', run.job)) ??
-    (counted ? exhaustion(workflow, 'cost') : exhaustion(workflow, 'runs', 'cost'))
+    (counted ? exhaustion(payer, 'cost') : exhaustion(payer, 'runs', 'cost'))
   if (refusal || !turn.settings.admit) return refusal
   const submission: Submission = { job: run.job, input: run.input, userId: run.userId, scope: run.scope }
   const text = JSON.stringify(submission)

@@ -5,6 +5,7 @@ import type { AdmitHook } from '../access/admit-hook.ts'
 import type { AdmitAnswer } from '../access/door.ts'
 import { fireAdmitted, fireDue, type PendingFire } from '../heartbeats/fire.ts'
 import type { Settings } from '../records/settings.ts'
+import { admitAnswered, admitDue, type PendingRun } from '../runs/admit-on-failure.ts'
 import { expireRuns } from '../runs/lease-expiry.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
@@ -12,16 +13,19 @@ import type { Task } from './committer.ts'
 import type { StoreHealth } from './store-health.ts'
 
 /**
- * The most calls of `admit` that may be in flight for due heartbeats.
+ * The most calls of `admit` that may be in flight for due heartbeats and runs of `onFailure` jobs.
  * Without a limit, a burst of fires could overload the application's `admit` until the calls time out.
  */
 const MAX_ADMIT_CALLS = 1000
-/** No more heartbeats are fired while the fires that wait for `admit` hold this many bytes of input. */
+/** No more calls are made while the work that waits for `admit` holds this many bytes of input. */
 const MAX_ADMIT_BYTES = 4 * 1024 * 1024
 /**
  * A gap this long between scans means that the Heart was frozen or cut off, so workers could not renew their leases.
  */
 const OUTAGE = 3 * SECOND
+
+/** Due work that waits for `admit`. */
+type Pending = PendingFire | PendingRun
 
 export interface DueWorkParts {
   bus: Bus
@@ -31,12 +35,14 @@ export interface DueWorkParts {
   requestTurn(): void
 }
 
-/** The work of a scan: expiring leases, and firing due heartbeats. Also calls `admit` for fires that need it. */
+/** The work of a scan: expiring leases, and firing due heartbeats. Also calls `admit` for the work that needs it. */
 export class DueWork {
   readonly #parts: DueWorkParts
   readonly #logger: Logger
   readonly #admitCalls = new Set<Promise<void>>()
-  #admitted: (PendingFire & { admitAnswer: AdmitAnswer })[] = []
+  #admitted: (Pending & { admitAnswer: AdmitAnswer })[] = []
+  /** How many calls of `admit` the scan under way will make for runs, once it has committed. */
+  #plannedCalls = 0
   #admitBytes = 0
   #scannedAt: number
   #reachableSince: number
@@ -52,28 +58,32 @@ export class DueWork {
     return this.#admitted.length > 0
   }
 
-  /** Resolves when `admit` has answered, or run out of time, for every fire that waits for it. */
+  /** Resolves when `admit` has answered, or run out of time, for all the work that waits for it. */
   async admitAnswered(): Promise<void> {
     await Promise.all(this.#admitCalls)
   }
 
   /**
-   * The task that finishes the fires for which `admit` has answered. While `admit` is asked, a heartbeat is only
-   * postponed until its `heldUntil`. So if this task's turn fails, the heartbeat comes due again, and `admit` is asked
-   * again.
+   * The tasks that finish the work for which `admit` has answered. While `admit` is asked, a heartbeat or run is only
+   * postponed until its `heldUntil`. So if a task's turn fails, the work comes due again, and `admit` is asked again.
    */
-  admittedTasks(): Task<PendingFire[]>[] {
-    const fires = this.#admitted.splice(0)
-    for (const { admitNeeded } of fires) this.#admitBytes -= admitNeeded.submission.length
-    return fires.length ? [this.#task((turn) => fireAdmitted(turn, fires))] : []
+  admittedTasks(): Task<Pending[]>[] {
+    const admitted = this.#admitted.splice(0)
+    for (const { admitNeeded } of admitted) this.#admitBytes -= admitNeeded.submission.length
+    const fires = admitted.filter((one) => 'heartbeatId' in one)
+    const runs = admitted.filter((one) => 'runId' in one)
+    return [
+      ...(fires.length ? [this.#task((turn) => fireAdmitted(turn, fires))] : []),
+      ...(runs.length ? [this.#task((turn) => admitAnswered(turn, runs))] : []),
+    ]
   }
 
   /** The task that fires up to `limit` due heartbeats. */
-  fireTask(limit: number): Task<PendingFire[]> {
+  fireTask(limit: number): Task<Pending[]> {
     return this.#task((turn) => this.#fire(turn, limit))
   }
 
-  /** Takes back expired leases, and cancels runs that no worker took within their `maxLateness`. */
+  /** Takes back expired leases, cancels runs that are too late, and admits the runs of `onFailure` jobs. */
   *expire(turn: Turn): Operation {
     const { now } = turn
     const steppedBack = this.#scannedAt - now
@@ -85,10 +95,22 @@ export class DueWork {
       this.#scannedAt = now
       this.#reachableSince = reachableSince
     })
-    yield* expireRuns(turn, reachableSince)
+    this.#plannedCalls = 0
+    const pending = yield* admitDue(turn, yield* expireRuns(turn, reachableSince), this.#callsLeft)
+    this.#plannedCalls = pending.length
+    turn.afterCommit.push(() => {
+      this.#plannedCalls = 0
+      pending.forEach(this.#ask, this)
+    })
   }
 
-  #task(run: (turn: Turn) => Operation<PendingFire[]>): Task<PendingFire[]> {
+  /** How many more calls of `admit` may be made now. */
+  get #callsLeft(): number {
+    if (!this.#parts.settings.admit) return Number.POSITIVE_INFINITY
+    return this.#admitBytes < MAX_ADMIT_BYTES ? MAX_ADMIT_CALLS - this.#admitCalls.size - this.#plannedCalls : 0
+  }
+
+  #task(run: (turn: Turn) => Operation<Pending[]>): Task<Pending[]> {
     return {
       run,
       done: (pending) => pending.forEach(this.#ask, this),
@@ -97,8 +119,8 @@ export class DueWork {
   }
 
   *#fire(turn: Turn, limit: number): Operation<PendingFire[]> {
-    const allowed = this.#parts.settings.admit ? Math.min(limit, MAX_ADMIT_CALLS - this.#admitCalls.size) : limit
-    const pending = allowed > 0 && this.#admitBytes < MAX_ADMIT_BYTES ? yield* fireDue(turn, allowed) : []
+    const allowed = Math.min(limit, this.#callsLeft)
+    const pending = allowed > 0 ? yield* fireDue(turn, allowed) : []
     // Find out when the next work is due. Skip that during a burst, when another turn follows at once anyway.
     for (const table of turn.wakeAt > turn.now ? (['heartbeats', 'runs'] as const) : []) {
       const [next] = yield* turn.records.findRows(table, {
@@ -111,11 +133,11 @@ export class DueWork {
     return pending
   }
 
-  #ask(fire: PendingFire): void {
-    this.#admitBytes += fire.admitNeeded.submission.length
-    const call = this.#parts.admitHook.ask(fire.admitNeeded).then((admitAnswer) => {
+  #ask(pending: Pending): void {
+    this.#admitBytes += pending.admitNeeded.submission.length
+    const call = this.#parts.admitHook.ask(pending.admitNeeded).then((admitAnswer) => {
       this.#admitCalls.delete(call)
-      this.#admitted.push({ ...fire, admitAnswer })
+      this.#admitted.push({ ...pending, admitAnswer })
       this.#parts.requestTurn()
     })
     this.#admitCalls.add(call)

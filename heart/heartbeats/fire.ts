@@ -19,7 +19,7 @@ import {
   type Skip,
   withFewLongCounts,
 } from '../timing/fire-decision.ts'
-import { retryDelay } from '../timing/retry-delay.ts'
+import { jitterShare, retryDelay } from '../timing/retry-delay.ts'
 import { noteId, readNote } from '../transaction/notes.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
@@ -125,7 +125,7 @@ function* fire(
 ): Operation {
   const overlap = overlapOf(heartbeat.plan)
   const open = overlap === 'allow' ? [] : yield* turn.openRuns.of(heartbeat.id)
-  const overtaken = overlap === 'skip' ? open.filter((run) => run.state === 'pending' && run.attempts > 0) : []
+  const overtaken = overlap === 'skip' ? open.filter(waitsToRetry) : []
   const blocking = open.filter((run) => !overtaken.includes(run))
   const outages = yield* pastOutages(turn)
   let decision: FireDecision | 'wait'
@@ -157,6 +157,14 @@ function* fire(
   moveOn(turn, heartbeat, decision.next, events)
   for (const old of overtaken)
     yield* endRun(turn, old, 'failed', { ...old.error, message: OVERTAKEN + old.error?.message })
+}
+
+/**
+ * Whether a run waits to try again after a failure, so that the next occurrence may take its place. A run that threw
+ * `RetryAfter` has not failed, and a new run in its place would execute before the time that it asked for.
+ */
+function waitsToRetry({ state, attempts, postponed }: StoredRun): boolean {
+  return state === 'pending' && attempts > 0 && !postponed
 }
 
 /** The outages on record, less any that lie in the future because the clock has been set back since. */
@@ -238,7 +246,8 @@ function* refuse(
   }
   const silences = (heartbeat.silences ?? 0) + 1
   const policy = (yield* turn.records.read('jobs', heartbeat.job))?.retry
-  const delay = refusal.unanswered ? retryDelay(policy, silences, false) : undefined
+  const share = jitterShare(heartbeat.id, silences)
+  const delay = refusal.unanswered ? retryDelay(policy, silences, false, share) : undefined
   if (delay === undefined) {
     saveRefusedRun(turn, run, refusal)
     moveOn(turn, heartbeat, undefined, [{ ...failed, jobId: run.id }])

@@ -58,7 +58,8 @@ function* applyRow(turn: Turn, row: Relay, admitAnswer: AdmitAnswer | undefined)
 
 /**
  * The actor that wrote an outbox row. A run needs no lease here, because the row has already committed. The actor is
- * dismissed if `cancelWorkflow` or `removeUser` covered the run after it was created, even if it had ended by then.
+ * dismissed if the run was cancelled, or if `cancelWorkflow` or `removeUser` covered the run after it was created, even
+ * if it had ended by then.
  */
 function* writerOf(turn: Turn, { runId, writtenAt }: Relay, userId: string | undefined): Operation<Actor> {
   const at = Math.min(Date.parse(writtenAt), turn.now)
@@ -70,6 +71,7 @@ function* writerOf(turn: Turn, { runId, writtenAt }: Relay, userId: string | und
       `Run ${quote(runId)} wrote this row and is no longer kept, so its user is unknown.`,
     )
   const actor = actingAs(run, userId, at)
+  if (run.cancelled) actor.dismissed = true
   for (const key of [`workflowId:${run.workflowId}`, `userId:${run.userId}`]) {
     const cleared = yield* readNote(turn.records, 'cleared', key)
     if (cleared && (run.createdAt - cleared.at || (run.position ?? Number.POSITIVE_INFINITY) - cleared.lastRun) <= 0)

@@ -41,6 +41,12 @@ const pauseReasons = {
   unreadable: 'because it cannot be read',
 }
 
+const cancelReasons = {
+  requested: 'by request',
+  dismissed: 'with its workflow, or because its user was removed',
+  late: 'because no worker took it within maxLateness',
+}
+
 function requesterOf({ userId, runId }: By): string {
   return runId === undefined ? quote(userId) : `a run of ${quote(userId)}`
 }
@@ -101,9 +107,13 @@ export function describeJob(event: JobEventBody, job: string, attempt: number): 
     case 'JobCompleted':
       return `${it} completed`
     case 'JobRetrying':
+      if (event.reason === 'retry-after')
+        return `${it} asked to run again at ${event.retryAt}${event.hold ? `, and holds its ${event.hold} until then` : ''}`
       return `${it} will run again at ${event.retryAt}: ${event.error?.message ?? event.reason}`
     case 'JobFailed':
       return `${it} failed: ${event.error.message}`
+    case 'JobCancelled':
+      return `${it} was cancelled ${cancelReasons[event.reason]}`
     case 'JobProgress':
       return `${it} reported progress`
   }

@@ -105,6 +105,7 @@ const lease = z.object({
   /** The attempt was aborted, and ends this way once its handler has returned or the lease has expired. */
   ending: attemptEnding.optional(),
 })
+export type StoredLease = z.output<typeof lease>
 
 /**
  * The fields of a run that change.
@@ -127,10 +128,16 @@ export const runProgress = z.object({
   superseded: flag,
   /** The run's workflow was cancelled or its user removed, so all work that the run requests is dropped. */
   dismissed: flag,
-  /** The run was cancelled while it was running. It may ask for nothing more, and ends as `cancelled`. */
+  /** The run was cancelled by request. It may ask for nothing more, and ends as `cancelled`. */
   cancelled: flag,
-  /** The run reports a failure, and may not start until `admit` has been asked about it. */
+  /** The run is of an `onFailure` job, and may not start until it has passed the door, which asks `admit`. */
   unadmitted: flag,
+  /** An `unadmitted` run is left alone until this time, because a call of `admit` is in flight or has to wait. */
+  heldUntil: time.optional(),
+  /** How many times `admit` has thrown or timed out for an `unadmitted` run. */
+  silences: z.number().optional(),
+  /** The run was last requeued because its handler threw `RetryAfter`, so it does not wait to retry a failure. */
+  postponed: flag,
   /** The run's heartbeat was paused. If the run publishes that id again, the heartbeat stays paused. */
   paused: flag,
   /** The run's heartbeat is due again, and is waiting for this run to end. */

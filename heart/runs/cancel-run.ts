@@ -1,39 +1,60 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
-import { MAX_BATCH } from '../../events/contract/limits.ts'
+import { MAX_BATCH, takeWhileFits } from '../../events/contract/limits.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
+import type { Credentials } from '../../events/contract/requests.ts'
 import { MINUTE } from '../../events/contract/time.ts'
 import { digest } from '../../events/runtime/ids.ts'
 import { type Actor, requireSameUserAndBudget } from '../access/authority.ts'
-import type { StoredRun } from '../records/stored.ts'
-import { CANCELLED, endRun } from '../state/run-endings.ts'
+import type { StoredLease, StoredRun } from '../records/stored.ts'
+import { endCancelled } from '../state/run-endings.ts'
 import { saveRun } from '../state/run-state.ts'
-import { listNotes, setNote } from '../transaction/notes.ts'
+import { noteId, removeNote, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
-/** A worker that has not asked for this long learns of the cancel when it renews the lease. */
+/** How long a worker has to ask about a cancelled run. Each renewal of the run's lease starts this time again. */
 const ABORT_NOTE_KEPT = MINUTE
 
 export function* cancelRun(turn: Turn, actor: Actor, id: string): Operation<Answer<'admin.cancelRun'>> {
   const run = yield* turn.records.lock('runs', id)
   if (!run) throw new HeartError('NOT_FOUND', `There is no run ${quote(id)}. Look its id up in the list of runs.`)
   yield* requireSameUserAndBudget(turn, actor, run, 'cancel runs')
-  if (run.state === 'pending') yield* endRun(turn, run, 'cancelled', CANCELLED)
-  else if (run.state === 'running') yield* abortRun(turn, run)
-  else return { outcome: 'ended' }
+  if (run.state !== 'pending' && run.state !== 'running') return { outcome: 'ended' }
+  yield* abortRun(turn, run)
   return { outcome: 'cancelled' }
 }
 
-/** Tells a running run's worker to abort it. The run keeps its lease, and so its limits, until the worker settles it. */
+/**
+ * Cancels an open run, and tells each worker that may be executing it to abort: that includes the holder of a lapsed
+ * lease. A pending run ends at once. A running one keeps its lease, and so its limits, until its worker settles it.
+ */
 export function* abortRun(turn: Turn, run: StoredRun): Operation {
-  saveRun(turn, Object.assign(run, { cancelled: true }))
-  if (!run.lease) return
-  const note = { id: run.id, lease: run.lease.token }
-  yield* setNote(turn.records, 'abort', `${digest(run.lease.worker)}/${run.id}`, note, turn.now + ABORT_NOTE_KEPT)
+  run.cancelled = true
+  for (const lease of [run.lease, run.lapsed]) if (lease) yield* askToAbort(turn, run, lease)
+  if (run.state === 'pending') yield* endCancelled(turn, run)
+  else saveRun(turn, run)
+}
+
+function keyOf({ id }: StoredRun, { worker, token }: StoredLease): string {
+  return `${digest(worker)}/${digest(id, token)}`
+}
+
+/** Leaves a note for the lease's worker, which finds it with `cancelledRuns`. */
+export function askToAbort(turn: Turn, run: StoredRun, lease: StoredLease): Operation {
+  const note = { id: run.id, lease: lease.token }
+  return setNote(turn.records, 'abort', keyOf(run, lease), note, turn.now + ABORT_NOTE_KEPT)
+}
+
+/** Removes the note once the worker has reported the attempt's end, so that it does not crowd out later ones. */
+export function forgetAbort(turn: Turn, run: StoredRun, lease: StoredLease): Operation {
+  return removeNote(turn.records, 'abort', keyOf(run, lease))
 }
 
 export function* cancelledRuns(turn: Turn, { worker }: Checked<'work.cancelled'>): Operation<Answer<'work.cancelled'>> {
-  const prefix = `${digest(worker)}/`
-  const notes = yield* listNotes(turn.records, 'abort', MAX_BATCH, prefix)
-  return { runs: notes.filter(([key]) => key.startsWith(prefix)).map(([, run]) => run) }
+  const prefix = noteId('abort', digest(worker))
+  // `0` is the character after `/`, so this range holds the notes of this worker alone.
+  const order = { column: 'id', from: `${prefix}/`, to: `${prefix}0` }
+  const notes = yield* turn.records.find('notes', { order, limit: MAX_BATCH })
+  const runs = notes.map(({ value }) => value as Credentials)
+  return { runs: takeWhileFits(runs, turn.replyRoom) }
 }

@@ -1,6 +1,6 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { StoredRun } from '../records/stored.ts'
-import { endRun, requeue, TOO_LATE } from '../state/run-endings.ts'
+import { endCancelled, endRun, requeue, TOO_LATE } from '../state/run-endings.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { endAttempt } from './settle.ts'
@@ -13,25 +13,30 @@ export const MAX_LOST_LEASES = 5
 
 /**
  * Takes back expired leases, and cancels runs that no worker took within their `maxLateness`.
+ * Returns the `unadmitted` runs that are due, which the same search finds.
  *
  * `reachableSince` is when the Heart's last outage ended. Workers could not renew their leases during the outage, so no
  * lease expires until a whole lease length after that time.
  */
-export function* expireRuns(turn: Turn, reachableSince: number): Operation {
+export function* expireRuns(turn: Turn, reachableSince: number): Operation<StoredRun[]> {
   const { items: runs, hasMore } = yield* turn.records.findPage('runs', {
     order: { column: 'wakeAt', to: turn.now },
     limit: MAX_BATCH,
     lock: 'skip',
   })
+  const unadmitted: StoredRun[] = []
   for (const run of runs) {
     const graceEnd = reachableSince + (run.lease?.length ?? 0)
     if (run.damaged !== undefined) yield* endRun(turn, run, 'failed', { message: 'The stored run cannot be read.' })
+    else if (run.lease && graceEnd > turn.now) turn.wakeBy(graceEnd)
+    else if (run.cancelled) yield* endCancelled(turn, run)
+    else if (run.unadmitted) unadmitted.push(run)
     else if (!run.lease) yield* endRun(turn, run, 'cancelled', TOO_LATE)
-    else if (graceEnd > turn.now) turn.wakeBy(graceEnd)
     else if (run.lease.ending) yield* endAttempt(turn, run, run.lease.ending)
     else yield* loseLease(turn, run)
   }
   if (hasMore && runs.some(({ lease }) => !lease)) turn.wakeBy(turn.now)
+  return unadmitted
 }
 
 function* loseLease(turn: Turn, run: StoredRun): Operation {

@@ -1,5 +1,6 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
+import { onFailureRecurs } from '../../events/contract/refusals.ts'
 import type { JobDeclaration } from '../../events/contract/requests.ts'
 import { DAY, millis } from '../../events/contract/time.ts'
 import { checkRecurringJobs, reconcileRecurringJobs } from '../heartbeats/recurring-jobs.ts'
@@ -35,6 +36,19 @@ function* loadJobs({ records }: Turn, jobs: JobDeclaration[]): Operation {
   )
 }
 
+/** Checks that each job's `onFailure` can be enqueued: it is among `jobs`, or was declared earlier by any app. */
+function* checkOnFailure(turn: Turn, jobs: JobDeclaration[]): Operation {
+  const byName = new Map(jobs.map((job) => [job.name, job]))
+  for (const { name, onFailure } of jobs) {
+    if (onFailure === undefined) continue
+    const target = byName.get(onFailure) ?? (yield* turn.records.read('jobs', onFailure))
+    if (target?.recurring) throw onFailureRecurs(name, onFailure)
+    if (target) continue
+    const message = `Job ${quote(name)} has ${quote(onFailure)} as its \`onFailure\`, but no dispatcher has declared that job. Check the name, and list the job in \`jobs\`, or start its app first.`
+    throw new HeartError('UNKNOWN_JOB', message)
+  }
+}
+
 function* saveJob(
   turn: Turn,
   { name, schema, recurring, ...traits }: JobDeclaration,
@@ -56,6 +70,7 @@ export function* declare(
   const { records } = turn
   checkRecurringJobs(app, jobs)
   yield* loadJobs(turn, jobs)
+  yield* checkOnFailure(turn, jobs)
   const live = yield* liveWorkers(turn)
   const owners = new Map<string, string | undefined>()
   for (const { name } of jobs) {
@@ -80,6 +95,7 @@ export function* declare(
 /** Registers the jobs of a dispatcher that has no worker. A job that a worker has declared is not overwritten. */
 export function* describeJobs(turn: Turn, { jobs }: Checked<'admin.describe'>): Operation<Answer<'admin.describe'>> {
   yield* loadJobs(turn, jobs)
+  yield* checkOnFailure(turn, jobs)
   for (const job of jobs)
     if ((yield* turn.records.lock('jobs', job.name))?.app === undefined) yield* saveJob(turn, job, undefined)
   return {}

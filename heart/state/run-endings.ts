@@ -7,6 +7,7 @@ import type { StoredRun } from '../records/stored.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { countFailure, saveHeartbeat } from './heartbeat-state.ts'
+import { onFailureOf, saveOnFailureRun } from './on-failure.ts'
 import { release, saveRun } from './run-state.ts'
 
 export const DISMISSED: RunError = { message: 'Cancelled with its workflow, or because its user was removed.' }
@@ -16,19 +17,36 @@ export const TOO_LATE: RunError = { message: 'Cancelled as late: no worker took 
 /** Saves a run in the state `failed` after the door refused it, so that `retryRun` can submit it later. */
 export function saveRefusedRun(turn: Turn, run: StoredRun, refusal: Refusal): void {
   const error = failureOf(refusal)
-  saveRun(turn, Object.assign(run, { state: 'failed', refused: true, error, endedAt: turn.now, deadline: undefined }))
+  // `refused` makes `retryRun` count the run against its budget, which the run of an `onFailure` job never uses.
+  const refused = run.failedRunId === undefined || undefined
+  saveRun(turn, Object.assign(run, { state: 'failed', refused, error, endedAt: turn.now, deadline: undefined }))
   turn.reportJobEvent(run, { type: 'JobFailed', error })
+  // The door has loaded the run's job, but not its `onFailure` job, so checking that one is left to the next scan.
+  const job = onFailureOf(run, turn.records.loaded('jobs', run.job))
+  if (job !== undefined) saveOnFailureRun(turn, run, { job, error, unadmitted: true })
+}
+
+/** Publishes `JobCancelled`. `error` is the run's, and says why it was cancelled. */
+export function reportCancelled(turn: Turn, run: StoredRun, error: RunError | undefined, duration?: number): void {
+  const reason = error === TOO_LATE ? 'late' : error === DISMISSED ? 'dismissed' : 'requested'
+  // One turn may cancel very many runs, and keeps its events until the commit. So they must not hold the inputs.
+  turn.reportJobEvent({ ...run, input: undefined }, { type: 'JobCancelled', reason, duration })
+}
+
+/** Ends a run that has been marked as `cancelled` or `dismissed`. */
+export function endCancelled(turn: Turn, run: StoredRun): Operation {
+  return endRun(turn, run, 'cancelled', run.dismissed ? DISMISSED : CANCELLED)
 }
 
 type Retrying = Omit<Extract<JobEventBody, { type: 'JobRetrying' }>, 'type' | 'retryAt'>
 
 /** Puts a running run back in the queue. The attempt only counts towards the retry limit if the reason is `error`. */
 export function* requeue(turn: Turn, run: StoredRun, dueAt: number, why: Retrying): Operation {
-  if (run.dismissed) return yield* endRun(turn, run, 'cancelled', DISMISSED)
-  if (run.cancelled) return yield* endRun(turn, run, 'cancelled', CANCELLED)
+  if (run.dismissed || run.cancelled) return yield* endCancelled(turn, run)
   turn.reportJobEvent(run, { type: 'JobRetrying', retryAt: iso(dueAt), ...why })
   if (why.reason === 'error') run.error = why.error
   else run.attempts--
+  run.postponed = why.reason === 'retry-after' || undefined
   run.state = 'pending'
   run.dueAt = dueAt
   yield* release(turn, run)
@@ -41,16 +59,27 @@ export function* endRun(
   state: 'completed' | 'failed' | 'cancelled',
   error?: RunError,
 ): Operation {
-  if (run.cancelled && state !== 'cancelled') return yield* endRun(turn, run, 'cancelled', CANCELLED)
+  if (run.cancelled && state !== 'cancelled') return yield* endCancelled(turn, run)
   const duration = run.lease && run.startedAt !== undefined ? Math.max(0, turn.now - run.startedAt) : undefined
   if (state === 'completed') turn.reportJobEvent(run, { type: 'JobCompleted', duration })
   if (state === 'failed' && error) turn.reportJobEvent(run, { type: 'JobFailed', error, duration })
+  if (state === 'cancelled') reportCancelled(turn, run, error, duration)
   run.state = state
   run.error = error
   run.endedAt = turn.now
   run.lapsed = undefined
   yield* release(turn, run)
   if (run.awaited || run.origin?.plan.pauseAfterFailures) yield* updateHeartbeatAfter(turn, run)
+  if (state === 'failed' && error) yield* enqueueOnFailure(turn, run, error)
+}
+
+function* enqueueOnFailure(turn: Turn, failed: StoredRun, error: RunError): Operation {
+  const job = onFailureOf(failed, yield* turn.records.read('jobs', failed.job))
+  if (job === undefined) return
+  // The job may have been forgotten or made recurring since it was named. The door then refuses the run, visibly.
+  const declared = yield* turn.records.read('jobs', job)
+  const unadmitted = Boolean(turn.settings.admit || !declared || declared.recurring)
+  saveOnFailureRun(turn, failed, { job, error, unadmitted })
 }
 
 /** Wakes a heartbeat that was waiting for this run, and updates its count of failures in a row. */

@@ -7,8 +7,11 @@ import { releaseConversationLock } from './conversation-lock.ts'
 export function saveRun(turn: Turn, run: StoredRun): void {
   const { state } = run
   const pending = state === 'pending'
-  run.readyAt = pending && run.gate === undefined ? run.dueAt : undefined
-  run.wakeAt = pending && run.deadline !== undefined ? run.deadline + 1 : run.lease?.expiresAt
+  // No worker may take these. A scan admits the first kind, and ends the second, which only an import leaves pending.
+  const awaitsScan = pending && (run.unadmitted || run.cancelled)
+  run.readyAt = pending && !awaitsScan && run.gate === undefined ? run.dueAt : undefined
+  if (awaitsScan) run.wakeAt = run.heldUntil ?? turn.now
+  else run.wakeAt = pending && run.deadline !== undefined ? run.deadline + 1 : run.lease?.expiresAt
   run.keptSince = state === 'completed' || state === 'cancelled' ? (run.keptSince ?? run.endedAt) : undefined
   run.openFor = pending || state === 'running' ? run.heartbeatId : undefined
   turn.wakeBy(run.wakeAt)

@@ -24,7 +24,7 @@ export interface JobContext<Input = unknown, GivenInput = Input> {
   readonly scheduledFor: Date
   /** The number of this attempt, starting at 1. */
   readonly attempt: number
-  /** Aborts on a lost lease, on the job's `timeout` and on a forced stop. */
+  /** Aborts when the run is cancelled, on a lost lease, on the job's `timeout` and on a forced stop. */
   readonly signal: AbortSignal
   readonly log: Logger
   /** What is left of the workflow's budget, if it has one. `spend` keeps it up to date. */

@@ -10,13 +10,14 @@ import {
   recurrence,
 } from '../../events/contract/plan.ts'
 import { jobTraits } from '../../events/contract/records.ts'
+import { onFailureRecurs } from '../../events/contract/refusals.ts'
 import type { JobDeclaration } from '../../events/contract/requests.ts'
 import { type Duration, MINUTE, millis, positiveDuration } from '../../events/contract/time.ts'
 import { name, type Scope } from '../../events/contract/values.ts'
 import { seriesOf } from '../../heart/timing/series.ts'
 import type { JobContext } from './context.ts'
 import { givenSchema, inputSchemaOf } from './input-schema.ts'
-import { type AnyJob, JOB_RUNTIME, type Job } from './job.ts'
+import { type AnyJob, isJob, JOB_RUNTIME, type Job } from './job.ts'
 import { enqueueThroughDispatcher } from './registry.ts'
 
 interface Traits<Input, GivenInput> {
@@ -38,6 +39,11 @@ interface Traits<Input, GivenInput> {
   rate?: Rate
   /** What tells tenants apart, and the limits of each. Without it, users share the job fairly, with no limit. */
   per?: PerKey
+  /**
+   * The job, or the name of the job, to enqueue whenever a run fails for good. Its input is an `OnFailureInput`, and it
+   * has the failed run's user, scope and workflow. It must be in the same dispatcher's `jobs`, or declared earlier.
+   */
+  onFailure?: AnyJob | string
   /**
    * The handler, which may be async. Its result is ignored.
    * The return type is `void` so that a handler can refer to its own job without making the job's type circular.
@@ -74,6 +80,14 @@ const definitionSchema = z.strictObject({
   run: callable,
   timeout: positiveDuration.default(30 * MINUTE),
   ...jobTraits.shape,
+  onFailure: z
+    .custom<AnyJob | string>(
+      (value) => isJob(value) || typeof value === 'string',
+      'must be a name, or what defineJob returned',
+    )
+    .transform((job) => (isJob(job) ? job.name : job))
+    .pipe(name)
+    .optional(),
   every: z.unknown().optional(),
   cron: z.unknown().optional(),
   timeZone: z.unknown().optional(),
@@ -92,10 +106,12 @@ export function defineJob<Schema extends StandardSchemaV1 = StandardSchemaV1>(
 ): Job<StandardSchemaV1.InferInput<Schema>>
 /** Defines a recurring job, with `every` or `cron`. */
 export function defineJob(definition: RecurringJobDefinition): AnyJob
-export function defineJob(definition: object): AnyJob {
+export function defineJob(definition: { onFailure?: unknown }): AnyJob {
   const checked = validate(definitionSchema, definition, 'job definition')
   const { name, input, scope, run, timeout, every, cron, timeZone } = checked
   const recurring = recurringOf(name, { every, cron, timeZone, ...policies.parse(checked) }, input)
+  const { onFailure } = definition
+  if (isJob(onFailure) && onFailure[JOB_RUNTIME].declaration.recurring) throw onFailureRecurs(name, onFailure.name)
   const { parser, jsonSchema } = input ? inputSchemaOf(name, input) : {}
   const job: AnyJob = {
     name,

@@ -1,6 +1,7 @@
 import { HeartError, hasCode, quote } from '../../events/contract/errors.ts'
 import type { Request } from '../../events/contract/protocol.ts'
 import type { LeasedRun } from '../../events/contract/records.ts'
+import { runCancelled } from '../../events/contract/refusals.ts'
 import type { Credentials } from '../../events/contract/requests.ts'
 import { json, narrowScope, type Scope } from '../../events/contract/values.ts'
 import { inCleanContext } from '../../events/runtime/clean-context.ts'
@@ -11,7 +12,7 @@ import type { JobRuntime } from '../definition/job.ts'
 import { type CallingRun, insideRun } from '../publishing/current-run.ts'
 import type { Publisher } from '../publishing/publisher.ts'
 import { RunContext, type RunServices } from './run-context.ts'
-import { failureFrom } from './run-error.ts'
+import { endingFrom, failureFrom } from './run-error.ts'
 
 type Report = Omit<Request<'work.settle'>, 'run'>
 
@@ -41,6 +42,7 @@ export class Execution implements CallingRun {
   /** Only exists once the handler has asked for its `signal`. */
   #controller: AbortController | undefined
   #abortReason: Error | undefined
+  #isCancelled = false
   #isLeaseInDoubt = false
   #handlerReturned: WakeSignal | undefined
   #requestsUnderWay: Set<Promise<unknown>> | undefined
@@ -106,6 +108,12 @@ export class Execution implements CallingRun {
     })
   }
 
+  /** The run was cancelled. It is handed back, since the Heart ends it as cancelled whatever the worker reports. */
+  cancel(): void {
+    this.#isCancelled = true
+    this.#abort(new DOMException('The run was cancelled.', 'AbortError'), { outcome: 'handed-back' })
+  }
+
   /** Resolves when the handler returns, when `limit` ms have passed, or on `giveUp`. */
   waitForHandler(limit: number): Promise<unknown> {
     this.#handlerReturned = new WakeSignal(this.#services.client.clock)
@@ -122,6 +130,7 @@ export class Execution implements CallingRun {
    * If the Heart took the lease, the request is still sent, so that the Heart refuses it and records that in its log.
    */
   async sendWithLease<Result>(send: (credentials: Credentials) => Promise<Result>): Promise<Result> {
+    if (this.#isCancelled) throw runCancelled(this.run.id)
     if (this.#abortReason && this.#ending?.outcome !== 'lost') {
       const message = `Run ${quote(this.run.id)} can write nothing more. ${this.#abortReason.message} If this code does not belong to the run, wrap it in \`outsideRun\`.`
       throw new HeartError('LEASE_LOST', message)
@@ -162,7 +171,9 @@ export class Execution implements CallingRun {
     try {
       await insideRun(this, () => this.job.run(context))
     } catch (error) {
-      ending = failureFrom(error)
+      ending = endingFrom(error)
+      // The run has asked for itself, which can be an endless loop too.
+      if (ending.retry) this.children.push(this.run.id)
     }
     this.isExecuting = false
     this.#handlerReturned?.notify()

@@ -143,5 +143,6 @@ export class Leases {
  * not overlap with others does not rely on it.
  */
 function outlivesHeart({ started, run, job }: Execution): boolean {
-  return started && run.conversationId === undefined && job.declaration.concurrency === undefined
+  const { concurrency, per } = job.declaration
+  return started && run.conversationId === undefined && (concurrency ?? per?.concurrency) === undefined
 }

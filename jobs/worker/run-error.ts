@@ -2,6 +2,7 @@ import { types } from 'node:util'
 import { errorCode, HeartError, messageOf, PermanentError, shorten } from '../../events/contract/errors.ts'
 import type { RunError } from '../../events/contract/records.ts'
 import { isInstance } from '../../events/runtime/package-copies.ts'
+import { type Retry, retryAskedBy } from '../definition/retry-after.ts'
 
 const MESSAGE_LENGTH = 2000
 const STACK_LENGTH = 4000
@@ -14,6 +15,17 @@ export interface Failed {
   error: RunError
   /** The run is not to be tried again. */
   permanent: boolean
+}
+
+/** How an attempt ends whose handler threw. It never throws, whatever it is given. */
+export function endingFrom(thrown: unknown): Failed | { outcome: 'handed-back'; retry: Retry } {
+  try {
+    const retry = retryAskedBy(thrown)
+    if (retry) return { outcome: 'handed-back', retry }
+  } catch {
+    // `failureFrom` has words for a value that cannot be read.
+  }
+  return failureFrom(thrown)
 }
 
 /** Describes what a handler threw, for the Heart to store. It never throws, whatever it is given. */

@@ -69,6 +69,11 @@ export class Slots {
     return this.#toRunAlone.size ? 0 : Math.min(this.#settings.concurrency - this.#occupants.size, MAX_BATCH)
   }
 
+  /** The executions that have neither finished nor been aborted. */
+  get unended(): Execution[] {
+    return [...this.#occupants].filter(({ hasEnded }) => !hasEnded)
+  }
+
   /** Starts the runs of a lease, or hands them back. Each promise resolves once its run's outcome has been reported. */
   take({ lease, runs }: Reply<'work.lease'>, term: LeaseTerm, { start }: { start: boolean }): Promise<Execution>[] {
     const reports: Promise<Execution>[] = []
@@ -174,7 +179,8 @@ export class Slots {
   async #follow(execution: Execution, onReported: () => void): Promise<Execution> {
     const ending = await execution.ended
     // The lease is renewed until the Heart has the result, so that a slow report does not make the run execute again.
-    if (ending.outcome === 'lost' || ending.outcome === 'handed-back') this.#leases.release(execution)
+    if (ending.outcome === 'lost' || (ending.outcome === 'handed-back' && !ending.retry))
+      this.#leases.release(execution)
     const vacated = execution.isExecuting ? this.#awaitAbortedHandler(execution) : this.#vacate(execution)
     await this.#afterPoll()
     const stillExecuting = (execution.isExecuting && this.#settings.handlerGrace > 0) || undefined
@@ -224,17 +230,18 @@ export class Slots {
   /** Tells the Heart how an attempt ended. Resolves to the run's new state, if the Heart accepted the report. */
   async #report(
     execution: Execution,
-    { outcome, error, permanent }: Ending,
+    { outcome, error, permanent, retry }: Ending,
     stillExecuting?: true,
   ): Promise<string | undefined> {
     const { client, logger } = this.#services
     if (outcome === 'lost') return undefined
     try {
-      const request = { run: execution.credentials, outcome, error, permanent, stillExecuting }
+      const request = { run: execution.credentials, outcome, error, permanent, retry, stillExecuting }
       const { state } = await client.call('work.settle', request, { untilAnswered: true })
       if (outcome !== 'failed' || state === 'running') return state
       const fields = { ...execution.logFields, error }
       if (state === 'pending') logger.warn(fields, 'A run failed, and will be tried again')
+      else if (state === 'cancelled') logger.info(fields, 'A run failed after it was cancelled')
       else logger.error(fields, 'A run failed')
       return state
     } catch (err) {

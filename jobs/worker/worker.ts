@@ -4,6 +4,7 @@ import type { Request } from '../../events/contract/protocol.ts'
 import { SECOND } from '../../events/contract/time.ts'
 import { sleep, within } from '../../events/runtime/clock.ts'
 import type { JobRuntime } from '../definition/job.ts'
+import { CancelWatch } from './cancel-watch.ts'
 import type { Execution } from './execution.ts'
 import { Leases } from './leases.ts'
 import type { RunServices } from './run-context.ts'
@@ -36,6 +37,7 @@ export class Worker {
   readonly #services: RunServices
   readonly #leases: Leases
   readonly #slots: Slots
+  readonly #cancelWatch: CancelWatch
   readonly #stopping = new AbortController()
   #polling: Promise<void> | undefined
   #isDeclared = false
@@ -53,6 +55,7 @@ export class Worker {
       this.#isDeclared = false
     })
     this.#slots = new Slots(settings, jobs, this.#leases, services)
+    this.#cancelWatch = new CancelWatch(services.client, this.#id, () => this.#slots.unended)
   }
 
   async declare(): Promise<void> {
@@ -94,6 +97,7 @@ export class Worker {
     this.#slots.handBack({ started: true })
     await this.#polling
     this.#leases.stop()
+    this.#cancelWatch.stop()
     await within(client.clock, client.requestTimeout, this.#slots.reported())
     await within(client.clock, STOP_GRACE, this.#slots.released())
     this.#slots.giveUp()
@@ -138,6 +142,7 @@ export class Worker {
       const granted = await this.#services.client.callOnce('work.lease', request, LATE_REPLY_WAIT)
       const isLatest = poll === this.#poll
       if (isLatest) this.#heard = poll
+      if (isLatest && granted.runs.length) this.#cancelWatch.start()
       return this.#slots.take(granted, term, { start: isLatest })
     } finally {
       term.closeRequest()

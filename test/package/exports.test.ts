@@ -7,7 +7,7 @@ const promised = {
     values: `
       CancelHeartbeat EventLogger Heart HeartError JobDispatcher JsonLinesAudit MemoryStore PermanentError PostgresStore
       Recurrence ScheduleHeartbeat SqliteStore Stethoscope createDashboard defineJob nextOccurrences outsideRun
-      tables fromDrizzle fromKysely fromPrisma`,
+      tables fromDrizzle fromKysely fromPrisma RetryAfter`,
     types: `
       AnyJob Budget CancelHeartbeatEvent CancelResult Dashboard DashboardOptions DispatcherOptions Duration
       EnqueueOptions ErrorCode Explanation Gap HeartOptions Heartbeat HeartbeatEnded HeartbeatEvent HeartbeatFireFailed
@@ -16,7 +16,8 @@ const promised = {
       JobEvent JobFailed JobProgress JobRetrying JobStarted OperationalEvent Query Row Run ScheduleResult Scope StoreHost
       Submission Subscription TableName Transaction TransactionMode
       ClearResult EventFilter ExplainOptions HeartbeatFilter JobDefinition PauseResult Policies RecurringJobDefinition
-      RetryPolicy RunError RunFilter ScheduleOptions Tx PostgresStoreOptions`,
+      RetryPolicy RunError RunFilter ScheduleOptions Tx PostgresStoreOptions
+      CancelRunResult JobCancelled OnFailureInput PerKey Rate RetryAfterOptions`,
   },
   'heart-scheduler/testing': { values: 'storeConformance testHeart', types: 'TestHeart TestHeartOptions' },
 }
