@@ -43,7 +43,7 @@ interface Traits<Input, GivenInput> {
    * The job, or the name of the job, to enqueue whenever a run fails for good. Its input is an `OnFailureInput`, and it
    * has the failed run's user, scope and workflow. It must be in the same dispatcher's `jobs`, or declared earlier.
    */
-  onFailure?: AnyJob | string
+  onFailure?: (AnyJob & { enqueue: unknown }) | string
   /**
    * The handler, which may be async. Its result is ignored.
    * The return type is `void` so that a handler can refer to its own job without making the job's type circular.

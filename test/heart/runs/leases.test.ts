@@ -95,6 +95,20 @@ describe.each(buses)('leases through outages, $bus', (setting) => {
     expect(await dispatcher.getRun(id)).toMatchObject({ state: 'completed' })
   })
 
+  test.each([
+    ["its job's", { concurrency: 1 }],
+    ["its key's", { per: { concurrency: 1 } }],
+  ])('a run that counts against %s limit is aborted when no Heart renews its lease', async (_whose, traits) => {
+    const { world, heart, job, start, calls } = await scene(setting)
+    const long = job('long', { ...traits, run: ({ signal }) => world.sleep('30s', signal) })
+    await (await start({ lease: '3s' })).enqueue(long)
+    await world.settle()
+    heart.wiring.crash()
+    await world.advance('3s')
+    expect(calls).toMatchObject([{ signal: { reason: refusal('LEASE_LOST') } }])
+    await world.heart()
+  })
+
   test('a run outlives a frozen Heart if it has no use for its signal, and otherwise starts again at no cost', async () => {
     const { world, heart, start } = await scene(setting)
     const starts = []

@@ -1,6 +1,15 @@
 // Each mistake must be a compile error, and the right call beside it must not be. Only compiled, never run.
 
-import { defineJob, type JobDispatcher, Recurrence, ScheduleHeartbeat } from 'heart-scheduler'
+import {
+  defineJob,
+  type JobDispatcher,
+  type OnFailureInput,
+  type PerKey,
+  type Rate,
+  Recurrence,
+  RetryAfter,
+  ScheduleHeartbeat,
+} from 'heart-scheduler'
 import { z } from 'zod'
 
 declare const dispatcher: JobDispatcher
@@ -86,3 +95,19 @@ purge.enqueue()
 dispatcher.enqueue(report)
 // @ts-expect-error It takes no input
 defineJob({ name: 'purge', every: '1h', input: z.string(), run() {} })
+
+const rate: Rate = { limit: 10, every: '1s' }
+const per: PerKey = { key: { scope: 'tenant' }, concurrency: 2, rate }
+const alert = defineJob({ name: 'alert', input: z.custom<OnFailureInput>(), run: ({ input }) => input.error.message })
+defineJob({ name: 'deliver', rate, per, retry: { maxBackoff: '1h', jitter: 0.5 }, onFailure: alert, run() {} })
+defineJob({ name: 'sweep', every: '1h', onFailure: 'alert', run() {} })
+// @ts-expect-error A recurring job cannot be enqueued
+defineJob({ name: 'deliver', onFailure: purge, run() {} })
+// @ts-expect-error A job, and not a callback
+defineJob({ name: 'deliver', onFailure() {}, run() {} })
+// @ts-expect-error No duration
+defineJob({ name: 'deliver', rate: { limit: 10, every: 'often' }, run() {} })
+
+for (const when of [250, '30s', new Date()]) new RetryAfter(when, { hold: 'key' })
+// @ts-expect-error No such hold
+new RetryAfter('30s', { hold: 'user' })
