@@ -68,6 +68,16 @@ const runIdentity = {
   scheduledFor: date,
 }
 
+/** Why a due run has not started. */
+export const blockedBy = z.object({
+  reason: z.enum(['worker', 'concurrency', 'rate', 'hold', 'pause', 'conversation', 'admit']),
+  /** Whose limit or hold it is: the whole job's, or that of the run's key. */
+  of: holdScope.optional(),
+  /** When a hold ends, or a rate lets the next run start. */
+  until: date.optional(),
+})
+export type BlockedBy = z.output<typeof blockedBy>
+
 export const run = z.object({
   ...runIdentity,
   /** When the run's latest attempt was, or is, due. */
@@ -78,6 +88,8 @@ export const run = z.object({
   /** The last error, or why the run was cancelled. */
   error: runError.optional(),
   state: runState,
+  /** Why the run has not started, if it is pending and due. Only `getRun` gives this. */
+  blockedBy: blockedBy.optional(),
 })
 /** One submission of a job, with all of its attempts. */
 export type Run = z.output<typeof run>
@@ -96,6 +108,8 @@ export const leasedRun = z.object({
    * also waits until it is running nothing else.
    */
   caution: z.enum(['confirm', 'alone']).optional(),
+  /** The run counts against a rate, so the worker should send `work.started` once it has called the handler. */
+  hasRate: z.boolean().optional(),
 })
 export type LeasedRun = z.output<typeof leasedRun>
 

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { blockedBy } from './records.ts'
 import { date } from './time.ts'
 
 /** The status counts records only up to this number, so that it never holds up firing. This count means "or more". */
@@ -18,14 +19,22 @@ export const status = z.object({
       abandoned: z.number().optional(),
     }),
   ),
-  /** `backlog` counts the due runs that wait for a worker. `lateness` is how long the oldest has waited, in ms. */
   jobs: z.array(
     z.object({
       name: z.string(),
       app: z.string().optional(),
       served: z.boolean(),
+      /** How many due runs are queued. Those that wait behind another run of their conversation are not. */
       backlog: z.number(),
+      /** How long the oldest of the backlog has waited, in ms. */
       lateness: z.number(),
+      /** How many due runs wait behind another run of their conversation, if any. */
+      inConversations: z.number().optional(),
+      /** How many runs are running, if any. */
+      running: z.number().optional(),
+      paused: z.boolean().optional(),
+      /** Why the due runs wait, if there are any. It is `worker` as long as one of them lacks nothing else. */
+      blockedBy: blockedBy.optional(),
     }),
   ),
   heartbeats: z.object({

@@ -5,6 +5,7 @@ import type { Clock } from '../../events/runtime/clock.ts'
 import type { HeartbeatStore } from '../../store/store.ts'
 import { appendEntries } from '../log/event-log.ts'
 import { jobEventMessages } from '../log/job-events.ts'
+import { updateQueues } from '../queues/queues.ts'
 import { type Operation, perform, resultOf } from '../transaction/operation.ts'
 import { Turn, type TurnContext } from '../transaction/turn.ts'
 import { Prefetch } from './prefetch.ts'
@@ -107,6 +108,7 @@ function* runTasks(turn: Turn, tasks: Task[]): Operation<Outcome> {
     results.push(yield* task.run(turn))
     if (turn.records.isFull) break
   }
+  yield* updateQueues(turn)
   // The polls that were left for the next turn would not know of this turn's ready runs. A scan makes them search.
   if (results.length < tasks.length && turn.readyAt <= turn.now) turn.wakeBy(turn.now)
   yield* turn.records.flush()

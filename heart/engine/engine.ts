@@ -5,6 +5,8 @@ import { MINUTE } from '../../events/contract/time.ts'
 import type { Clock } from '../../events/runtime/clock.ts'
 import { idMaker } from '../../events/runtime/ids.ts'
 import { AdmitHook } from '../access/admit-hook.ts'
+import { updateQueues } from '../queues/queues.ts'
+import { refileSome } from '../queues/refiling.ts'
 import type { Settings } from '../records/settings.ts'
 import type { Granted } from '../runs/lease-grant.ts'
 import { LeasedRunCache } from '../transaction/leased-run-cache.ts'
@@ -71,7 +73,7 @@ export class Engine {
     const replyRoom = (): number => bus.maxPayload - ENVELOPE_BYTES
     this.#clock = clock
     this.#alarm = new Alarm(clock, () => this.wake())
-    this.#committer = new Committer(clock, { settings, leased: new LeasedRunCache(), newId, replyRoom })
+    this.#committer = new Committer(clock, { settings, leased: new LeasedRunCache(), serial: 0, newId, replyRoom })
     this.publishOn(bus)
     this.id = newId()
     this.#presence = new Presence(this.id, clock.now())
@@ -197,6 +199,8 @@ export class Engine {
       ...this.#dueWork.admittedTasks(),
       ...(scans ? this.#scanTasks() : []),
       ...this.#workers.tasks(scans),
+      // Pruning locks the notes of idle keys, so it has to come after the polls have locked those keys' jobs.
+      ...(scans && this.#alarm.isRunning ? [this.#task((turn) => this.#keepHouse(turn))] : []),
     ]
     let wakeAt = scans ? this.#clock.now() + SCAN_EVERY : this.#alarm.dueAt
     if (tasks.length) {
@@ -213,14 +217,22 @@ export class Engine {
 
   /** A scan is several tasks, so that the others still commit when one of them fails. */
   #scanTasks(): Task[] {
-    const task = (run: Task['run']): Task => ({ run, done: () => {}, fail: (error) => this.health.noteFailure(error) })
-    // An outage is noted first, from the last sign of life that housekeeping is about to replace.
-    const whileTicking = [task((turn) => this.#presence.noteOutage(turn)), task((turn) => this.housekeeping.run(turn))]
     return [
-      task((turn) => this.#dueWork.expire(turn)),
-      ...(this.#alarm.isRunning ? whileTicking : []),
+      this.#task((turn) => this.#dueWork.expire(turn)),
+      this.#task(refileSome),
+      // An outage is noted before housekeeping replaces the last sign of life.
+      ...(this.#alarm.isRunning ? [this.#task((turn) => this.#presence.noteOutage(turn))] : []),
       this.#dueWork.fireTask(this.#pacing.fireLimit(this.#workers.wanted)),
     ]
+  }
+
+  #task(run: Task['run']): Task {
+    return { run, done: () => {}, fail: (error) => this.health.noteFailure(error) }
+  }
+
+  *#keepHouse(turn: Turn): Operation {
+    yield* updateQueues(turn)
+    yield* this.housekeeping.run(turn)
   }
 
   #scheduleNextScan(dueAt: number): void {

@@ -1,5 +1,4 @@
 import type { StoredRun } from '../records/stored.ts'
-import { loadConversationLocks } from '../state/conversation-lock.ts'
 import { noteId } from '../transaction/notes.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
@@ -12,8 +11,6 @@ export class Prefetch {
   readonly receipts: string[] = []
   readonly heartbeats: string[] = []
   readonly runs: string[] = []
-  /** Runs that are being settled, and so will release their conversation's lock. */
-  readonly stopping: string[] = []
   /** Runs that send a request. Their heartbeat and workflow are loaded too. */
   readonly requestingRuns: string[] = []
   readonly workers: string[] = [];
@@ -26,11 +23,11 @@ export class Prefetch {
       records.readAll('workers', this.workers),
       records.lockAll('receipts', this.receipts),
       records.lockAll('heartbeats', this.heartbeats),
-      records.lockAll('runs', [...this.runs, ...this.stopping, ...this.requestingRuns]),
+      records.lockAll('runs', [...this.runs, ...this.requestingRuns]),
       turn.openRuns.load(this.heartbeats),
       records.lockAll('notes', budgets),
     )
-    if (!this.requestingRuns.length && !this.stopping.length) return
+    if (!this.requestingRuns.length) return
     const requestingRuns = runsOf(turn, this.requestingRuns)
     const own = requestingRuns.flatMap(({ heartbeatId }) => heartbeatId ?? [])
     yield* together(
@@ -40,7 +37,6 @@ export class Prefetch {
         'workflows',
         requestingRuns.map(({ workflowId }) => workflowId),
       ),
-      loadConversationLocks(turn, runsOf(turn, this.stopping)),
     )
   }
 }

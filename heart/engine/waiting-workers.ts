@@ -1,14 +1,17 @@
 import { LRUCache } from 'lru-cache'
-import { HeartError, hasCode } from '../../events/contract/errors.ts'
+import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { Checked } from '../../events/contract/protocol.ts'
 import type { Clock } from '../../events/runtime/clock.ts'
-import { type Granted, lease, requeueUndelivered } from '../runs/lease-grant.ts'
+import { allocate } from '../runs/allocate.ts'
+import { type Granted, requeueUndelivered, type WorkerPoll } from '../runs/lease-grant.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import type { Task } from './committer.ts'
 
 interface Poll {
   request: Checked<'work.lease'>
+  /** The poll with its worker's record, once a turn has read that. */
+  known?: WorkerPoll | undefined
   /** No turn has searched for runs for this poll yet. */
   isNew: boolean
   /** The poll has timed out, or its worker has sent a newer one. The next search answers it, even with no runs. */
@@ -19,6 +22,8 @@ interface Poll {
   isInTurn: boolean
   answer(result: Granted | HeartError): void
 }
+
+type Answers = Map<Poll, Granted | HeartError>
 
 const NOTHING: Granted = { lease: '', runs: [] }
 const MAX_POLLS = 10_000
@@ -79,20 +84,25 @@ export class WaitingWorkers {
     for (const poll of this.#waiting) this.#end(poll)
   }
 
-  /** A task for each waiting poll. The newest comes first, because its worker is the most likely to be alive. */
-  tasks(scans: boolean): Task<Granted | HeartError>[] {
-    return [...this.#waiting].reverse().map((poll) => {
-      poll.isInTurn = true
-      return {
-        prefetch: (prefetch) => (poll.isNew || scans) && prefetch.workers.push(poll.request.worker),
-        run: (turn) => leaseFor(turn, poll, scans),
-        done: (result) => {
+  /** The task that serves the waiting polls. The newest comes first, because its worker is the most likely to be alive. */
+  tasks(scans: boolean): Task<Answers>[] {
+    const polls = [...this.#waiting].reverse()
+    for (const poll of polls) poll.isInTurn = true
+    const task: Task<Answers> = {
+      prefetch: ({ workers }) => workers.push(...polls.flatMap(({ known, request }) => (known ? [] : request.worker))),
+      run: (turn) => serve(turn, polls, scans),
+      done: (answers) => {
+        for (const poll of polls) {
           Object.assign(poll, { isNew: false, isInTurn: false })
-          if (poll.isWaitOver || result instanceof HeartError || result.runs.length) poll.answer(result)
-        },
-        fail: poll.answer,
-      }
-    })
+          const answer = answers.get(poll)
+          if (answer || poll.isWaitOver) poll.answer(answer ?? NOTHING)
+        }
+      },
+      fail: (error) => {
+        for (const poll of polls) poll.answer(error)
+      },
+    }
+    return polls.length ? [task] : []
   }
 
   #end(poll: Poll): void {
@@ -101,18 +111,29 @@ export class WaitingWorkers {
   }
 }
 
-function* leaseFor(
-  turn: Turn,
-  { request, isNew, isSuperseded }: Poll,
-  scans: boolean,
-): Operation<Granted | HeartError> {
-  if (isSuperseded) return NOTHING
-  if (isNew) yield* requeueUndelivered(turn, request)
-  if (!isNew && !scans && turn.readyAt > turn.now) return NOTHING
-  try {
-    return yield* lease(turn, request)
-  } catch (error) {
-    if (hasCode(error, 'NOT_FOUND')) return error
-    throw error
+function* serve(turn: Turn, polls: Poll[], scans: boolean): Operation<Answers> {
+  const answers: Answers = new Map()
+  const wanting = new Map<WorkerPoll, Poll>()
+  for (const poll of polls) {
+    const { request, isNew, isSuperseded } = poll
+    if (isSuperseded) continue
+    if (isNew) yield* requeueUndelivered(turn, request)
+    poll.known ??= yield* withWorker(turn, request)
+    if (!poll.known)
+      answers.set(poll, new HeartError('NOT_FOUND', `Worker ${quote(request.worker)} is not known. Declare it first.`))
+    else if (request.limit > 0) wanting.set(poll.known, poll)
   }
+  const searches = scans || turn.readyAt <= turn.now
+  const searching = [...wanting].filter(([, { isNew }]) => isNew || searches).map(([known]) => known)
+  const granted = yield* allocate(turn, [...wanting.keys()], searching)
+  for (const [known, poll] of wanting) {
+    const reply = granted.get(known)
+    if (reply) answers.set(poll, reply)
+  }
+  return answers
+}
+
+function* withWorker(turn: Turn, request: Checked<'work.lease'>): Operation<WorkerPoll | undefined> {
+  const worker = yield* turn.records.read('workers', request.worker)
+  return worker && { request, worker, jobs: new Set(worker.jobs) }
 }

@@ -7,6 +7,7 @@ import type { Actor } from '../access/authority.ts'
 import { releaseBudget } from '../access/budgets.ts'
 import { beyondBounds, requireOwnership } from '../access/isolation.ts'
 import { remove } from '../heartbeats/cancel.ts'
+import { makeRoom } from '../queues/queues.ts'
 import { DISMISSED, endRun } from '../state/run-endings.ts'
 import { saveRun } from '../state/run-state.ts'
 import { setNote } from '../transaction/notes.ts'
@@ -50,7 +51,7 @@ function* requireOwnWorkflow(turn: Turn, actor: Actor, id: string): Operation {
       yield* turn.records.readAll(table, ids)
       for (const member of ids) {
         requireOwnership(turn, actor, yield* turn.records.read(table, member), `Workflow ${quote(id)}`)
-        yield* turn.makeRoom()
+        yield* makeRoom(turn)
       }
     }
   }
@@ -80,7 +81,7 @@ function* removeHeartbeats(turn: Turn, match: Match, by: By): Operation<number> 
     yield* together(turn.records.lockAll('heartbeats', ids), turn.openRuns.load(ids))
     for (const id of ids) {
       remove(turn, id, { stored: yield* turn.records.lock('heartbeats', id), runs: yield* turn.openRuns.of(id) }, by)
-      yield* turn.makeRoom()
+      yield* makeRoom(turn)
     }
   }
   return pages.flat().length
@@ -101,7 +102,7 @@ function* dismissRuns(turn: Turn, match: Match, by: By): Operation<number> {
       if (run.state === 'pending') cancelled++
       if (run.state === 'pending') yield* endRun(turn, run, 'cancelled', DISMISSED)
       else saveRun(turn, Object.assign(run, { dismissed: true }))
-      yield* turn.makeRoom()
+      yield* makeRoom(turn)
     }
   }
   return cancelled

@@ -8,6 +8,7 @@ import { comingTimes } from '../timing/fire-decision.ts'
 import { readNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { whyRunWaits } from './blockers.ts'
 
 // The queries that look up one record by its id.
 
@@ -31,7 +32,7 @@ export function* getHeartbeat(turn: Turn, request: Lookup): Operation<Answer<'ad
 
 export function* getRun(turn: Turn, request: Lookup): Operation<Answer<'admin.getRun'>> {
   const run = yield* readVisible(turn, 'runs', request)
-  return { run: run && runView(run) }
+  return { run: run && { ...runView(run), blockedBy: yield* whyRunWaits(turn, run) } }
 }
 
 export function* getWorkflow({ records }: Turn, { id }: Lookup): Operation<Answer<'admin.getWorkflow'>> {

@@ -3,12 +3,14 @@ import type { Answer } from '../../events/contract/protocol.ts'
 import { COUNT_CAP } from '../../events/contract/status.ts'
 import { HOUR, iso, SECOND } from '../../events/contract/time.ts'
 import { readLogHead } from '../log/event-log.ts'
+import { progressOf } from '../records/row-codec.ts'
 import type { StoredWorker } from '../records/stored.ts'
 import { liveWorkers } from '../runs/workers.ts'
-import { listNotes } from '../transaction/notes.ts'
+import { listNotes, noteId, readNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { activity } from './activity.ts'
+import { whyJobWaits } from './blockers.ts'
 
 type Status = Answer<'admin.status'>
 
@@ -62,7 +64,8 @@ export function* liveHearts({ records, now }: Turn): Operation<Status['hearts']>
     .map(([id, { host, startedAt, seenAt }]) => ({ id, host, startedAt: iso(startedAt), seenAt: iso(seenAt) }))
 }
 
-function* jobStatus({ records, now }: Turn, workers: StoredWorker[]): Operation<Status['jobs']> {
+function* jobStatus(turn: Turn, workers: StoredWorker[]): Operation<Status['jobs']> {
+  const { records, now } = turn
   const jobs = yield* records.find('jobs', { order: { column: 'id' }, limit: MAX_JOBS })
   if (!jobs.length) return []
   const ready = { column: 'readyAt', to: now }
@@ -71,16 +74,25 @@ function* jobStatus({ records, now }: Turn, workers: StoredWorker[]): Operation<
     order: ready,
     limit: 1,
   })
-  const oldest = new Map(heads.map(({ job, readyAt }) => [job, Number(readyAt)]))
+  const oldestOf = new Map(heads.map((row) => [row.job, row]))
+  const queues = jobs.map(({ id }) => noteId('queue', id))
+  yield* records.readAll('notes', queues)
   const statuses: Status['jobs'] = []
-  for (const { id: name, app } of jobs) {
+  for (const job of jobs) {
+    const { id: name, app, paused } = job
+    const oldest = oldestOf.get(name)
+    const queue = yield* readNote(records, 'queue', name)
     const search = { match: { column: 'job', values: [name] }, order: ready, limit: COUNT_CAP }
     statuses.push({
       name,
       app,
       served: workers.some((worker) => worker.app === app && worker.jobs.includes(name)),
-      backlog: oldest.has(name) ? yield* records.count('runs', search) : 0,
-      lateness: now - (oldest.get(name) ?? now),
+      backlog: oldest ? yield* records.count('runs', search) : 0,
+      lateness: now - Number(oldest?.readyAt ?? now),
+      inConversations: queue?.parked || undefined,
+      running: queue?.running || undefined,
+      paused,
+      blockedBy: yield* whyJobWaits(turn, job, queue, oldest && progressOf(oldest)),
     })
   }
   return statuses

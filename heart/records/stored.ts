@@ -122,6 +122,11 @@ export const runProgress = z.object({
   lease: lease.optional(),
   /** The last lease that expired, while no worker has started the run since. Its worker may still finish the run. */
   lapsed: lease.extend({ startedAt: time.optional() }).optional(),
+  /**
+   * How the queues know an open run: its key, its number in the order of creation, and its conversation. These are kept
+   * here so that the run can be taken out of the queues even if its job has changed, or its `data` is damaged.
+   */
+  filed: z.object({ key: z.string(), serial: z.number(), conversationId: z.string().optional() }).optional(),
   /** How many leases the run has lost. */
   losses: z.number().optional(),
   /** Someone else cancelled or re-timed the run's heartbeat, so the run's requests for that heartbeat are dropped. */

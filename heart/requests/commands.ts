@@ -150,7 +150,7 @@ const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
     apply: renew,
     prefetch: ({ runs, waiting }, prefetch) => prefetch.runs.push(...[...runs, ...waiting].map(({ id }) => id)),
   },
-  'work.settle': { apply: settle, prefetch: ({ run }, prefetch) => prefetch.stopping.push(run.id) },
+  'work.settle': { apply: settle, prefetch: ({ run }, prefetch) => prefetch.runs.push(run.id) },
   'work.progress': { apply: progress, prefetch: ({ run }, prefetch) => prefetch.runs.push(run.id) },
   'work.spend': { apply: spend, prefetch: ({ runId }, prefetch) => prefetch.requestingRuns.push(runId) },
   'work.schedule': scheduling,

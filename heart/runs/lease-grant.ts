@@ -1,20 +1,25 @@
 import { randomUUID } from 'node:crypto'
-import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { Checked } from '../../events/contract/protocol.ts'
 import type { leasedRun, Wire } from '../../events/contract/records.ts'
 import { iso } from '../../events/contract/time.ts'
 import { budgetLeft, exhaustion } from '../access/budgets.ts'
+import type { JobQueue } from '../queues/job-queue.ts'
+import type { Queues, QueuesOfRun } from '../queues/queues.ts'
 import { progressOf } from '../records/row-codec.ts'
-import type { StoredRun, StoredWorker } from '../records/stored.ts'
-import { acquireConversationLock, loadConversationLocks } from '../state/conversation-lock.ts'
+import type { StoredRun, StoredWorker, StoredWorkflow } from '../records/stored.ts'
 import { endRun, requeue, TOO_LATE } from '../state/run-endings.ts'
 import { saveRun } from '../state/run-state.ts'
-import { type Operation, together } from '../transaction/operation.ts'
+import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { MAX_LOST_LEASES } from './lease-expiry.ts'
-import { gateOf, jobsWithRuns, positionOf, readyRuns, runAheadOf } from './ready-runs.ts'
 
-type Poll = Checked<'work.lease'>
+/** A poll, with the record of the worker that sent it. */
+export interface WorkerPoll {
+  request: Checked<'work.lease'>
+  worker: StoredWorker
+  /** The names in `worker.jobs`. */
+  jobs: ReadonlySet<string>
+}
 
 /** The reply to a poll. Each run is already JSON text, because it was serialised to check that it fits in the reply. */
 export interface Granted {
@@ -22,57 +27,129 @@ export interface Granted {
   runs: string[]
 }
 
-/** What one poll has been given so far. */
-interface Grant {
-  poll: Poll
-  worker: StoredWorker
-  token: string
-  runs: { stored: StoredRun; text: string }[]
+/** The runs that one turn leases to one poll. No run starts except through here, so this is where limits are enforced. */
+export class Grant {
   /** How many more bytes the reply can hold. */
-  room: number
-}
+  bytesLeft: number
+  readonly #turn: Turn
+  readonly #queues: Queues
+  readonly #poll: WorkerPoll
+  readonly #token = randomUUID()
+  readonly #runs: { stored: StoredRun; text: string }[] = []
 
-/** Leases a worker the runs that have waited longest, among the jobs that it serves. */
-export function* lease(turn: Turn, poll: Poll): Operation<Granted> {
-  const worker = yield* turn.records.read('workers', poll.worker)
-  if (!worker) throw new HeartError('NOT_FOUND', `Worker ${quote(poll.worker)} is not known. Declare it first.`)
-  const grant: Grant = { poll, worker, token: randomUUID(), runs: [], room: turn.replyRoom }
-  for (const [job, hasStored] of poll.limit ? yield* jobsWithRuns(turn, worker) : []) {
-    const wanted = poll.limit - grant.runs.length
-    if (wanted <= 0 || grant.room <= 0) break
-    yield* leaseRuns(turn, grant, yield* readyRuns(turn, worker, { job, hasStored, wanted, room: grant.room }))
+  constructor(turn: Turn, queues: Queues, poll: WorkerPoll) {
+    this.#turn = turn
+    this.#queues = queues
+    this.#poll = poll
+    this.bytesLeft = turn.replyRoom
   }
-  grant.runs.sort(({ stored: a }, { stored: b }) => a.dueAt - b.dueAt || positionOf(a) - positionOf(b))
-  return { lease: grant.token, runs: grant.runs.map(({ text }) => text) }
-}
 
-function* leaseRuns(turn: Turn, grant: Grant, runs: StoredRun[]): Operation {
-  const workflowIds = runs.map(({ workflowId }) => workflowId)
-  yield* together(turn.records.readAll('workflows', workflowIds), loadConversationLocks(turn, runs))
-  /** Conversations whose earliest run could not start. Their later runs are skipped here, so that none overtakes it. */
-  const undecided = new Set<string | undefined>()
-  for (const run of runs) {
-    if (grant.room <= 0) return
-    // Skip a run that is no longer ready: this loop has already handled it, as the `ahead` of a later run in the same
-    // conversation.
-    if (run.readyAt === undefined || undecided.has(run.conversationId)) continue
-    const ahead = run.conversationId === undefined ? undefined : yield* runAheadOf(turn, grant.worker, run)
-    if (ahead && !(yield* tryToLease(turn, grant, ahead))) undecided.add(run.conversationId)
-    // If this run is not leased, the worker has a slot left, which a run beyond the search's limit could fill. So ask
-    // for another scan at once.
-    if (undecided.has(run.conversationId) || !(yield* tryToLease(turn, grant, run))) turn.wakeBy(turn.now)
+  get slots(): number {
+    return this.#poll.request.limit - this.#runs.length
+  }
+
+  get isFull(): boolean {
+    return this.slots <= 0 || this.bytesLeft <= 0
+  }
+
+  get isEmpty(): boolean {
+    return this.#runs.length === 0
+  }
+
+  /** A worker starts the runs in this order. When there is room for all, that is the order of due times. */
+  get reply(): Granted {
+    const runs = this.#runs.toSorted(
+      ({ stored: a }, { stored: b }) => a.dueAt - b.dueAt || (a.filed?.serial ?? 0) - (b.filed?.serial ?? 0),
+    )
+    return { lease: this.#token, runs: runs.map(({ text }) => text) }
+  }
+
+  serves({ name, job }: JobQueue): boolean {
+    return job?.app === this.#poll.worker.app && this.#poll.jobs.has(name)
+  }
+
+  /**
+   * Gives a slot to a run that is queued and due, or to an older run of its conversation. Returns whether the slot is
+   * now taken. If it is not, the run may have been ended, parked or moved to another key.
+   */
+  *offer(run: StoredRun): Operation<boolean> {
+    const queues = yield* this.#queues.of(run)
+    if (run.filed?.key !== queues.key.name) {
+      yield* this.#refile(run)
+      return false
+    }
+    const ahead = queues.conversation && !queues.conversation.isTaken && (yield* this.#runAheadOf(run, queues))
+    return yield* ahead ? this.offer(ahead) : this.#tryToLease(run, queues)
+  }
+
+  /** The oldest run of the same conversation that came before `run`, and that this worker can start. */
+  *#runAheadOf(run: StoredRun, { conversation }: QueuesOfRun): Operation<StoredRun | undefined> {
+    const { records, now } = this.#turn
+    for (const { id, job } of conversation?.runsAheadOf(run) ?? []) {
+      if (!this.#poll.jobs.has(job)) continue
+      yield* records.lockUnlessTaken('runs', [id])
+      const other = records.locked('runs', id)
+      if (other?.readyAt === undefined || other.readyAt > now) continue
+      const queues = yield* this.#queues.of(other)
+      if (this.serves(queues.job) && hasRoom(queues)) return other
+    }
+    return undefined
+  }
+
+  *#tryToLease(run: StoredRun, queues: QueuesOfRun): Operation<boolean> {
+    const turn = this.#turn
+    const { job, key, conversation } = queues
+    const workflow = yield* turn.records.read('workflows', run.workflowId)
+    const text = JSON.stringify(leasedView(run, workflow, job))
+    const size = Buffer.byteLength(text) + 1
+    const spent = run.failedRunId === undefined ? exhaustion(workflow, 'cost') : undefined
+    const failure = spent ?? whyUndeliverable(run, size, turn.replyRoom)
+    if (failure) yield* endRun(turn, run, 'failed', failure)
+    else if (turn.now > (run.deadline ?? turn.now)) yield* endRun(turn, run, 'cancelled', TOO_LATE)
+    else if (conversation?.isTaken) run.gate = conversation.gateOf(run.job)
+    else if (size > this.bytesLeft) this.bytesLeft = 0
+    else if (hasRoom(queues)) {
+      this.#lease(run)
+      job.allowance.countStart()
+      key.allowance.countStart()
+      job.markServed(key)
+      this.#runs.push({ stored: run, text })
+      this.bytesLeft -= size
+    }
+    if (run.state !== 'pending' || run.gate !== undefined) yield* this.#refile(run)
+    return run.state === 'running'
+  }
+
+  #lease(run: StoredRun): void {
+    const { now } = this.#turn
+    const { worker, request } = this.#poll
+    run.lease = {
+      token: this.#token,
+      worker: worker.id,
+      poll: request.poll,
+      length: worker.lease,
+      expiresAt: now + worker.lease,
+      unconfirmed: (run.losses ?? 0) > 0 || undefined,
+    }
+    run.state = 'running'
+    run.attempts++
+    run.startedAt = now
+    this.#turn.reportJobEvent(run, { type: 'JobStarted', lateness: now - run.dueAt })
+  }
+
+  #refile(run: StoredRun): Operation {
+    saveRun(this.#turn, run)
+    return this.#queues.file(run)
   }
 }
 
-/**
- * Leases one run, and returns true. Returns false if the run is ended instead (over budget, undeliverable or too late),
- * does not fit in the reply, or has to wait for its conversation.
- */
-function* tryToLease(turn: Turn, grant: Grant, run: StoredRun): Operation<boolean> {
-  const { now } = turn
-  const workflow = yield* turn.records.read('workflows', run.workflowId)
+function hasRoom({ job, key }: QueuesOfRun): boolean {
+  return job.allowance.room > 0 && key.allowance.room > 0
+}
+
+function leasedView(run: StoredRun, workflow: StoredWorkflow | undefined, queue: JobQueue): Wire<typeof leasedRun> {
   const { id, job, input, userId, scope, workflowId, conversationId, heartbeatId, losses = 0 } = run
-  const view: Wire<typeof leasedRun> = {
+  return {
     id,
     job,
     input,
@@ -85,42 +162,8 @@ function* tryToLease(turn: Turn, grant: Grant, run: StoredRun): Operation<boolea
     attempt: run.attempts + 1,
     budget: budgetLeft(workflow),
     caution: losses === 0 ? undefined : losses < MAX_LOST_LEASES - 1 ? 'confirm' : 'alone',
+    hasRate: (queue.job?.rate ?? queue.job?.per?.rate) && true,
   }
-  const text = JSON.stringify(view)
-  const size = Buffer.byteLength(text) + 1
-  const obstacle = exhaustion(workflow, 'cost') ?? whyUndeliverable(run, size, turn.replyRoom)
-  if (obstacle || now > (run.deadline ?? now)) {
-    yield* obstacle ? endRun(turn, run, 'failed', obstacle) : endRun(turn, run, 'cancelled', TOO_LATE)
-    return false
-  }
-  if (size > grant.room) {
-    grant.room = 0
-    return false
-  }
-  run.gate = conversationId === undefined ? undefined : yield* acquireConversationLock(turn, run)
-  if (run.gate !== undefined) {
-    saveRun(turn, run)
-    return false
-  }
-  const { token, worker, poll } = grant
-  const unconfirmed = losses > 0 || undefined
-  run.lease = {
-    token,
-    worker: worker.id,
-    poll: poll.poll,
-    length: worker.lease,
-    expiresAt: now + worker.lease,
-    unconfirmed,
-  }
-  run.state = 'running'
-  run.gate = gateOf(yield* turn.records.read('jobs', job))
-  run.attempts++
-  run.startedAt = now
-  saveRun(turn, run)
-  turn.reportJobEvent(run, { type: 'JobStarted', lateness: now - run.dueAt })
-  grant.runs.push({ stored: run, text })
-  grant.room -= size
-  return true
 }
 
 function whyUndeliverable(run: StoredRun, size: number, room: number): StoredRun['error'] {

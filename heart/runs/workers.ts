@@ -4,6 +4,7 @@ import { onFailureRecurs } from '../../events/contract/refusals.ts'
 import type { JobDeclaration } from '../../events/contract/requests.ts'
 import { DAY, millis } from '../../events/contract/time.ts'
 import { checkRecurringJobs, reconcileRecurringJobs } from '../heartbeats/recurring-jobs.ts'
+import { noteJobSaved } from '../queues/refiling.ts'
 import type { StoredWorker } from '../records/stored.ts'
 import { lockNote, noteId, removeNote, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
@@ -54,8 +55,10 @@ function* saveJob(
   { name, schema, recurring, ...traits }: JobDeclaration,
   app: string | undefined,
 ): Operation {
-  const { paused } = (yield* turn.records.lock('jobs', name)) ?? {}
-  turn.records.put('jobs', { id: name, app, ...traits, recurring: recurring && true, paused })
+  const before = yield* turn.records.lock('jobs', name)
+  const job = { id: name, app, ...traits, recurring: recurring && true, paused: before?.paused }
+  turn.records.put('jobs', job)
+  yield* noteJobSaved(turn, job, before)
   yield* schema === undefined ? removeNote(turn.records, 'schema', name) : setNote(turn.records, 'schema', name, schema)
 }
 

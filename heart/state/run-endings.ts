@@ -8,7 +8,7 @@ import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { countFailure, saveHeartbeat } from './heartbeat-state.ts'
 import { onFailureOf, saveOnFailureRun } from './on-failure.ts'
-import { release, saveRun } from './run-state.ts'
+import { saveRun } from './run-state.ts'
 
 export const DISMISSED: RunError = { message: 'Cancelled with its workflow, or because its user was removed.' }
 export const CANCELLED: RunError = { message: 'Cancelled by request.' }
@@ -49,7 +49,8 @@ export function* requeue(turn: Turn, run: StoredRun, dueAt: number, why: Retryin
   run.postponed = why.reason === 'retry-after' || undefined
   run.state = 'pending'
   run.dueAt = dueAt
-  yield* release(turn, run)
+  run.lease = undefined
+  saveRun(turn, run)
 }
 
 /** Ends a run as completed, failed or cancelled. Every run that has been pending or running ends through here. */
@@ -68,7 +69,8 @@ export function* endRun(
   run.error = error
   run.endedAt = turn.now
   run.lapsed = undefined
-  yield* release(turn, run)
+  run.lease = undefined
+  saveRun(turn, run)
   if (run.awaited || run.origin?.plan.pauseAfterFailures) yield* updateHeartbeatAfter(turn, run)
   if (state === 'failed' && error) yield* enqueueOnFailure(turn, run, error)
 }

@@ -1,12 +1,14 @@
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
-import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
-import { releaseConversationLock } from './conversation-lock.ts'
 
-/** Saves a run, and derives the indexed columns `readyAt`, `wakeAt`, `keptSince` and `openFor` from its state. */
+/**
+ * Saves a run, and derives the indexed columns `readyAt`, `wakeAt`, `keptSince` and `openFor` from its state.
+ * The queues follow before the turn commits.
+ */
 export function saveRun(turn: Turn, run: StoredRun): void {
   const { state } = run
   const pending = state === 'pending'
+  if (!pending) run.gate = undefined
   // No worker may take these. A scan admits the first kind, and ends the second, which only an import leaves pending.
   const awaitsScan = pending && (run.unadmitted || run.cancelled)
   run.readyAt = pending && !awaitsScan && run.gate === undefined ? run.dueAt : undefined
@@ -15,7 +17,7 @@ export function saveRun(turn: Turn, run: StoredRun): void {
   run.keptSince = state === 'completed' || state === 'cancelled' ? (run.keptSince ?? run.endedAt) : undefined
   run.openFor = pending || state === 'running' ? run.heartbeatId : undefined
   turn.wakeBy(run.wakeAt)
-  turn.readyBy(run.readyAt)
+  turn.queueChanges.note(run)
   turn.records.put('runs', run)
   turn.openRuns.note(run)
 }
@@ -38,18 +40,5 @@ export function runOf(turn: Turn, heartbeat: StoredHeartbeat, scheduledFor: numb
     scheduledFor,
     dueAt,
     attempts: 0,
-  }
-}
-
-/** Clears a run's lease and gate, and releases its conversation's lock, so that the runs waiting for it can start. */
-export function* release(turn: Turn, run: StoredRun): Operation {
-  if (run.gate !== undefined) turn.readyBy(turn.now)
-  run.lease = undefined
-  run.gate = undefined
-  saveRun(turn, run)
-  if (run.conversationId === undefined) return
-  for (const next of yield* releaseConversationLock(turn, run)) {
-    next.gate = undefined
-    saveRun(turn, next)
   }
 }

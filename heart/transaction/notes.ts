@@ -1,5 +1,6 @@
 import type { RunError } from '../../events/contract/records.ts'
 import type { Tally } from '../../events/contract/status.ts'
+import type { ConversationState, JobState, KeyState } from '../records/queue-state.ts'
 import type { Outage } from '../timing/delay.ts'
 import type { Operation } from './operation.ts'
 import type { UnitOfWork } from './unit-of-work.ts'
@@ -16,11 +17,18 @@ export interface Notes {
   schema: unknown
   /** By the id of a heartbeat that set a budget: its workflow. Publishing the id again continues that workflow. */
   budget: { workflowId: string; userId: string }
-  /**
-   * By conversation: the run that holds its lock (`holder`), the runs that waited for the lock and are back in the
-   * ready queue (`called`), and the jobs that may have runs still waiting (`jobs`).
-   */
-  conversation: { holder?: string; called?: string[]; jobs: string[] }
+  /** By job: its queue. */
+  queue: JobState
+  /** By `<job>/<key>`: the queue of one key of a job. */
+  key: KeyState
+  /** By conversation: who has it, and who is next. */
+  conversation: ConversationState
+  /** By `<set>/<item>`: an item of a `SortedSet`. The value is not used. */
+  item: 0
+  /** By list and rank: the name of a job in the job index. */
+  next: string
+  /** Under the key `pending`: from which position runs have yet to be filed again, if any, and of which jobs if not all. */
+  sweep: { from?: number; jobs?: string[] | undefined }
   /** By user: a row to lock while that user's heartbeats are counted. The value is not used. */
   quota: number
   /**

@@ -8,6 +8,7 @@ import { type HeartbeatView, heartbeatView } from '../records/views.ts'
 import type { LeasedRunCache } from './leased-run-cache.ts'
 import { OpenRuns } from './open-runs.ts'
 import type { Operation } from './operation.ts'
+import { QueueChanges } from './queue-changes.ts'
 import { UnitOfWork } from './unit-of-work.ts'
 
 /** The `by` of events that the Heart causes itself, such as a pause after too many failures. */
@@ -17,6 +18,8 @@ export const BY_SYSTEM: By = { userId: SYSTEM_USER }
 export interface TurnContext {
   readonly settings: Settings
   readonly leased: LeasedRunCache
+  /** The latest result of `nextSerial`. */
+  serial: number
   newId(): string
   /** How many bytes of records one reply may hold. */
   replyRoom(): number
@@ -33,6 +36,7 @@ export class Turn {
   readonly now: number
   readonly records: UnitOfWork
   readonly openRuns: OpenRuns
+  readonly queueChanges: QueueChanges
   readonly settings: Settings
   readonly newId: () => string
   readonly replyRoom: number
@@ -45,13 +49,16 @@ export class Turn {
   readonly afterCommit: (() => void)[] = []
   /** When the engine must next scan: the earliest due time that this turn has seen or written. */
   wakeAt = Number.POSITIVE_INFINITY
-  /** The soonest time at which a run can be leased because of this turn, which saved it or freed a slot for it. */
+  /** The soonest time at which a job can start a run because of this turn. */
   readyAt = Number.POSITIVE_INFINITY
+  readonly #context: TurnContext
 
   constructor(transaction: Transaction, now: number, context: TurnContext) {
     this.now = now
     this.records = new UnitOfWork(transaction, context.leased)
     this.openRuns = new OpenRuns(this.records)
+    this.queueChanges = new QueueChanges(this.records)
+    this.#context = context
     this.settings = context.settings
     this.newId = context.newId
     this.replyRoom = context.replyRoom()
@@ -69,14 +76,20 @@ export class Turn {
     this.jobEvents.push({ event, run, attempt: run.attempts })
   }
 
-  /**
-   * For a rule that goes through any number of records: if the turn is full, this writes its changes and frees their
-   * memory. The rule must hold no heartbeat or run across the call.
-   */
-  *makeRoom(): Operation {
-    if (!this.records.isFull) return
+  /** Writes all changes, and frees the memory of heartbeats and runs. The queues must be up to date: see `makeRoom`. */
+  *evict(): Operation {
     yield* this.records.evict()
     this.openRuns.clear()
+    this.queueChanges.clear()
+  }
+
+  /**
+   * A number above all that this Heart has given before, and close to what other Hearts give now: the time in µs.
+   * With `ago`, it sorts among the numbers of that many ms ago.
+   */
+  nextSerial(ago = 0): number {
+    this.#context.serial = Math.max(this.#context.serial + 1, this.now * 1000)
+    return this.#context.serial - ago * 1000
   }
 
   /** Asks the engine to scan for due work no later than `time`. */

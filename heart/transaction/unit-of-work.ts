@@ -77,6 +77,28 @@ export class UnitOfWork {
     return this.#loadMissing(table, ids, false)
   }
 
+  /**
+   * Locks those of the records that no other transaction has locked, for later calls of `locked`.
+   * Returns false if it stopped early, after `bytes`.
+   */
+  *lockUnlessTaken(table: RecordTable, ids: string[], bytes?: number): Operation<boolean> {
+    const values = [...new Set(ids)].filter((id) => !this.#cacheOf(table).entries.get(id)?.locked)
+    if (!values.length) return true
+    const page = yield* readRows(this.transaction, { table, match: { column: 'id', values }, lock: 'skip', bytes })
+    this.#recordsOf(table, page.items, { lock: 'skip' })
+    return !page.hasMore
+  }
+
+  /** A record that this transaction has locked or created already. */
+  locked<Table extends RecordTable>(table: Table, id: string): Stored<Table> | undefined {
+    return this.#cacheOf(table).entries.get(id)?.locked ? this.loaded(table, id) : undefined
+  }
+
+  /** The row of a cached record, without the changes that have not been written yet. */
+  rowOf(table: RecordTable, id: string): Row | undefined {
+    return this.#cacheOf(table).entries.get(id)?.row
+  }
+
   /** A record that is in the cache already. */
   loaded<Table extends RecordTable>(table: Table, id: string): Stored<Table> | undefined {
     return this.#cacheOf(table).entries.get(id)?.record as Stored<Table> | undefined
@@ -101,14 +123,6 @@ export class UnitOfWork {
     return { items: this.#recordsOf(table, items, query), hasMore }
   }
 
-  /** The records that this transaction has created, but not yet inserted into the store. */
-  unwritten<Table extends RecordTable>(table: Table): Stored<Table>[] {
-    const records: Stored<Table>[] = []
-    for (const { row, record } of this.#cacheOf(table).changed)
-      if (record && !row) records.push(record as Stored<Table>)
-    return records
-  }
-
   /** Like `find`, but returns raw rows without their `data`, and caches nothing. Use it when the columns are enough. */
   *findRows(table: RecordTable, { writtenOnly, ...query }: Search): Operation<Row[]> {
     yield* this.#write(table, writtenOnly)
@@ -128,6 +142,13 @@ export class UnitOfWork {
   /** Removes a record that has been read. */
   remove(table: RecordTable, id: string): void {
     this.#change(table, id, undefined)
+  }
+
+  /** Removes a record that is known to be stored, without reading it. */
+  removeUnread(table: RecordTable, id: string): void {
+    const { entries } = this.#cacheOf(table)
+    if (!entries.has(id)) entries.set(id, { id, record: undefined, row: { id }, locked: true })
+    this.remove(table, id)
   }
 
   *flush(): Operation {

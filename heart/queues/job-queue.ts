@@ -1,0 +1,148 @@
+import { MAX_BATCH } from '../../events/contract/limits.ts'
+import type { JobState } from '../records/queue-state.ts'
+import type { StoredJob } from '../records/stored.ts'
+import { lockNote, noteId } from '../transaction/notes.ts'
+import { type Operation, together } from '../transaction/operation.ts'
+import type { Place } from '../transaction/queue-changes.ts'
+import type { Turn } from '../transaction/turn.ts'
+import { Allowance } from './allowance.ts'
+import { listJob } from './job-index.ts'
+import { KeyQueue, REMEMBERED_FOR } from './key-queue.ts'
+import { idPart, keyNoteName, nameOf, rankItem, runItem, timedItem, timeOf } from './names.ts'
+import type { Contender } from './share.ts'
+import { SortedSet } from './sorted-set.ts'
+
+const READY_KEYS_IN_NOTE = 128
+const TIMED_KEYS_IN_NOTE = 16
+
+/**
+ * One job's keys, and what the job is using of its limits. Its note is the lock for all of them.
+ *
+ * A key is in `ready` while it can start a run, and in `timed` while it waits for a time. A key that is at its
+ * `concurrency` is in neither, until one of its runs ends. So blocked runs cost a lease nothing, however many they are.
+ */
+export class JobQueue implements Contender {
+  readonly name: string
+  /** Absent only for a run that was imported without its job. */
+  readonly job: StoredJob | undefined
+  readonly state: JobState
+  readonly allowance: Allowance
+  readonly ready: SortedSet
+  readonly timed: SortedSet
+  readonly #turn: Turn
+  readonly #keys = new Map<string, KeyQueue>()
+  /** The keys whose place in `ready` or `timed` may be out of date. */
+  readonly #unranked = new Set<KeyQueue>()
+
+  constructor(turn: Turn, name: string, job: StoredJob | undefined, stored: JobState | undefined) {
+    const empty = { running: 0, queued: 0, parked: 0, ready: { items: [] }, timed: { items: [] } }
+    this.#turn = turn
+    this.name = name
+    this.job = job
+    this.state = { ...(stored ?? { ...empty, served: turn.nextSerial(REMEMBERED_FOR) }) }
+    this.allowance = new Allowance(this.state, job ?? {}, turn.now)
+    this.ready = new SortedSet(turn.records, `ready/${idPart(name)}`, this.state.ready, READY_KEYS_IN_NOTE)
+    this.timed = new SortedSet(turn.records, `timed/${idPart(name)}`, this.state.timed, TIMED_KEYS_IN_NOTE)
+  }
+
+  get priority(): number {
+    return this.job?.priority ?? 0
+  }
+
+  get running(): number {
+    return this.state.running
+  }
+
+  get served(): number {
+    return this.state.served
+  }
+
+  /** How many runs it can start, at most. */
+  get room(): number {
+    return this.ready.items.length ? Math.min(this.allowance.room, Math.max(1, this.state.queued)) : 0
+  }
+
+  /** The loaded keys whose time has come. */
+  get wokenKeys(): string[] {
+    const due = this.timed.countBefore(timedItem(this.#turn.now + 1, ''))
+    return this.timed.items.slice(0, due).map(nameOf)
+  }
+
+  /** Loads a page of the keys whose time has come. */
+  *loadWokenKeys(): Operation {
+    if (this.wokenKeys.length === this.timed.items.length) yield* this.timed.load(MAX_BATCH)
+  }
+
+  /** A key that has been opened. */
+  key(name: string): KeyQueue | undefined {
+    return this.#keys.get(name)
+  }
+
+  *openKey(name: string): Operation<KeyQueue> {
+    let key = this.#keys.get(name)
+    if (!key) {
+      const noteName = keyNoteName(this.name, name)
+      const stored = yield* lockNote(this.#turn.records, 'key', noteName)
+      key = new KeyQueue(this.#turn, name, noteName, stored, this.job?.per ?? {})
+      this.#keys.set(name, key)
+    }
+    this.#unranked.add(key)
+    return key
+  }
+
+  /** Counts a run in (`by` is 1) or out of (-1) a place. No other code changes these counts. */
+  count(key: KeyQueue, id: string, { state, dueAt = 0, serial }: Place, by: 1 | -1): void {
+    this.state[state] = Math.max(0, this.state[state] + by)
+    if (state === 'running') key.state.running = Math.max(0, key.running + by)
+    else if (state === 'queued' && by > 0) key.runs.add(runItem(dueAt, serial, id))
+    else if (state === 'queued') key.runs.remove(runItem(dueAt, serial, id))
+    this.#unranked.add(key)
+  }
+
+  /** Sends the job and one of its keys behind their equals. */
+  markServed(key: KeyQueue): void {
+    key.state.served = this.#turn.nextSerial()
+    this.state.served = key.served
+    this.#unranked.add(key)
+  }
+
+  /** Puts each key that has been opened or changed where it now belongs. */
+  *rankKeys(): Operation {
+    const keys = [...this.#unranked]
+    this.#unranked.clear()
+    yield* together(...keys.map(({ runs }) => runs.load(1)))
+    for (const key of keys) {
+      const { name, state, readyAt } = key
+      const isReady = readyAt !== undefined && readyAt <= this.#turn.now
+      state.ready = replace(this.ready, state.ready, isReady ? rankItem(state, name) : undefined)
+      state.timed = replace(
+        this.timed,
+        state.timed,
+        isReady || readyAt === undefined ? undefined : timedItem(readyAt, name),
+      )
+    }
+    yield* together(this.ready.load(1), this.timed.load(1))
+  }
+
+  /** Writes the job, its keys and its place in the job index. The keys must have been ranked. */
+  save(): void {
+    const readyAt = this.#readyAt
+    const listedAs = listJob(this.#turn, this, readyAt)
+    for (const key of this.#keys.values()) key.save()
+    const value: JobState = { ...this.state, ready: this.ready.save(), timed: this.timed.save(), listedAs, readyAt }
+    this.#turn.records.put('notes', { id: noteId('queue', this.name), value })
+  }
+
+  get #readyAt(): number | undefined {
+    const [soonest] = this.timed.items
+    const dueAt = this.ready.items.length ? 0 : soonest === undefined ? undefined : timeOf(soonest)
+    return dueAt === undefined || this.job?.app === undefined ? undefined : this.allowance.startTime(dueAt)
+  }
+}
+
+function replace(set: SortedSet, before: string | undefined, after: string | undefined): string | undefined {
+  if (before === after) return after
+  if (before !== undefined) set.remove(before)
+  if (after !== undefined) set.add(after)
+  return after
+}

@@ -1,0 +1,141 @@
+import { type Listing, ReadyJobs, wokenJobs } from '../queues/job-index.ts'
+import type { JobQueue } from '../queues/job-queue.ts'
+import { type Pick, pick } from '../queues/pick.ts'
+import { Queues } from '../queues/queues.ts'
+import type { StoredRun } from '../records/stored.ts'
+import { saveRun } from '../state/run-state.ts'
+import { type Operation, together } from '../transaction/operation.ts'
+import type { Turn } from '../transaction/turn.ts'
+import { Grant, type Granted, type WorkerPoll } from './lease-grant.ts'
+
+/** A worker whose slots are not filled after this many rounds of picks gets what it has, and polls again. */
+const MAX_ROUNDS = 8
+/** When to look again at a run whose row another turn has locked, in ms. */
+const RETRY_LOCKED_AFTER = 25
+
+/**
+ * Leases runs to waiting workers, in the order of `polls`. All of them are offered the jobs that this turn has changed.
+ * Those in `searching` also look in the job index: the others have done so before, and found nothing.
+ */
+export function* allocate(
+  turn: Turn,
+  polls: WorkerPoll[],
+  searching: WorkerPoll[],
+): Operation<Map<WorkerPoll, Granted>> {
+  const allocation = new Allocation(turn)
+  const hasMoreJobs = yield* allocation.open(searching)
+  const granted = new Map<WorkerPoll, Granted>()
+  for (const poll of polls) {
+    if (!allocation.canStartAny) break
+    const grant = yield* allocation.fill(poll)
+    if (!grant.isEmpty) granted.set(poll, grant.reply)
+  }
+  // Another Heart may have emptied the jobs that were listed first.
+  if (hasMoreJobs.some((poll) => !granted.has(poll))) turn.wakeBy(turn.now)
+  yield* allocation.close()
+  return granted
+}
+
+class Allocation {
+  readonly #turn: Turn
+  readonly #queues: Queues
+  /** The queued runs that another turn has locked. They are out of their queues until `close`. */
+  readonly #setAside: { pick: Pick; item: string }[] = []
+
+  constructor(turn: Turn) {
+    this.#turn = turn
+    this.#queues = new Queues(turn)
+  }
+
+  get canStartAny(): boolean {
+    return this.#queues.jobs.some(({ room }) => room > 0)
+  }
+
+  /** Locks the queues that may have runs for these polls. Returns the polls for which the index may list more. */
+  *open(polls: WorkerPoll[]): Operation<WorkerPoll[]> {
+    const turn = this.#turn
+    const listings: Listing[] = []
+    const lists = new Map(polls.map(({ worker }) => [worker.app, new ReadyJobs(turn, worker.app)]))
+    const addWokenJobs = function* (): Operation {
+      if (polls.length) listings.push(...(yield* wokenJobs(turn)))
+    }
+    yield* together(addWokenJobs(), ...[...lists.values()].map((list) => list.readMore()))
+    const hasMore: WorkerPoll[] = []
+    for (const poll of polls) {
+      const list = lists.get(poll.worker.app)
+      if (!list || list.isExhausted) continue
+      const taken = yield* list.take(poll.request.limit, (job) => poll.jobs.has(job))
+      listings.push(...taken)
+      if (taken.length === poll.request.limit && !list.isExhausted) hasMore.push(poll)
+    }
+    yield* this.#queues.update(listings.map(({ job }) => job))
+    yield* this.#dropStrays(listings)
+    return hasMore
+  }
+
+  *fill(poll: WorkerPoll): Operation<Grant> {
+    const turn = this.#turn
+    const grant = new Grant(turn, this.#queues, poll)
+    const contenders = (): JobQueue[] => this.#queues.jobs.filter((job) => job.room > 0 && grant.serves(job))
+    for (let round = 0; !grant.isFull && contenders().length; round++) {
+      if (round === MAX_ROUNDS || (round > 0 && turn.records.isFull)) {
+        turn.wakeBy(turn.now)
+        break
+      }
+      yield* this.#lease(grant, yield* pick(this.#queues, contenders(), grant.slots))
+      yield* this.#queues.update()
+    }
+    return grant
+  }
+
+  *close(): Operation {
+    for (const { pick, item } of this.#setAside) (yield* pick.job.openKey(pick.key.name)).runs.add(item)
+    if (this.#setAside.length) {
+      this.#turn.wakeBy(this.#turn.now + RETRY_LOCKED_AFTER)
+      yield* this.#queues.update()
+    }
+    this.#queues.save()
+  }
+
+  /** Removes index notes that their jobs do not know of, as after a job's queue was damaged. Else they would stay first. */
+  *#dropStrays(listings: Listing[]): Operation {
+    const { records } = this.#turn
+    const known = new Set(this.#queues.jobs.map(({ state }) => state.listedAs))
+    const strays = listings.map(({ id }) => id).filter((id) => !known.has(id))
+    yield* records.lockAll('notes', strays)
+    for (const id of strays) if (yield* records.lock('notes', id)) records.remove('notes', id)
+  }
+
+  *#lease(grant: Grant, picks: Pick[]): Operation {
+    const { records } = this.#turn
+    const lists = new Set(picks.map(({ candidates }) => candidates))
+    const ids = [...lists].flatMap((candidates) => candidates.map(({ id }) => id))
+    const hasAll = yield* records.lockUnlessTaken('runs', ids, 2 * grant.bytesLeft)
+    const runs = ids.flatMap((id) => records.locked('runs', id) ?? [])
+    const workflowIds = runs.map(({ workflowId }) => workflowId)
+    yield* together(records.readAll('workflows', workflowIds), this.#queues.lockFor(runs))
+    for (const pick of picks) {
+      for (let next = pick.candidates.shift(); next && !grant.isFull; next = pick.candidates.shift()) {
+        if (!hasAll) yield* records.lockUnlessTaken('runs', [next.id])
+        const run = records.locked('runs', next.id)
+        if (run?.readyAt !== undefined && run.filed?.key === pick.key.name && run.readyAt <= this.#turn.now) {
+          if (yield* grant.offer(run)) break
+        } else yield* this.#passOver(pick, next, run)
+        if (grant.isFull) return
+        pick.key.misses++
+        pick.job.markServed(pick.key)
+      }
+    }
+  }
+
+  /** Takes an item out of its queue, because its run is locked by another turn, or is not what the item says. */
+  *#passOver(pick: Pick, { id, item }: Pick['candidates'][number], run: StoredRun | undefined): Operation {
+    pick.key.runs.remove(item)
+    if (run) return saveRun(this.#turn, run)
+    const [row] = yield* this.#turn.records.findRows('runs', {
+      match: { column: 'id', values: [id] },
+      writtenOnly: true,
+    })
+    if (typeof row?.readyAt === 'number') this.#setAside.push({ pick, item })
+  }
+}
