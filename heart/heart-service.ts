@@ -8,7 +8,7 @@ import { Engine } from './engine/engine.ts'
 import { lockLogHead, readLogHead } from './log/event-log.ts'
 import { nextDue } from './queries/next-due.ts'
 import { liveHearts } from './queries/status.ts'
-import { areAllFiled, refileSome } from './queues/refiling.ts'
+import { hasUnfiledRuns, refileSome } from './queues/refiling.ts'
 import type { Settings } from './records/settings.ts'
 import { Endpoint } from './requests/endpoint.ts'
 
@@ -45,7 +45,7 @@ export class HeartService implements Service {
     this.#isOpen = true
     if (!(await this.engine.read(readLogHead)).name) await this.engine.submit({ run: lockLogHead })
     // The runs in a store of an earlier release must be in the queues before any is leased.
-    while (!(await this.engine.read(areAllFiled))) await this.engine.submit({ run: refileSome, exclusive: true })
+    while (await this.engine.read(hasUnfiledRuns)) await this.engine.submit({ run: refileSome, exclusive: true })
     this.#serveOn(this.#bus)
   }
 

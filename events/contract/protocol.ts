@@ -62,6 +62,7 @@ export const commands = {
    * `lost` holds the ids of the runs whose leases the worker no longer has.
    */
   'work.renew': [request.renew, z.object({ known: z.boolean(), lost: z.array(z.string()) })],
+  'work.started': [request.started, empty],
   'work.settle': [request.settle, z.object({ state: runState })],
   'work.progress': [request.progress, empty],
   'work.spend': [request.spend, z.object({ budget: budgetLeft.optional(), exhausted: z.boolean() })],

@@ -196,6 +196,7 @@ export const settle = z.strictObject({
    */
   stillExecuting: z.boolean().optional(),
 })
+export const started = z.strictObject({ run: credentials })
 export const progress = z.strictObject({ run: credentials, data: json.optional() })
 export const spend = z.strictObject({ runId: name, amount: z.number().nonnegative().max(Number.MAX_SAFE_INTEGER) })
 

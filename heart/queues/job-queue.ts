@@ -23,7 +23,7 @@ const TIMED_KEYS_IN_NOTE = 16
  */
 export class JobQueue implements Contender {
   readonly name: string
-  /** Absent only for a run that was imported without its job. */
+  /** Absent if the job has been forgotten, or a run was imported without it. */
   readonly job: StoredJob | undefined
   readonly state: JobState
   readonly allowance: Allowance
@@ -130,7 +130,10 @@ export class JobQueue implements Contender {
     const listedAs = listJob(this.#turn, this, readyAt)
     for (const key of this.#keys.values()) key.save()
     const value: JobState = { ...this.state, ready: this.ready.save(), timed: this.timed.save(), listedAs, readyAt }
-    this.#turn.records.put('notes', { id: noteId('queue', this.name), value })
+    const id = noteId('queue', this.name)
+    const isForgotten = !this.job && value.queued + value.parked + value.running === 0
+    if (isForgotten) this.#turn.records.remove('notes', id)
+    else this.#turn.records.put('notes', { id, value })
   }
 
   get #readyAt(): number | undefined {

@@ -192,6 +192,13 @@ export function* updateQueues(turn: Turn): Operation {
   queues.save()
 }
 
+/** How many of a job's runs are pending or running. Use it only in an exclusive turn, since it locks queues early. */
+export function* countOpenRuns(turn: Turn, job: string): Operation<number> {
+  yield* updateQueues(turn)
+  const { queued = 0, parked = 0, running = 0 } = (yield* readNote(turn.records, 'queue', job)) ?? {}
+  return queued + parked + running
+}
+
 /**
  * For a rule that goes through any number of records: if the turn is full, this writes its changes and frees their
  * memory. The rule must hold no heartbeat or run across the call.

@@ -16,35 +16,39 @@ const SWEEP = 'pending'
 
 /** Call this after saving a job's definition. `before` is the one that it replaced. */
 export function* noteJobSaved(turn: Turn, job: StoredJob, before: StoredJob | undefined): Operation {
-  const asStored = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null))
-  if (isDeepStrictEqual(asStored(job), asStored(before))) return
+  const { records } = turn
+  if (isSame(job, before)) return
   turn.queueChanges.jobs.add(job.id)
-  if (isDeepStrictEqual(asStored(job.per), asStored(before?.per))) return
-  const open = { match: { column: 'job', values: [job.id] }, order: { column: 'position' }, limit: 1 }
-  if (!(yield* turn.records.count('runs', open))) return
+  const anyRun = { match: { column: 'job', values: [job.id] }, order: { column: 'position' }, limit: 1 }
+  if (isSame(job.per, before?.per) || !(yield* records.count('runs', anyRun))) return
   yield* refileRunning(turn, [job.id])
-  const { from, jobs } = (yield* lockNote(turn.records, 'sweep', SWEEP)) ?? {}
-  const isUpgrading = from !== undefined && jobs === undefined
-  const sweep = { from: 0, jobs: isUpgrading ? undefined : [...new Set(jobs).add(job.id)] }
-  yield* setNote(turn.records, 'sweep', SWEEP, sweep)
+  const { jobs } = (yield* lockNote(records, 'sweep', SWEEP)) ?? {}
+  yield* setNote(records, 'sweep', SWEEP, { from: 0, jobs: [...new Set(jobs).add(job.id)] })
+  turn.wakeBy(turn.now)
 }
 
-/** Whether the store's runs are all in its queues, and in the right ones. */
-export function* areAllFiled(turn: Turn): Operation<boolean> {
+/** Whether the store may have open runs that have never been filed. Nothing may be leased until it has none. */
+export function* hasUnfiledRuns(turn: Turn): Operation<boolean> {
   const sweep = yield* readNote(turn.records, 'sweep', SWEEP)
-  return sweep !== undefined && sweep.from === undefined
+  return !sweep || (sweep.from !== undefined && !sweep.jobs)
 }
 
-/** Files the next batch of runs, if any are waiting for that. Returns whether more are left. */
-export function* refileSome(turn: Turn): Operation<boolean> {
-  if (yield* areAllFiled(turn)) return false
-  const stored = yield* lockNote(turn.records, 'sweep', SWEEP)
+/** Files the next batch of runs, if any are waiting for that. */
+export function* refileSome(turn: Turn): Operation {
+  const { records } = turn
+  const seen = yield* readNote(records, 'sweep', SWEEP)
+  if (seen && seen.from === undefined) return
+  const stored = yield* lockNote(records, 'sweep', SWEEP)
   if (!stored) yield* refileRunning(turn, undefined)
   const { from, jobs } = stored ?? { from: 0 }
   const next = from === undefined ? undefined : yield* refilePage(turn, 'pending', from, jobs)
-  yield* setNote(turn.records, 'sweep', SWEEP, next === undefined ? {} : { from: next, jobs })
+  yield* setNote(records, 'sweep', SWEEP, next === undefined ? {} : { from: next, jobs })
   if (next !== undefined) turn.wakeBy(turn.now)
-  return next !== undefined
+}
+
+/** Compares values as they are stored, where an undefined field is an absent one. */
+function isSame(a: unknown, b: unknown): boolean {
+  return isDeepStrictEqual(JSON.parse(JSON.stringify(a ?? null)), JSON.parse(JSON.stringify(b ?? null)))
 }
 
 function* refileRunning(turn: Turn, jobs: string[] | undefined): Operation {

@@ -19,6 +19,7 @@ import { renew } from '../runs/lease-renewal.ts'
 import { progress } from '../runs/progress.ts'
 import { retry } from '../runs/retry-run.ts'
 import { settle } from '../runs/settle.ts'
+import { started } from '../runs/started.ts'
 import { declare, describeJobs, retire } from '../runs/workers.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
@@ -150,6 +151,7 @@ const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
     apply: renew,
     prefetch: ({ runs, waiting }, prefetch) => prefetch.runs.push(...[...runs, ...waiting].map(({ id }) => id)),
   },
+  'work.started': { apply: started, prefetch: ({ run }, prefetch) => prefetch.runs.push(run.id) },
   'work.settle': { apply: settle, prefetch: ({ run }, prefetch) => prefetch.runs.push(run.id) },
   'work.progress': { apply: progress, prefetch: ({ run }, prefetch) => prefetch.runs.push(run.id) },
   'work.spend': { apply: spend, prefetch: ({ runId }, prefetch) => prefetch.requestingRuns.push(runId) },

@@ -1,8 +1,7 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
-import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { Answer } from '../../events/contract/protocol.ts'
-import type { Row } from '../../store/store.ts'
 import type { Actor } from '../access/authority.ts'
+import { countOpenRuns } from '../queues/queues.ts'
 import type { StoredJob } from '../records/stored.ts'
 import { removeNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
@@ -11,9 +10,6 @@ import { liveWorkers } from './workers.ts'
 
 // An operator's commands on a whole job. They run in an exclusive transaction, so that no other Heart starts a run of a
 // job that has just been paused, or creates one for a job that is being forgotten.
-
-/** The most rows that one search for an unfinished run examines, since no other turn can write meanwhile. */
-const SEARCH_LIMIT = 10_000
 
 export function* pauseJob(turn: Turn, actor: Actor, name: string): Operation<Answer<'admin.pauseJob'>> {
   requireOperator(actor, 'pause')
@@ -30,7 +26,7 @@ export function* setPaused(turn: Turn, name: string, paused: boolean): Operation
   const job = yield* lockJob(turn, name)
   if (Boolean(job.paused) === paused) return false
   turn.records.put('jobs', Object.assign(job, { paused: paused || undefined }))
-  if (!paused) turn.readyBy(turn.now)
+  turn.queueChanges.jobs.add(name)
   return true
 }
 
@@ -40,6 +36,7 @@ export function* forgetJob(turn: Turn, actor: Actor, name: string): Operation<An
   const use = yield* useOf(turn, name)
   if (use) throw new HeartError('VALIDATION_FAILED', `Job ${quote(name)} cannot be forgotten, because ${use}`)
   turn.records.remove('jobs', name)
+  turn.queueChanges.jobs.add(name)
   yield* removeNote(turn.records, 'schema', name)
   return {}
 }
@@ -70,43 +67,6 @@ function* useOf(turn: Turn, name: string): Operation<string | undefined> {
   const jobs = yield* records.find('jobs', { order: { column: 'id' } })
   const dependent = jobs.find(({ id, onFailure }) => onFailure === name && id !== name)
   if (dependent) return `job ${quote(dependent.id)} names it as its \`onFailure\`. Change or forget that job first.`
-  const run = yield* unfinishedRunOf(turn, name)
-  return run && `its run ${quote(String(run.id))} is ${run.state}. Cancel its unfinished runs, or let them end.`
-}
-
-/**
- * No index holds all of a job's unfinished runs and nothing else. So this searches the job's runs and, if those are too
- * many, the unfinished runs of all jobs. Either search is conclusive if it reaches its end.
- */
-function* unfinishedRunOf(turn: Turn, name: string): Operation<Row | undefined> {
-  const isWanted = ({ job, state }: Row): boolean => job === name && (state === 'pending' || state === 'running')
-  const ofJob = yield* search(turn, 'job', name, isWanted)
-  if (ofJob !== 'too many') return ofJob
-  for (const state of ['running', 'pending']) {
-    const found = yield* search(turn, 'state', state, isWanted)
-    if (found === 'too many') {
-      const message = `Job ${quote(name)} has too many runs to check that all have ended, while ${SEARCH_LIMIT} runs or more are ${state}. Try again when fewer are, or when retention has removed this job's runs.`
-      throw new HeartError('LIMIT_EXCEEDED', message)
-    }
-    if (found) return found
-  }
-  return undefined
-}
-
-/** The newest wanted row among the runs that have this value in this column. */
-function* search(
-  { records }: Turn,
-  column: string,
-  value: string,
-  isWanted: (row: Row) => boolean,
-): Operation<Row | undefined | 'too many'> {
-  let to: number | undefined
-  for (let examined = 0; examined < SEARCH_LIMIT; examined += MAX_BATCH) {
-    const order = { column: 'position', descending: true, to }
-    const rows = yield* records.findRows('runs', { match: { column, values: [value] }, order, limit: MAX_BATCH })
-    const found = rows.find(isWanted)
-    if (found || rows.length < MAX_BATCH) return found
-    to = Number(rows.at(-1)?.position) - 1
-  }
-  return 'too many'
+  const unfinished = yield* countOpenRuns(turn, name)
+  return unfinished ? `${unfinished} of its runs ${unfinished > 1 ? 'are' : 'is'} unfinished. Cancel them, or let them end.` : undefined
 }

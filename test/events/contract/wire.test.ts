@@ -19,7 +19,7 @@ test('the subjects of version 1', () => {
       'retry schedule status trigger upcoming',
   )
   expect(verbsOf('work')).toBe(
-    'cancel cancelled declare enqueue lease progress relay renew reschedule retire schedule settle spend',
+    'cancel cancelled declare enqueue lease progress relay renew reschedule retire schedule settle spend started',
   )
   expect(verbsOf('log')).toBe('cursor read')
   const types = (['HeartbeatEvent', 'JobEvent', 'OperationalEvent'] as const).flatMap((family) => typesOf(family))
