@@ -38,10 +38,11 @@ export type {
   CancelResult,
   CancelRunResult,
   ClearResult,
+  PauseJobResult,
   PauseResult,
   ScheduleResult,
 } from './events/contract/protocol.ts'
-export type { Heartbeat, Run, RunError } from './events/contract/records.ts'
+export type { BlockedBy, Heartbeat, Run, RunError } from './events/contract/records.ts'
 export type { HeartbeatFilter, RunFilter } from './events/contract/requests.ts'
 export type { OnFailureInput } from './events/contract/run-failure.ts'
 export type { Duration, Instant } from './events/contract/time.ts'
@@ -61,6 +62,7 @@ export type { Tx } from './jobs/definition/transactions.ts'
 export { JobDispatcher } from './jobs/dispatcher.ts'
 export type { DispatcherOptions } from './jobs/options.ts'
 export { outsideRun } from './jobs/publishing/current-run.ts'
+export type { BulkResult } from './jobs/publishing/failed-runs.ts'
 export type { EventFilter, Subscription } from './jobs/subscriptions.ts'
 export { EventLogger } from './stethoscope/event-logger.ts'
 export { JsonLinesAudit } from './stethoscope/json-lines-audit.ts'

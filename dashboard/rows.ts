@@ -18,7 +18,7 @@ export interface EventRow {
   userId: string
   heartbeatId: string | undefined
   runId: string | undefined
-  /** True for a skip, a refusal, a retry, a failure, or a pause that nobody requested. */
+  /** True for a skip, a refusal, a retry other than by `RetryAfter`, a failure, or a pause that nobody requested. */
   problem: boolean
 }
 
@@ -39,7 +39,8 @@ export function runRow({ input: _input, error, ...run }: Run): RunRow {
 
 function isProblem(event: HeartEvent): boolean {
   if (event.type === 'HeartbeatPaused') return event.reason !== 'requested'
-  return 'failure' in event || ['HeartbeatSkipped', 'JobRetrying', 'JobFailed'].includes(event.type)
+  if (event.type === 'JobRetrying') return event.reason !== 'retry-after'
+  return 'failure' in event || ['HeartbeatSkipped', 'JobFailed'].includes(event.type)
 }
 
 export function eventRow(event: HeartEvent): EventRow {

@@ -159,6 +159,8 @@ export const lease = z.strictObject({
    * Runs leased to later polls never reached the worker, so the Heart requeues them without counting a lost lease.
    */
   heard: z.int().nonnegative().optional(),
+  /** The ids of runs that have left this worker's slots, and may not be settled yet. Fair shares do not count them. */
+  ended: listOf(name, MAX_BATCH).optional(),
 })
 /**
  * Renews a worker's leases. `runs` lists the runs that are executing or about to, and `waiting` those that the worker

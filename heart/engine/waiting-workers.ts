@@ -94,6 +94,7 @@ export class WaitingWorkers {
       done: (answers) => {
         for (const poll of polls) {
           Object.assign(poll, { isNew: false, isInTurn: false })
+          if (poll.known) poll.known.ended = []
           const answer = answers.get(poll)
           if (answer || poll.isWaitOver) poll.answer(answer ?? NOTHING)
         }
@@ -135,5 +136,5 @@ function* serve(turn: Turn, polls: Poll[], scans: boolean): Operation<Answers> {
 
 function* withWorker(turn: Turn, request: Checked<'work.lease'>): Operation<WorkerPoll | undefined> {
   const worker = yield* turn.records.read('workers', request.worker)
-  return worker && { request, worker, jobs: new Set(worker.jobs) }
+  return worker && { request, worker, jobs: new Set(worker.jobs), ended: request.ended ?? [] }
 }

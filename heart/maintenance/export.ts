@@ -45,8 +45,8 @@ export function* exportPage(turn: Turn, { cursor = '0' }: Checked<'admin.export'
   const page = yield* readPage(turn, table, { ...listing, cursor: place, limit: MAX_BATCH }, (record) => ({
     kind,
     format: EXPORT_FORMAT,
-    // These two fields only have a meaning in this store.
-    record: { ...record, position: undefined, activeSince: undefined },
+    // These fields only have a meaning in this store.
+    record: { ...record, position: undefined, activeSince: undefined, filed: undefined },
   }))
   const nextSection = index + 1 < sections.length ? String(index + 1) : undefined
   return { lines: page.items, cursor: page.cursor === undefined ? nextSection : `${index}:${page.cursor}` }

@@ -9,6 +9,7 @@ import { digest } from '../../events/runtime/ids.ts'
 import { outsideActor } from '../access/authority.ts'
 import { saveWorkflow } from '../access/budgets.ts'
 import { schedule } from '../heartbeats/schedule.ts'
+import { noteJobSaved } from '../queues/refiling.ts'
 import {
   type StoredHeartbeat,
   type StoredRun,
@@ -111,6 +112,7 @@ function* restore(turn: Turn, line: z.output<typeof exported>): Operation<boolea
   if (line.kind === 'run') restoreRun(turn, line.record)
   else if (line.kind === 'workflow') saveWorkflow(turn, line.record)
   else turn.records.put(`${line.kind}s`, line.record)
+  if (line.kind === 'job') yield* noteJobSaved(turn, line.record, undefined)
   return true
 }
 
@@ -135,5 +137,5 @@ function* restoreHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): Operation<bo
  */
 function restoreRun(turn: Turn, run: StoredRun): void {
   const handedBack = run.state === 'running' && { state: 'pending' as const, attempts: Math.max(0, run.attempts - 1) }
-  saveRun(turn, { ...run, ...handedBack, lease: undefined, lapsed: undefined, gate: undefined })
+  saveRun(turn, { ...run, ...handedBack, lease: undefined, lapsed: undefined, gate: undefined, filed: undefined })
 }

@@ -33,6 +33,7 @@ export class JobQueue implements Contender {
   readonly #keys = new Map<string, KeyQueue>()
   /** The keys whose place in `ready` or `timed` may be out of date. */
   readonly #unranked = new Set<KeyQueue>()
+  #ending = 0
 
   constructor(turn: Turn, name: string, job: StoredJob | undefined, stored: JobState | undefined) {
     const empty = { running: 0, queued: 0, parked: 0, ready: { items: [] }, timed: { items: [] } }
@@ -50,7 +51,7 @@ export class JobQueue implements Contender {
   }
 
   get running(): number {
-    return this.state.running
+    return this.state.running - this.#ending
   }
 
   get served(): number {
@@ -93,10 +94,27 @@ export class JobQueue implements Contender {
   /** Counts a run in (`by` is 1) or out of (-1) a place. No other code changes these counts. */
   count(key: KeyQueue, id: string, { state, dueAt = 0, serial }: Place, by: 1 | -1): void {
     this.state[state] = Math.max(0, this.state[state] + by)
-    if (state === 'running') key.state.running = Math.max(0, key.running + by)
+    if (state === 'running') key.state.running = Math.max(0, key.state.running + by)
     else if (state === 'queued' && by > 0) key.runs.add(runItem(dueAt, serial, id))
     else if (state === 'queued') key.runs.remove(runItem(dueAt, serial, id))
     this.#unranked.add(key)
+  }
+
+  /** Leaves a run out of the shares, though not out of the limits, because its handler is known to have returned. */
+  countEnding(key: KeyQueue): void {
+    key.ending++
+    this.#ending++
+  }
+
+  /** The keys among which `slots` slots are shared. They must have been opened. */
+  contendersFor(slots: number): KeyQueue[] {
+    const first = this.firstReadyKeys(slots).flatMap((name) => this.key(name) ?? [])
+    return this.#ending ? [...new Set([...first, ...[...this.#keys.values()].filter(({ ending }) => ending)])] : first
+  }
+
+  /** A ready key can use at least one slot, so no key after the first `slots` can get any. */
+  firstReadyKeys(slots: number): string[] {
+    return this.ready.items.slice(0, slots).map(nameOf)
   }
 
   /** Sends the job and one of its keys behind their equals. */

@@ -25,6 +25,8 @@ export class KeyQueue implements Contender {
   readonly priority = 0
   /** How many of its runs this turn has picked, only to find that they could not start. */
   misses = 0
+  /** How many of its running runs have left their slots, and are about to be settled. */
+  ending = 0
   readonly #turn: Turn
   readonly #noteName: string
 
@@ -38,7 +40,7 @@ export class KeyQueue implements Contender {
   }
 
   get running(): number {
-    return this.state.running
+    return this.state.running - this.ending
   }
 
   get served(): number {
@@ -74,7 +76,7 @@ export class KeyQueue implements Contender {
   save(): void {
     const { now, records } = this.#turn
     const runs = this.runs.save()
-    const isIdle = this.running === 0 && runs.items.length === 0 && !runs.more
+    const isIdle = this.state.running === 0 && runs.items.length === 0 && !runs.more
     const expiresAt = isIdle ? Math.max(now + REMEMBERED_FOR, this.allowance.mattersUntil) : undefined
     records.put('notes', { id: noteId('key', this.#noteName), value: { ...this.state, runs }, expiresAt })
   }

@@ -1,7 +1,6 @@
 import { type Operation, together } from '../transaction/operation.ts'
 import type { JobQueue } from './job-queue.ts'
 import type { KeyQueue } from './key-queue.ts'
-import { nameOf } from './names.ts'
 import type { Queues } from './queues.ts'
 import { share } from './share.ts'
 
@@ -21,16 +20,10 @@ export function* pick(queues: Queues, jobs: JobQueue[], slots: number): Operatio
   const jobOrder = share(slots, jobs)
   const slotsOfJob = [...tally(jobOrder)]
   yield* together(...slotsOfJob.map(([job, count]) => job.ready.load(count)))
-  // A ready key can use at least one slot, so no key after the first `count` can get any.
-  const firstKeys = (job: JobQueue, count: number): string[] => job.ready.items.slice(0, count).map(nameOf)
   yield* queues.openKeys(
-    slotsOfJob.flatMap(([job, count]) => firstKeys(job, count).map((key): [JobQueue, string] => [job, key])),
+    slotsOfJob.flatMap(([job, count]) => job.firstReadyKeys(count).map((key): [JobQueue, string] => [job, key])),
   )
-  const keyOrders = new Map<JobQueue, KeyQueue[]>()
-  for (const [job, count] of slotsOfJob) {
-    const keys = firstKeys(job, count).flatMap((name) => job.key(name) ?? [])
-    keyOrders.set(job, share(count, keys).reverse())
-  }
+  const keyOrders = new Map(slotsOfJob.map(([job, count]) => [job, share(count, job.contendersFor(count)).reverse()]))
 
   const wanted = [...tally([...keyOrders.values()].flat())].map(
     ([key, count]) => [key, key.candidatesFor(count)] as const,

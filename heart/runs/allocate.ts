@@ -68,8 +68,13 @@ class Allocation {
       listings.push(...taken)
       if (taken.length === poll.request.limit && !list.isExhausted) hasMore.push(poll)
     }
-    yield* this.#queues.update(listings.map(({ job }) => job))
-    yield* this.#dropStrays(listings)
+    const ending = yield* turn.runningAmong(polls.flatMap(({ ended }) => ended))
+    yield* this.#queues.update([...listings, ...ending].map(({ job }) => job))
+    yield* together(this.#dropStrays(listings), this.#queues.lockFor(ending))
+    for (const run of ending) {
+      const { job, key } = yield* this.#queues.of(run)
+      job.countEnding(key)
+    }
     return hasMore
   }
 

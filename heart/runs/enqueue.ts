@@ -9,7 +9,7 @@ import { type Actor, requireOrchestrator, scopeFor } from '../access/authority.t
 import { countRun, newWorkflow, saveWorkflow } from '../access/budgets.ts'
 import { type AdmitAnswer, checkDoor } from '../access/door.ts'
 import type { StoredRun } from '../records/stored.ts'
-import { DISMISSED, saveRefusedRun } from '../state/run-endings.ts'
+import { CANCELLED, DISMISSED, reportCancelled, saveRefusedRun } from '../state/run-endings.ts'
 import { saveRun } from '../state/run-state.ts'
 import { startOf } from '../timing/schedule-decision.ts'
 import type { Operation } from '../transaction/operation.ts'
@@ -90,7 +90,9 @@ export function* enqueue(
     ...{ createdAt: turn.now, scheduledFor: dueAt, dueAt, attempts: 0 },
   }
   if (actor.dismissed) {
-    saveRun(turn, { ...run, state: 'cancelled', error: DISMISSED, endedAt: turn.now })
+    const error = parent?.cancelled && !parent.dismissed ? CANCELLED : DISMISSED
+    saveRun(turn, { ...run, state: 'cancelled', error, endedAt: turn.now })
+    reportCancelled(turn, run, error)
     return { jobId: id }
   }
   const workflow = parent

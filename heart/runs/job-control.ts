@@ -68,5 +68,7 @@ function* useOf(turn: Turn, name: string): Operation<string | undefined> {
   const dependent = jobs.find(({ id, onFailure }) => onFailure === name && id !== name)
   if (dependent) return `job ${quote(dependent.id)} names it as its \`onFailure\`. Change or forget that job first.`
   const unfinished = yield* countOpenRuns(turn, name)
-  return unfinished ? `${unfinished} of its runs ${unfinished > 1 ? 'are' : 'is'} unfinished. Cancel them, or let them end.` : undefined
+  return unfinished
+    ? `${unfinished} of its runs ${unfinished > 1 ? 'are' : 'is'} unfinished. Cancel them, or let them end.`
+    : undefined
 }

@@ -8,8 +8,7 @@ import type { Turn } from '../transaction/turn.ts'
 // still finish the run, or take it back, and the run need not execute twice.
 
 /** Makes a run's lapsed lease its current one again, in place of any lease under which it has not started. */
-// biome-ignore lint: temporary
-export function* restoreLease(turn: Turn, run: StoredRun): Operation {
+export function restoreLease(run: StoredRun): void {
   if (!run.lapsed) return
   const { startedAt, ...lease } = run.lapsed
   if (run.state === 'pending') run.attempts++

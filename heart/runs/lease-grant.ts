@@ -19,6 +19,8 @@ export interface WorkerPoll {
   worker: StoredWorker
   /** The names in `worker.jobs`. */
   jobs: ReadonlySet<string>
+  /** The request's `ended`, until a turn has served the poll. After that they are most likely settled. */
+  ended: string[]
 }
 
 /** The reply to a poll. Each run is already JSON text, because it was serialised to check that it fits in the reply. */

@@ -42,7 +42,7 @@ function* renewLease(
       saveRun(turn, run)
       return false
     }
-    yield* restoreLease(turn, run)
+    restoreLease(run)
   }
   const { lease } = run
   if (lease && run.cancelled && !(yield* keepsCancelled(turn, worker, run, lease))) return false

@@ -25,7 +25,7 @@ export function* settle(turn: Turn, request: Checked<'work.settle'>): Operation<
     return { state: 'pending' }
   }
   const keepsPlace = stillExecuting && (!hasLapsed || (yield* mayResume(turn, run)))
-  if (hasLapsed) yield* restoreLease(turn, run)
+  if (hasLapsed) restoreLease(run)
   if (run.cancelled && run.lease) yield* forgetAbort(turn, run, run.lease)
   yield* keepsPlace ? endAbortedAttempt(turn, run, ending) : endAttempt(turn, run, ending)
   return { state: run.state }
@@ -67,6 +67,7 @@ export function* endAttempt(turn: Turn, run: StoredRun, ending: AttemptEnding): 
 /** Requeues a run whose handler threw `RetryAfter`. A time that has passed does not put it ahead of runs that wait. */
 function* postpone(turn: Turn, run: StoredRun, { at, hold }: NonNullable<AttemptEnding['retry']>): Operation {
   run.lapsed = undefined
+  if (hold) turn.queueChanges.adjustments.push({ run, hold: { of: hold, until: at } })
   yield* requeue(turn, run, Math.max(at, turn.now), { reason: 'retry-after', hold, duration: durationOf(turn, run) })
 }
 

@@ -24,6 +24,11 @@ export class LeasedRunCache {
     this.#runs.set(row.id, { row, run, size })
   }
 
+  /** The run as it was when this Heart last saw it running. It must not be changed. */
+  peek(id: string): StoredRun | undefined {
+    return this.#runs.get(id)?.run
+  }
+
   /**
    * Removes a run from the cache, and returns it if `row` has not changed since the run was cached.
    * The run cannot stay cached, because the caller mutates the object, and its turn may then roll back.

@@ -40,7 +40,7 @@ export interface Notes {
   cancelled: RunError
   /** By run id: why a heartbeat's run failed. `explain` reads this after the run has been discarded or pruned. */
   failed: { error?: RunError }
-  /** By `<worker>/<run id>`: the lease of a run that was cancelled while that worker held it. Workers ask for these. */
+  /** By worker, then run and lease: a run that was cancelled while that worker held it. Workers ask for these. */
   abort: { id: string; lease: string }
   /** By the digest of a line of an import: marks the line as imported, so that importing it again adds nothing. */
   imported: true

@@ -92,6 +92,15 @@ export class Turn {
     return this.#context.serial - ago * 1000
   }
 
+  /** Those of these runs that are running, as far as this Heart knows. They must not be changed. */
+  *runningAmong(ids: string[]): Operation<StoredRun[]> {
+    const known = (id: string): StoredRun | undefined =>
+      this.records.loaded('runs', id) ?? this.#context.leased.peek(id)
+    const unknown = ids.filter((id) => !known(id))
+    yield* this.records.readAll('runs', unknown)
+    return ids.flatMap((id) => known(id) ?? []).filter(({ state }) => state === 'running')
+  }
+
   /** Asks the engine to scan for due work no later than `time`. */
   wakeBy(time: number | undefined): void {
     if (time !== undefined && time < this.wakeAt) this.wakeAt = time

@@ -46,6 +46,8 @@ export class Slots {
   readonly #occupants = new Set<Execution>()
   /** By run id, the latest stay that is not over. */
   readonly #stays = new Map<string, Stay>()
+  /** The ids of the runs that have left their slots, and whose reports the Heart has yet to answer. */
+  readonly #unsettled = new Set<string>()
   /** The reports of attempts' ends that the Heart has yet to answer. */
   readonly #reports = new Set<Promise<unknown>>()
   /** The reports that will tell the Heart when aborted handlers have returned. */
@@ -74,6 +76,10 @@ export class Slots {
     return [...this.#occupants].filter(({ hasEnded }) => !hasEnded)
   }
 
+  get unsettled(): string[] {
+    return [...this.#unsettled].slice(0, MAX_BATCH)
+  }
+
   /** Starts the runs of a lease, or hands them back. Each promise resolves once its run's outcome has been reported. */
   take({ lease, runs }: Reply<'work.lease'>, term: LeaseTerm, { start }: { start: boolean }): Promise<Execution>[] {
     const reports: Promise<Execution>[] = []
@@ -97,7 +103,7 @@ export class Slots {
     }
     // Each lease is checked just before its run starts, because the handler before it may have blocked for long.
     for (const execution of ready) {
-      if (this.#leases.shareUsed(execution) < CONFIRM_AFTER) execution.start()
+      if (this.#leases.shareUsed(execution) < CONFIRM_AFTER) this.#start(execution)
       else suspects.push(execution)
     }
     if (suspects.length) void this.#confirmAndStart(suspects)
@@ -164,9 +170,16 @@ export class Slots {
     await Promise.all(executions.map(({ run }) => this.#stays.get(run.id)?.earlier))
     await this.#leases.confirm(executions)
     for (const execution of executions) {
-      if (this.#leases.shareUsed(execution) < HAND_BACK_AFTER) execution.start()
+      if (this.#leases.shareUsed(execution) < HAND_BACK_AFTER) this.#start(execution)
       else execution.handBack()
     }
+  }
+
+  #start(execution: Execution): void {
+    execution.start()
+    if (!execution.run.hasRate || !execution.started) return
+    // If this is lost, the start counts from the time of the lease.
+    this.#services.client.call('work.started', { run: execution.credentials }).catch(() => {})
   }
 
   #startNextAlone(): void {
@@ -181,8 +194,11 @@ export class Slots {
     // The lease is renewed until the Heart has the result, so that a slow report does not make the run execute again.
     if (ending.outcome === 'lost' || (ending.outcome === 'handed-back' && !ending.retry))
       this.#leases.release(execution)
-    const vacated = execution.isExecuting ? this.#awaitAbortedHandler(execution) : this.#vacate(execution)
-    await this.#afterPoll()
+    // A hold must reach the Heart before the poll for this slot does, or that poll could start what is to be held.
+    const holds = ending.retry?.hold !== undefined
+    const vacated = execution.isExecuting ? this.#awaitAbortedHandler(execution) : holds || this.#vacate(execution)
+    if (!execution.isExecuting) this.#unsettled.add(execution.run.id)
+    if (!holds) await this.#afterPoll()
     const stillExecuting = (execution.isExecuting && this.#settings.handlerGrace > 0) || undefined
     if ((await this.#report(execution, ending, stillExecuting)) === 'running') {
       // The Heart keeps the run's limit and conversation for one more lease, unless it hears that the handler returned.
@@ -192,6 +208,8 @@ export class Slots {
       this.#finalReports.add(final)
       void final.then(() => this.#finalReports.delete(final))
     }
+    if (holds) this.#vacate(execution)
+    this.#unsettled.delete(execution.run.id)
     this.#leases.release(execution)
     onReported()
     return execution

@@ -16,7 +16,7 @@ async function replayed(setting: Setting) {
 
 /** What the release's dispatcher and worker decide by in a reply. */
 function gistOf({ ok, error, alone, outcome, state, known, lost, held, refusal, lease, runs }) {
-  const leased = lease && runs.map(({ job, attempt, caution }) => ({ job, attempt, caution }))
+  const leased = lease !== undefined && runs.map(({ job, attempt, caution }) => ({ job, attempt, caution }))
   return { ok, code: (error ?? refusal)?.code, alone, outcome, state, known, lost: lost?.length, held, leased }
 }
 

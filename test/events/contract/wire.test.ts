@@ -27,7 +27,7 @@ test('the subjects of version 1', () => {
     (
       'CancelHeartbeat HeartbeatEnded HeartbeatFireFailed HeartbeatFired HeartbeatPaused HeartbeatRebound ' +
       'HeartbeatRefused HeartbeatRequested HeartbeatResumed HeartbeatScheduled HeartbeatSkipped ' +
-      'JobCompleted JobFailed JobProgress JobRetrying JobStarted'
+      'JobCancelled JobCompleted JobFailed JobProgress JobRetrying JobStarted'
     )
       .split(' ')
       .map((type) => `heart.v1.events.${type}`),

@@ -123,6 +123,7 @@ describe.each(everywhere)('cancelRun, $bus on $store', (setting) => {
     }
     await world.advance('1s')
     expect(calls).toHaveLength(1)
+    expect(world.eventsOf('JobCancelled')).toMatchObject(times(2, () => ({ reason: 'requested' })))
     expect(await all(worker.listHeartbeats())).toEqual([])
   })
 

@@ -130,6 +130,7 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
     'work.settle': [
       { run, outcome: 'failed', error: { message: 'No.', code: 'FORBIDDEN', stack: 'at' }, permanent: false },
     ],
+    'work.started': [{ run }],
     'work.progress': [{ run, data: input }],
     'work.spend': [{ runId: run.id, amount: 1 }],
     'work.schedule': plans.map((times) => ({ ...heartbeat, ...times, run })),
