@@ -1,3 +1,4 @@
+import type { BlockedBy } from '../events/contract/records.ts'
 import type { Status } from '../events/contract/status.ts'
 
 /** Lateness above this many ms is a concern. Shorter delays are normal during a burst of work. */
@@ -10,11 +11,12 @@ export type Concern = { urgent: boolean } & (
   | { kind: 'no-heart' }
   | { kind: 'firing-behind'; lateness: number }
   | { kind: 'refused' | 'failed' | 'paused'; count: number }
-  | ({ kind: 'job' } & Status['jobs'][number])
+  | ({ kind: 'job' } & JobFigures)
   | ({ kind: 'sink' } & Status['sinks'][number])
 )
 
-type StatusFigures = Pick<Status, 'heartbeats' | 'runs' | 'jobs' | 'sinks'> & { hearts: unknown[] }
+type JobFigures = Omit<Status['jobs'][number], 'blockedBy'> & { blockedBy?: Pick<BlockedBy, 'reason' | 'of'> }
+type StatusFigures = Pick<Status, 'heartbeats' | 'runs' | 'sinks'> & { hearts: unknown[]; jobs: JobFigures[] }
 
 /** The problems that a status shows, urgent ones first. `heart status` and the dashboard each word them for display. */
 export function concernsOf({
@@ -30,7 +32,7 @@ export function concernsOf({
     refused > 0 && { kind: 'refused', urgent: true, count: refused },
     runs.failed > 0 && { kind: 'failed', urgent: true, count: runs.failed },
     ...jobs
-      .filter((job) => !job.served || job.lateness > LATENESS_THRESHOLD)
+      .filter((job) => !job.served || job.paused || job.lateness > LATENESS_THRESHOLD)
       .map((job): Concern => ({ kind: 'job', urgent: !job.served && job.backlog > 0, ...job })),
     paused > 0 && { kind: 'paused', urgent: false, count: paused },
     ...sinks

@@ -41,7 +41,7 @@ export const tables = {
       workflowId: 'text',
       heartbeatId: 'text',
       state: 'text',
-      /** The earliest time at which a worker may lease the run. */
+      /** When a queued run is due. */
       readyAt: 'integer',
       /** When the run's lease expires or, for a pending run, when its deadline to start has passed. */
       wakeAt: 'integer',
@@ -49,10 +49,7 @@ export const tables = {
       keptSince: 'integer',
       /** The id of the run's heartbeat while the run is pending or running, and `null` afterwards. */
       openFor: 'text',
-      /**
-       * Names the concurrency limit that a running run counts against, or the conversation that a pending run waits
-       * for.
-       */
+      /** Names the conversation that a pending run waits for. */
       gate: 'text',
       /** The fields that change, such as attempts, lease and error, as JSON. This lets `data` be written only once. */
       progress: 'text',

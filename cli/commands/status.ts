@@ -1,6 +1,7 @@
 import { roughDuration } from '../../events/contract/duration-in-words.ts'
 import { quote } from '../../events/contract/errors.ts'
 import { COUNT_CAP, type Status } from '../../events/contract/status.ts'
+import { blockerInWords } from '../../stethoscope/blocker-in-words.ts'
 import { type Concern, concernsOf } from '../../stethoscope/concerns.ts'
 import { type Columns, formatFields, formatTable } from '../output/tables.ts'
 import { printResult } from '../output/terminal.ts'
@@ -53,11 +54,14 @@ function describeConcern(concern: Concern): string {
     case 'paused':
       return `${counted(concern.count, 'heartbeat', cappedCount)} paused: heart list --state paused`
     case 'job': {
-      const { name, served, backlog, lateness } = concern
+      const { name, served, paused, backlog, lateness, blockedBy } = concern
       const waiting = backlog
         ? `: ${counted(backlog, 'run', cappedCount)} waiting, for up to ${roughDuration(lateness)}.`
         : '.'
-      return served ? `The workers of ${quote(name)} are behind${waiting}` : `No worker serves ${quote(name)}${waiting}`
+      if (!served) return `No worker serves ${quote(name)}${waiting}`
+      if (paused) return `The job ${quote(name)} is paused${waiting}`
+      if (!blockedBy || blockedBy.reason === 'worker') return `The workers of ${quote(name)} are behind${waiting}`
+      return `Runs of ${quote(name)} wait for ${blockerInWords(blockedBy)}${waiting}`
     }
     case 'sink': {
       const { name, attached, lag } = concern

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact'
 import { Link } from 'wouter-preact'
+import { blockerInWords } from '../../../stethoscope/blocker-in-words.ts'
 import { type Concern, concernsOf } from '../../../stethoscope/concerns.ts'
 import { type Reply, withQuery } from '../data.ts'
 import { counted, span } from '../format.ts'
@@ -38,10 +39,13 @@ function describeConcern(concern: Concern, countCap: number): ConcernText {
         href: '/heartbeats?state=paused',
       }
     case 'job': {
-      const { name, served, backlog, lateness } = concern
+      const { name, served, paused, backlog, lateness, blockedBy } = concern
+      const cause = blockedBy && blockedBy.reason !== 'worker' ? ` for ${blockerInWords(blockedBy)}` : ''
+      const state = paused ? 'paused' : `${span(lateness)} behind`
+      const idle = served ? 'Its runs will wait until it is resumed.' : 'Its runs will wait until one starts.'
       return {
-        text: served ? `${name} is ${span(lateness)} behind` : `No worker serves ${name}`,
-        advice: backlog ? `${counted(backlog, 'run', countCap)} waiting.` : 'Its runs will wait until one starts.',
+        text: served ? `${name} is ${state}` : `No worker serves ${name}`,
+        advice: backlog ? `${counted(backlog, 'run', countCap)} waiting${cause}.` : idle,
         href: withQuery('/runs', { job: name, state: 'pending' }),
       }
     }
