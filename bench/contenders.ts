@@ -1,7 +1,7 @@
 import type { HeartProcess } from '../test/support/heart-process.ts'
 import { startNats } from '../test/support/nats.ts'
 import { startPostgres } from '../test/support/postgres.ts'
-import type { Address } from './processes/adapter.ts'
+import type { Address, Limits } from './processes/adapter.ts'
 import type { ListenerMethods } from './processes/listener.ts'
 import type { ProducerMethods } from './processes/producer.ts'
 import type { WorkerMethods } from './processes/worker.ts'
@@ -40,19 +40,20 @@ export interface HeartOptions extends Partial<Omit<ServeOptions, 'url'>> {
   /** The worker's concurrency. Overrides `--concurrency`. */
   concurrency?: number | undefined
   serial?: number
+  limits?: Limits
 }
 
 const INITIAL_MS_PER_SCHEDULE = 0.2
 
 export async function heart(stage: Stage, options: HeartOptions = {}): Promise<HeartContender> {
-  const { listening, concurrency, serial = 0, flags, store = stage.file('heart.db') } = options
+  const { listening, concurrency, serial = 0, limits, flags, store = stage.file('heart.db') } = options
   const { name = listening ? 'Heart with a Stethoscope' : 'Heart' } = options
   const { url } = stage.keep(await startNats())
   const serveOptions = { name, url, store, flags }
   const server = await serveHeart(stage, serveOptions)
   const runtime = (role: string): Runtime => ({ nodeArgs: stage.profiling(`${name} ${role}`) })
   const [contender, listener] = await Promise.all([
-    connect(stage, name, { adapter: 'heart', url, store }, runtime, concurrency),
+    connect(stage, name, { adapter: 'heart', url, store, limits }, runtime, concurrency),
     listening ? stage.process<ListenerMethods>('listener', { url }, runtime('listener')) : undefined,
   ])
   return { ...contender, serial, serveOptions, server, listener }

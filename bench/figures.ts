@@ -1,6 +1,7 @@
 import { median } from './processes/timing.ts'
 
-export type Unit = '/s' | 'ms' | 'MB' | '%' | '×'
+/** A count has the unit `''`. */
+export type Unit = '/s' | 'ms' | 'MB' | '%' | '×' | ''
 export type Target = { atLeast: number } | { atMost: number }
 
 export interface Figure {
@@ -24,6 +25,11 @@ export function worstOf(label: string, samples: number[], unit: Unit, target?: T
 
 export function ratio(label: string, own: Figure, other: Figure, target?: Target): Figure {
   return { label, value: own.value / other.value, unit: '×', target }
+}
+
+/** A count of something that should never happen. */
+export function mishaps(label: string, count: number): Figure {
+  return { label, value: count, unit: '', target: { atMost: 0 } }
 }
 
 export function isMet(value: number, target: Target): boolean {

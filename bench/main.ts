@@ -5,12 +5,13 @@ import { writeReport } from './report.ts'
 import { saveResult } from './results.ts'
 import { scenarios } from './scenarios/index.ts'
 import { setUp } from './setup.ts'
-import { type Scenario, type Settings, Stage } from './stage.ts'
+import { resultName, type Scenario, type Settings, STORES, Stage, type StoreKind } from './stage.ts'
 
 const CONCURRENCY = 256
 
 interface Flags extends Settings {
   except?: string[]
+  store?: StoreKind
   report?: boolean
 }
 
@@ -24,7 +25,19 @@ function whole(text: string): number {
   throw new InvalidArgumentError('It must be a whole number.')
 }
 
-async function measure({ name, title, run }: Scenario, settings: Settings): Promise<Figure[]> {
+function choose(names: string[], except: string[], onlyStore: StoreKind | undefined): Scenario[] {
+  const chosen = scenarios.filter(({ name, group, store }) => {
+    const isIn = (list: string[]): boolean => list.some((entry) => entry === name || entry === group)
+    const isOnOtherStore = store && onlyStore && store !== onlyStore
+    return (names.length ? isIn(names) : !group) && !isIn(except) && !isOnOtherStore
+  })
+  if (!chosen.length) throw new Error('--except or --store leaves no scenario to run.')
+  return chosen
+}
+
+async function measure(scenario: Scenario, settings: Settings): Promise<Figure[]> {
+  const { title, run } = scenario
+  const name = resultName(scenario)
   console.log(`\n${name}: ${title}`)
   const start = performance.now()
   const stage = new Stage(name, settings)
@@ -40,13 +53,13 @@ async function measure({ name, title, run }: Scenario, settings: Settings): Prom
   return figures
 }
 
-async function main(names: string[], { except = [], report, ...settings }: Flags): Promise<void> {
+async function main(names: string[], { except = [], store, report, ...settings }: Flags): Promise<void> {
   if (report && !names.length) return writeReport(scenarios)
+  const chosen = choose(names, except, store)
   setUp()
   const misses: string[] = []
-  for (const scenario of scenarios) {
-    const { name } = scenario
-    if (except.includes(name) || (names.length && !names.includes(name))) continue
+  for (const scenario of chosen) {
+    const name = resultName(scenario)
     try {
       for (const { label, value, target } of await measure(scenario, settings))
         if (target && !isMet(value, target)) misses.push(`Missed in ${name}: ${label}`)
@@ -63,12 +76,13 @@ async function main(names: string[], { except = [], report, ...settings }: Flags
 // Turn a signal into a normal exit, so that the `exit` handlers stop the servers and remove their data.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1))
 
-const known = scenarios.map(({ name }) => name)
+const known = [...new Set(scenarios.flatMap(({ name, group }) => (group ? [group, name] : [name])))]
 await program
   .name('npm run bench --')
   .description('Measures Heart beside its peers, and saves the figures in bench/results.json.')
-  .addArgument(new Argument('[scenarios...]', 'what to run; all by default').choices(known))
+  .addArgument(new Argument('[scenarios...]', 'what to run; by default, all but the group `sharing`').choices(known))
   .addOption(new Option('--except <scenarios...>', 'what to leave out').choices(known))
+  .addOption(new Option('--store <kind>', 'run the group `sharing` on this store only').choices(STORES))
   .option('--rounds <n>', 'measured rounds after the warm-up', whole, 3)
   .option('--concurrency <n>', "every worker's concurrency", whole, CONCURRENCY)
   .option('--scale <factor>', 'multiplies every size and length, such as 0.01 for a trial', positive, 1)

@@ -42,6 +42,7 @@ export function schedulingRate(
 export interface BatchPlan {
   count: number
   kind?: Kind
+  users?: Batch['users']
   /** The window over which the items fall due, in ms. By default all are due at once. */
   over?: number
   /** Called when the first item is due, to do something while the batch runs. */
@@ -62,13 +63,13 @@ export interface BatchResult extends Outcome {
  * measurement is discarded and repeated with a longer lead time.
  */
 export async function runBatch(contender: Contender, batch: BatchPlan): Promise<BatchResult> {
-  const { count, kind = 'once', over = 0, meanwhile, faulty } = batch
+  const { count, kind = 'once', users, over = 0, meanwhile, faulty } = batch
   for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
     await contender.worker.call('expect', count)
     const start = Date.now()
     const earliest = Math.ceil(start + count * contender.msPerSchedule * LEAD_MARGIN ** attempt + MIN_LEAD * attempt)
     const due = kind === 'cron' ? Math.ceil(earliest / MINUTE) * MINUTE : earliest
-    const schedulingRate = await send(contender, { count, kind, due, over })
+    const schedulingRate = await send(contender, { count, kind, users, due, over })
     const isInTime = Date.now() < due
     contender.msPerSchedule = (Date.now() - start) / count
     await sleepUntil(due)
@@ -96,8 +97,9 @@ export async function burst(
   contender: Contender,
   count: number,
   kind?: Kind,
+  users?: number,
 ): Promise<{ runRate: number; schedulingRate: number }> {
-  const { due, finishedAt, schedulingRate } = await runBatch(contender, { count, kind })
+  const { due, finishedAt, schedulingRate } = await runBatch(contender, { count, kind, users })
   return { runRate: (count * SECOND) / (finishedAt - due), schedulingRate }
 }
 

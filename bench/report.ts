@@ -5,7 +5,7 @@ import { drawChart } from './chart.ts'
 import { COLUMNS, cellsOf } from './figures.ts'
 import { type Result, readResults } from './results.ts'
 import { BENCH } from './setup.ts'
-import type { Scenario } from './stage.ts'
+import { resultName, type Scenario } from './stage.ts'
 
 const PAGE = join(BENCH, '../docs/performance.md')
 const CHART = join(BENCH, '../docs/performance.svg')
@@ -14,7 +14,10 @@ const FIGURES = /(?<=<!-- figures -->).*(?=<!-- \/figures -->)/s
 /** Rewrites the figures in docs/performance.md, and its chart, from the saved results. */
 export function writeReport(scenarios: Scenario[]): void {
   const saved = readResults()
-  const results = scenarios.flatMap(({ name, title }) => (saved[name] ? [{ name, title, ...saved[name] }] : []))
+  const results = scenarios.flatMap((scenario) => {
+    const name = resultName(scenario)
+    return saved[name] ? [{ name, title: scenario.title, ...saved[name] }] : []
+  })
   if (!results.length) throw new Error('There are no results to report. Run `npm run bench` first.')
   const page = readFileSync(PAGE, 'utf8')
   if (!FIGURES.test(page)) throw new Error(`${PAGE} needs the lines <!-- figures --> and <!-- /figures -->.`)

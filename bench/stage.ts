@@ -14,10 +14,22 @@ export interface Settings {
   soakMinutes: number
 }
 
+export const STORES = ['sqlite', 'postgres'] as const
+export type StoreKind = (typeof STORES)[number]
+
 export interface Scenario {
   name: string
   title: string
+  /** The store that this variant measures. A scenario's variants share its name, and `--store` chooses among them. */
+  store?: StoreKind
+  /** A scenario in a group runs only when it or its group is named. */
+  group?: string
   run(stage: Stage): Promise<Figure[]>
+}
+
+/** Names a scenario's result. Each store's variant has its own, so that running one keeps the other's. */
+export function resultName({ name, store }: Scenario): string {
+  return store ? `${name} --store ${store}` : name
 }
 
 let scratch: string | undefined

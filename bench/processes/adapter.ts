@@ -1,4 +1,7 @@
+import type { JobDefinition } from '../../dist/index.js'
 import type { Input, Item } from './workload.ts'
+
+export type Limits = Pick<JobDefinition, 'concurrency' | 'rate' | 'per'>
 
 /** Which queue a process uses, and how to reach that queue. */
 export interface Address {
@@ -8,6 +11,8 @@ export interface Address {
   /** The SQLite file or PostgreSQL URL where the queue stores its data. */
   store?: string
   concurrency: number
+  /** The job's limits. Only Heart's adapter reads them. */
+  limits?: Limits
 }
 
 export interface Producer {

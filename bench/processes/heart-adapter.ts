@@ -1,19 +1,19 @@
-import Database from 'better-sqlite3'
 import { z } from 'zod'
 import { defineJob, type HeartbeatSpec, type Job, JobDispatcher, Recurrence, SqliteStore } from '../../dist/index.js'
-import type { Adapter } from './adapter.ts'
+import type { Adapter, Limits } from './adapter.ts'
 import { dailyAt } from './cron-zones.ts'
+import { countRuns } from './stored-runs.ts'
 import { type Input, type Item, JOB } from './workload.ts'
 
 const input = z.object({ index: z.number(), due: z.number(), userId: z.string(), text: z.string() })
 
-export function jobThatCalls(onRun: (input: Input) => void): Job<Input> {
-  return defineJob({ name: JOB, input, run: (context) => onRun(context.input) })
+export function jobThatCalls(onRun: (input: Input) => void, limits?: Limits): Job<Input> {
+  return defineJob({ name: JOB, input, ...limits, run: (context) => onRun(context.input) })
 }
 
 export const adapter: Adapter = {
-  async produce({ url, store = '' }) {
-    const job = jobThatCalls(() => {})
+  async produce({ url, store = '', limits }) {
+    const job = jobThatCalls(() => {}, limits)
     const where = url ? { nats: url } : { heart: { store: new SqliteStore(store) } }
     const dispatcher = new JobDispatcher({ app: 'bench', jobs: [job], worker: false, ...where })
     await dispatcher.start()
@@ -23,15 +23,16 @@ export const adapter: Adapter = {
     }
   },
 
-  async consume({ url, store = '', concurrency }, onRun) {
-    const dispatcher = new JobDispatcher({ app: 'bench', jobs: [jobThatCalls(onRun)], nats: url, concurrency })
+  async consume({ url, store = '', concurrency, limits }, onRun) {
+    const jobs = [jobThatCalls(onRun, limits)]
+    const dispatcher = new JobDispatcher({ app: 'bench', jobs, nats: url, concurrency })
     await dispatcher.start()
     return {
       async isSettled() {
         const { done } = await dispatcher.listRuns({ state: 'running' })[Symbol.asyncIterator]().next()
         return done === true
       },
-      completed: () => countCompleted(store),
+      completed: () => countRuns(store, "state = 'completed'"),
       close: () => dispatcher.stop(),
     }
   },
@@ -56,18 +57,4 @@ function specOf({ id, kind, input }: Item, job: Job<Input>): HeartbeatSpec<Input
   const recurrence = dailyAt(input.due, input.index)
   // A cron needs no `runAt` to fire at a future due time. For a past one, `runAt` makes it fire at once.
   return input.due > Date.now() ? { id, job, input, recurrence } : { id, job, input, recurrence, runAt }
-}
-
-async function countCompleted(store: string): Promise<number> {
-  const sql = "SELECT count(*) AS count FROM heart_runs WHERE state = 'completed'"
-  if (store.startsWith('postgres://')) {
-    const client = new (await import('pg')).Client(store)
-    await client.connect()
-    const { rows } = await client.query(sql).finally(() => client.end())
-    return Number(rows[0].count)
-  }
-  const database = new Database(store, { readonly: true })
-  const count = database.prepare(sql).pluck().get() as number
-  database.close()
-  return count
 }

@@ -14,6 +14,8 @@ export interface Batch {
   over: number
   /** Whether due times are random within the window. By default they are evenly spaced and in order. */
   scattered?: boolean
+  /** Deals the items out to exactly this many users, in turn. By default each item goes to any one of 100. */
+  users?: number
 }
 
 export interface Input {
@@ -40,9 +42,10 @@ function scatter(serial: number): number {
 }
 
 /** The same `serial` gives every contender the same id and user. */
-export function itemOf({ count, kind, due: first, over, scattered }: Batch, index: number, serial: number): Item {
+export function itemOf(batch: Batch, index: number, serial: number): Item {
+  const { count, kind, due: first, over, scattered, users } = batch
   const hash = scatter(serial)
-  const userId = `user${hash % USERS}`
+  const userId = `user${users ? scatter(serial % users) : hash % USERS}`
   const due = first + Math.floor(over * (scattered ? hash / 2 ** 32 : index / count))
   const text = TEXT.slice(0, INPUT_BYTES - FRAME_BYTES - `${index}${due}${userId}`.length)
   return {
