@@ -126,13 +126,16 @@ const methods = {
     }
   },
 
+  /** Waits until `count` starts have been recorded, or else until `deadline`. Returns whether they have been. */
+  async haveStarted(count: number, deadline: number): Promise<boolean> {
+    while (starts.length < count && Date.now() < deadline) await sleep(10)
+    return starts.length >= count
+  },
+
   /** Waits until `count` starts have been recorded, and throws if that takes over `patience` ms. */
   async waitForStarts(count: number, patience: number): Promise<void> {
-    const deadline = Date.now() + patience
-    while (starts.length < count) {
-      if (Date.now() > deadline) throw new Error(`Only ${starts.length} of ${count} runs started.`)
-      await sleep(10)
-    }
+    if (!(await methods.haveStarted(count, Date.now() + patience)))
+      throw new Error(`Only ${starts.length} of ${count} runs started.`)
   },
 
   /** Returns the starts that have been recorded, and forgets them. Newcomers' starts are not recorded. */

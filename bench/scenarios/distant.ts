@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from '../../events/contract/time.ts'
+import { SECOND } from '../../events/contract/time.ts'
 import { startDelayProxy } from '../delay-proxy.ts'
 import { type Deployment, deploy } from '../deployment.ts'
 import { type Figure, medianOf, ratio } from '../figures.ts'
@@ -12,16 +12,21 @@ const LIMIT = 2
 const WORKERS = 4
 /** How long before their due time the runs are enqueued. */
 const LEAD = SECOND
+const PATIENCE = 8 * SECOND
 
-/** Measures runs per second, from the instant at which `perJob` runs of each job are due until the last has started. */
+/**
+ * Measures runs per second, from the instant at which `perJob` runs of each job are due until the last has started.
+ * After `PATIENCE` it counts those that have started, and leaves the rest to the next round.
+ */
 async function runRate({ application }: Deployment, perJob: number): Promise<number> {
   const due = Date.now() + LEAD
   await Promise.all(
     Array.from({ length: JOBS }, (_, job) => application.call('enqueue', `${JOB}-${job}`, perJob, 1, due)),
   )
-  await application.call('waitForStarts', JOBS * perJob, 2 * MINUTE)
-  const starts = await application.call('takeStarts')
-  return (JOBS * perJob * SECOND) / (Math.max(...starts.map(({ at }) => at)) - due)
+  const isComplete = await application.call('haveStarted', JOBS * perJob, due + PATIENCE)
+  const starts = (await application.call('takeStarts')).map(({ at }) => at).filter((at) => at >= due)
+  const end = isComplete ? Math.max(...starts) : Date.now()
+  return (starts.length * SECOND) / (end - due)
 }
 
 export const distant = sharing({
