@@ -1,7 +1,7 @@
 import { SECOND } from '../../events/contract/time.ts'
 import { startDelayProxy } from '../delay-proxy.ts'
 import { type Deployment, deploy } from '../deployment.ts'
-import { type Figure, medianOf, ratio } from '../figures.ts'
+import { type Figure, medianOf, mishaps, ratio } from '../figures.ts'
 import { JOB } from '../processes/workload.ts'
 import { sharing } from './sharing.ts'
 
@@ -18,15 +18,19 @@ const PATIENCE = 8 * SECOND
  * Measures runs per second, from the instant at which `perJob` runs of each job are due until the last has started.
  * After `PATIENCE` it counts those that have started, and leaves the rest to the next round.
  */
-async function runRate({ application }: Deployment, perJob: number): Promise<number> {
+async function runRound(
+  { name, application }: Deployment,
+  perJob: number,
+): Promise<{ rate: number; isWhole: boolean }> {
   const due = Date.now() + LEAD
-  await Promise.all(
-    Array.from({ length: JOBS }, (_, job) => application.call('enqueue', `${JOB}-${job}`, perJob, 1, due)),
-  )
-  const isComplete = await application.call('haveStarted', JOBS * perJob, due + PATIENCE)
+  const calls = Array.from({ length: JOBS }, (_, job) => application.call('enqueue', `${JOB}-${job}`, perJob, 1, due))
+  // A Heart that is swamped by its round trips fails to answer. That is a result, so the scenario goes on.
+  const failure = (await Promise.allSettled(calls)).find((call) => call.status === 'rejected')
+  if (failure) console.error(`${name}: ${String(failure.reason).split('\n')[0]}`)
+  const haveAllStarted = await application.call('haveStarted', JOBS * perJob, due + PATIENCE)
   const starts = (await application.call('takeStarts')).map(({ at }) => at).filter((at) => at >= due)
-  const end = isComplete ? Math.max(...starts) : Date.now()
-  return (starts.length * SECOND) / (end - due)
+  const end = haveAllStarted ? Math.max(...starts) : Date.now()
+  return { rate: (starts.length * SECOND) / (end - due), isWhole: haveAllStarted && !failure }
 }
 
 export const distant = sharing({
@@ -42,12 +46,25 @@ export const distant = sharing({
       return deployment
     }
     const deployments = [await start('1 Heart', 1), await start('2 Hearts', 2), await start('4 Hearts', 4)] as const
-    const rates = await stage.rounds([...deployments], (deployment, isWarmUp) =>
-      runRate(deployment, isWarmUp ? LIMIT : stage.scaled(10, LIMIT + 1)),
+    const rounds = await stage.rounds([...deployments], (deployment, isWarmUp) =>
+      runRound(deployment, isWarmUp ? LIMIT : stage.scaled(10, LIMIT + 1)),
     )
-    const figureOf = (deployment: Deployment): Figure => medianOf(deployment.name, rates(deployment), '/s')
+    const figureOf = (deployment: Deployment): Figure =>
+      medianOf(
+        deployment.name,
+        rounds(deployment).map(({ rate }) => rate),
+        '/s',
+      )
     const [one, two, four] = [figureOf(deployments[0]), figureOf(deployments[1]), figureOf(deployments[2])]
+    const cutShort = deployments.flatMap(rounds).filter(({ isWhole }) => !isWhole).length
     const target = { atLeast: 1 }
-    return [one, two, four, ratio('2 Hearts ÷ 1', two, one, target), ratio('4 Hearts ÷ 2', four, two, target)]
+    return [
+      one,
+      two,
+      four,
+      ratio('2 Hearts ÷ 1', two, one, target),
+      ratio('4 Hearts ÷ 2', four, two, target),
+      mishaps('Rounds cut short, or with a failed enqueue', cutShort),
+    ]
   },
 })
