@@ -17,6 +17,8 @@ export class Studio {
   readonly #traffic: Traffic = { steps: 0, transactions: 0 }
   readonly #unsent: (() => void)[] = []
   #lastStep = this.clock.now()
+  /** The release's own store, which its Heart uses. */
+  store
   #release
   #bus
 
@@ -28,7 +30,8 @@ export class Studio {
       studio.#bus.subscribe(`heart.v1.events.${type}`, (body) => studio.events.push(...[JSON.parse(body)].flat()))
     }
     const wiring = new ProcessWiring(studio.clock, studio.#traffic)
-    const options = { ...heartOptions, logger, store: wiring.wrapStore(new release.SqliteStore(':memory:')) }
+    studio.store = new release.SqliteStore(':memory:')
+    const options = { ...heartOptions, logger, store: wiring.wrapStore(studio.store) }
     await new release.Heart(options, { clock: wiring.clock, bus: () => wiring.wrapBus(studio.#bus) }).start()
     return studio
   }
