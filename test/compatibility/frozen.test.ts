@@ -27,6 +27,11 @@ const RELEASED = [
     },
   },
   {
+    folder: 'test/compatibility/release-0.1-backlog',
+    prefix: '',
+    digests: { 'rows.jsonl': 'c7d5802984c3419f0da3a949137c3841d1a1ee50160869c8621985abde2adfdb' },
+  },
+  {
     folder: 'test/compatibility/release-0.1',
     prefix: '',
     digests: {

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { defineJob, type JobContext, PermanentError } from '../../index.ts'
+import { defineJob, type JobContext, PermanentError, RetryAfter } from '../../index.ts'
 
 /** The jobs that every stored sample knows. `act` stands in for whatever each does. */
 export function sampleJobs(act: (job: string, context: JobContext) => unknown) {
@@ -23,4 +23,29 @@ export async function actAsSampled(job: string, context: JobContext): Promise<vo
   await context.spend(30)
   await context.enqueue('digest', { lang: 'de' }, { after: '1h' })
   await context.reschedule({ after: '30m' })
+}
+
+/** The jobs of a second app, which samples have from format 2 on. */
+export function limitedJobs(act: (job: string, context: JobContext) => unknown) {
+  return [
+    defineJob({
+      name: 'deliver',
+      priority: 5,
+      rate: { limit: 100, every: '1h' },
+      per: { key: { scope: 'tenant' }, concurrency: 1, rate: { limit: 2, every: '10m' } },
+      retry: { attempts: 8, backoff: '10s', maxBackoff: '1h', jitter: 0.5 },
+      onFailure: 'alert',
+      run: (context) => act('deliver', context),
+    }),
+    defineJob({ name: 'poll', run: (context) => act('poll', context) }),
+    defineJob({ name: 'alert', run: (context) => act('alert', context) }),
+  ]
+}
+
+/** What those jobs did while a sample was made. */
+export async function actAsLimited(job: string, { input }: JobContext): Promise<void> {
+  if (job === 'poll') throw new RetryAfter('20m', { hold: 'job' })
+  if (input === 'throttled') throw new RetryAfter('30m', { hold: 'key' })
+  if (input === 'doomed') throw new PermanentError('No such address')
+  await new Promise(() => {})
 }

@@ -11,13 +11,49 @@ import { LocalBus } from '../../events/bus/local-bus.ts'
 import { setNote } from '../../heart/transaction/notes.ts'
 import { type HeartbeatStore, JobDispatcher, PostgresStore, SqliteStore } from '../../index.ts'
 import type { Database as AppDatabase, Tx } from '../../jobs/definition/transactions.ts'
+import { gate } from '../support/gate.ts'
 import { startPostgres } from '../support/postgres.ts'
 import { ensureProgram } from '../support/programs.ts'
 import { VirtualClock } from '../support/virtual-clock.ts'
-import { actAsSampled, sampleJobs } from './jobs.ts'
+import { actAsLimited, actAsSampled, limitedJobs, sampleJobs } from './jobs.ts'
 
 // A failed run keeps its error's stack, which would name this machine's folders.
 Error.stackTraceLimit = 0
+
+const logger = pino({ level: 'silent' })
+
+/** Adds runs that wait for a limit, a hold or a pause, and one that is being cancelled. `fire` does the due work. */
+async function addTenants(clock: VirtualClock, bus: LocalBus, fire: () => Promise<void>): Promise<void> {
+  const stuck = gate()
+  const jobs = limitedJobs((job, context) => {
+    if (context.input === 'stuck') stuck.open()
+    return actAsLimited(job, context)
+  })
+  const dispatcher = new JobDispatcher(
+    { app: 'tenants', jobs, nats: 'in-process', logger },
+    { clock, bus: () => bus, manual: true },
+  )
+  await dispatcher.start()
+  const { worker } = dispatcher.service
+  const deliver = (input: string, tenant: string) => dispatcher.enqueue('deliver', input, { scope: { tenant } })
+
+  await dispatcher.pauseJob('alert')
+  await dispatcher.enqueue('poll')
+  await deliver('throttled', 'globex')
+  await dispatcher.scheduleHeartbeat({ id: 'discarded', job: 'deliver', input: 'doomed', after: 0 }, 'ann')
+  await fire()
+  await worker?.runDue()
+  await dispatcher.discardRuns({ job: 'deliver' })
+  await dispatcher.enqueue('poll', 'behind the hold of its job')
+  await deliver('behind the hold of its key', 'globex')
+
+  const id = await deliver('stuck', 'acme')
+  // More than fit in their key's note.
+  for (let number = 1; number <= 18; number++) await deliver(`acme ${number}`, 'acme')
+  void worker?.runDue()
+  await stuck.opened
+  await dispatcher.cancelRun(id)
+}
 
 /** Leaves the store as a crash at 10:00 on 2027-01-04 would. */
 async function fill(store: HeartbeatStore, database: AppDatabase, tx: Tx): Promise<void> {
@@ -25,7 +61,7 @@ async function fill(store: HeartbeatStore, database: AppDatabase, tx: Tx): Promi
   const bus = new LocalBus(clock)
   const heart = { store, retention: { runs: '1h' }, limits: { heartbeatsPerUser: 100 } } as const
   const dispatcher = new JobDispatcher(
-    { app: 'sample', version: 7, jobs: sampleJobs(actAsSampled), heart, database, logger: pino({ level: 'silent' }) },
+    { app: 'sample', version: 7, jobs: sampleJobs(actAsSampled), heart, database, logger },
     { clock, bus: () => bus, manual: true },
   )
   await dispatcher.start()
@@ -73,6 +109,7 @@ async function fill(store: HeartbeatStore, database: AppDatabase, tx: Tx): Promi
     line: { id: 'imported', userId: 'bob', ...digest, runAt: '2027-01-04T10:40:00Z' },
   })
   await fireAt('10:00')
+  await addTenants(clock, bus, () => fireAt('10:00'))
   const { log } = await client.call('log.cursor', { name: 'audit', holder: 'old', lease: 5000 })
   await client.call('log.cursor', { name: 'audit', holder: 'old', lease: 5000, log, seq: 3 })
   await dispatcher.scheduleHeartbeat({ id: 'outbox', ...digest, runAt: '2027-01-04T10:50:00Z' }, 'ann', { tx })

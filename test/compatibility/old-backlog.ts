@@ -13,7 +13,7 @@ export type Line = { table: string; row: Row }
 
 /** The rows that release 0.1 wrote in recorder/backlog.ts, which says what state each run is in. */
 export function recordedRows(): Line[] {
-  const text = readFileSync(join(import.meta.dirname, 'backlog-0.1/rows.jsonl'), 'utf8')
+  const text = readFileSync(join(import.meta.dirname, 'release-0.1-backlog/rows.jsonl'), 'utf8')
   return JSON.parse(`[${text.trim().split('\n')}]`)
 }
 

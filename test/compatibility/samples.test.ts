@@ -5,10 +5,11 @@ import pg from 'pg'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { type HeartbeatEvent, type JobContext, PostgresStore, SqliteStore, Stethoscope, tables } from '../../index.ts'
 import { queryOnce } from '../support/postgres.ts'
+import { auditQueues } from '../support/queue-audit.ts'
 import { onlyInFullSuite } from '../support/quick-suite.ts'
 import { freshPostgresUrl, freshSqlitePath } from '../support/stores.ts'
 import { at, World } from '../support/world.ts'
-import { sampleJobs } from './jobs.ts'
+import { limitedJobs, sampleJobs } from './jobs.ts'
 
 const formats = readdirSync(import.meta.dirname).filter((name) => name.startsWith('format-'))
 
@@ -35,18 +36,23 @@ async function all<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
   return found
 }
 
-describe.each(
-  formats.flatMap((format) => (['sqlite', ...onlyInFullSuite('postgres')] as const).map((kind) => ({ format, kind }))),
-)('a $kind store of $format', ({ format, kind }) => {
-  async function open() {
-    const { store, database } = await loaders[kind](join(import.meta.dirname, format))
-    const world = await World.create({ bus: 'embedded', store: 'memory' }, { now: '10:00' })
-    await world.heart({ store })
-    return { world, store, database }
-  }
+const samples = formats.flatMap((format) =>
+  (['sqlite', ...onlyInFullSuite('postgres')] as const).map((kind) => ({ format, kind })),
+)
 
+async function open({ format, kind }: (typeof samples)[number]) {
+  const { store, database } = await loaders[kind](join(import.meta.dirname, format))
+  const world = await World.create({ bus: 'embedded', store: 'memory' }, { now: '10:00' })
+  await world.heart({ store })
+  return { world, store, database }
+}
+
+const limitedNames = limitedJobs(() => {}).map(({ name }) => name)
+const isInEveryFormat = ({ job }: { job: string }) => !limitedNames.includes(job)
+
+describe.each(samples)('a $kind store of $format', (sample) => {
   test('opens with every record whole', async () => {
-    const { world, store } = await open()
+    const { world, store } = await open(sample)
     const client = await world.dispatcher()
 
     for (const table of Object.keys(tables) as (keyof typeof tables)[]) {
@@ -72,7 +78,7 @@ describe.each(
       recurrence: { cron: '0 12 * * *', timeZone: 'Europe/Paris' },
       spread: '10m',
     })
-    const runs = await all(client.listRuns())
+    const runs = (await all(client.listRuns())).filter(isInEveryFormat)
     expect(runs.map(({ job, state }) => `${job} ${state}`).sort()).toEqual([
       'agent completed',
       'broken failed',
@@ -100,7 +106,7 @@ describe.each(
   })
 
   test('carries on where it was', async () => {
-    const { world, database } = await open()
+    const { world, store, database } = await open(sample)
     const ran: (Pick<JobContext, 'attempt' | 'heartbeatId' | 'scheduledFor' | 'budget'> & { job: string })[] = []
     const jobs = sampleJobs((job, { attempt, heartbeatId, scheduledFor, budget }) =>
       ran.push({ job, attempt, heartbeatId, scheduledFor, budget }),
@@ -142,8 +148,39 @@ describe.each(
     expect(runsOf('waiting')).toMatchObject([{ attempt: 1 }, { attempt: 1 }])
     expect([...runsOf('paused'), ...runsOf('ended')]).toEqual([])
     expect(ran.filter(({ job }) => job === 'flaky')).toMatchObject([{ attempt: 2 }])
-    expect(await all(dispatcher.listRuns({ state: 'pending' }))).toEqual([])
+    expect((await all(dispatcher.listRuns({ state: 'pending' }))).filter(isInEveryFormat)).toEqual([])
     expect(heard.map(({ seq }) => seq)).toEqual(heard.map((_, index) => index + 4))
     expect(heard.at(-1)?.at).toEqual(at('13:00'))
+    expect(await auditQueues(store)).toEqual([])
+  })
+})
+
+describe.each(samples.filter(({ format }) => format !== 'format-1'))('a $kind store of $format', (sample) => {
+  test('keeps its limits, holds, pauses and cancels', async () => {
+    const { world, store } = await open(sample)
+    const ran: unknown[] = []
+    const dispatcher = await world.dispatcher({
+      app: 'tenants',
+      jobs: limitedJobs((_job, { input }) => ran.push(input)),
+    })
+    const runs = await all(dispatcher.listRuns())
+    const runWith = (input: string) => dispatcher.getRun(runs.find((run) => run.input === input).id)
+    const inputs = ['acme 18', 'behind the hold of its key', 'behind the hold of its job']
+    expect(await auditQueues(store)).toEqual([])
+    expect((await Promise.all(inputs.map(runWith))).map(({ blockedBy }) => blockedBy)).toEqual([
+      { reason: 'concurrency', of: 'key' },
+      { reason: 'hold', of: 'key', until: at('10:30') },
+      { reason: 'hold', of: 'job', until: at('10:20') },
+    ])
+    expect((await dispatcher.explain('discarded')).history.at(-1)).toMatchObject({ run: { state: 'failed' } })
+
+    await world.advance('31s')
+    expect(await runWith('stuck')).toMatchObject({ state: 'cancelled' })
+    expect(ran.splice(0)).toEqual(['acme 1'])
+    await world.skipTo('10:31')
+    expect(ran.splice(0).sort()).toEqual(['acme 2', 'acme 3', ...inputs.slice(1).sort(), 'throttled', undefined])
+    await dispatcher.resumeJob('alert')
+    await world.settle()
+    expect(ran).toMatchObject([{ job: 'deliver', error: { message: 'No such address' } }])
   })
 })

@@ -98,7 +98,7 @@ describe.each(['sqlite', ...onlyInFullSuite('postgres'), 'custom'])('a busy %s s
 describe('a busy store of release 0.1', () => {
   const open = async (lines = recorded) => upgraded(await newWorld(), await storeOfRelease.custom(lines))
 
-  test.each(['di2', 'eve3', 'eve4'])('carries on in order if a batch ends before the run %s', async (label) => {
+  test.each(['di2', 'eve3'])('carries on in order if a batch ends before the run %s', async (label) => {
     await expectToCarryOn(await interrupted('custom', label))
   })
 

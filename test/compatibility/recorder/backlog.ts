@@ -1,4 +1,4 @@
-// Wrote backlog-0.1/rows.jsonl, from a checkout of that release (commit afa2404) that is installed and built:
+// Wrote release-0.1-backlog/rows.jsonl, from a checkout of that release (commit afa2404) that is installed and built:
 //
 //   npx tsx test/compatibility/recorder/backlog.ts CHECKOUT FOLDER
 //
