@@ -10,12 +10,14 @@ const chat = { conversationId: 'chat' }
 
 describe.each(everywhere)('on $bus and $store', (setting) => {
   test('a conversation has one run at a time across jobs, tenants and Hearts, and its waiting runs use no limit', async () => {
-    const { job, worker, addHeart, enqueue, end, executing } = await tenants(setting)
+    const { world, job, worker, addHeart, enqueue, end, executing } = await tenants(setting)
     job('ask', { conversational, per: { concurrency: 1 } })
     job('answer', { conversational, concurrency: 1, rate: { limit: 3, every: '1h' } })
     await addHeart()
     for (const via of [0, 1]) await worker({ via })
     await enqueue('ask', ['ann1', 'bob1'], chat)
+    // Runs of different jobs that reach different Hearts within one ms have no order.
+    await world.advance(1)
     await enqueue('answer', ['cy1', 'ann2'], chat)
     await enqueue('ask', 'bob2')
     await enqueue('answer', 'cy2')
