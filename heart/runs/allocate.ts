@@ -41,6 +41,8 @@ class Allocation {
   readonly #queues: Queues
   /** The queued runs that another turn has locked. They are out of their queues until `close`. */
   readonly #setAside: { pick: Pick; item: string }[] = []
+  /** For each poll for which the index may list more jobs, the last job that it took from there. */
+  readonly #lastListed = new Map<WorkerPoll, string | undefined>()
 
   constructor(turn: Turn) {
     this.#turn = turn
@@ -60,13 +62,12 @@ class Allocation {
       if (polls.length) listings.push(...(yield* wokenJobs(turn)))
     }
     yield* together(addWokenJobs(), ...[...lists.values()].map((list) => list.readMore()))
-    const hasMore: WorkerPoll[] = []
     for (const poll of polls) {
       const list = lists.get(poll.worker.app)
       if (!list || list.isExhausted) continue
       const taken = yield* list.take(poll.request.limit, (job) => poll.jobs.has(job))
       listings.push(...taken)
-      if (taken.length === poll.request.limit && !list.isExhausted) hasMore.push(poll)
+      if (taken.length === poll.request.limit && !list.isExhausted) this.#lastListed.set(poll, taken.at(-1)?.job)
     }
     const ending = yield* turn.runningAmong(polls.flatMap(({ ended }) => ended))
     yield* this.#queues.update([...listings, ...ending].map(({ job }) => job))
@@ -75,13 +76,17 @@ class Allocation {
       const { job, key } = yield* this.#queues.of(run)
       job.countEnding(key)
     }
-    return hasMore
+    return [...this.#lastListed.keys()]
   }
 
   *fill(poll: WorkerPoll): Operation<Grant> {
     const turn = this.#turn
     const grant = new Grant(turn, this.#queues, poll)
-    const contenders = (): JobQueue[] => this.#queues.jobs.filter((job) => job.room > 0 && grant.serves(job))
+    // A job that is open for another reason must not overtake those of higher priority that the index still lists.
+    const last = this.#lastListed.get(poll)
+    const lowest = this.#queues.jobs.find(({ name }) => name === last)?.priority ?? Number.NEGATIVE_INFINITY
+    const contenders = (): JobQueue[] =>
+      this.#queues.jobs.filter((job) => job.room > 0 && job.priority >= lowest && grant.serves(job))
     for (let round = 0; !grant.isFull && contenders().length; round++) {
       if (round === MAX_ROUNDS || (round > 0 && turn.records.isFull)) {
         turn.wakeBy(turn.now)
