@@ -1,11 +1,12 @@
 import { pino } from 'pino'
 import { messageOf } from '../../events/contract/errors.ts'
 import { sleep } from '../../events/runtime/clock.ts'
-import { Heart, type HeartbeatEvent, JobDispatcher } from '../../index.ts'
+import { Heart, type HeartbeatEvent, JobDispatcher, type OnFailureInput, type Submission } from '../../index.ts'
 import type { Database } from './database.ts'
 import type { History } from './history.ts'
 import { jobsOn } from './jobs.ts'
 import { Network } from './network.ts'
+import { chooseRelease } from './settings.ts'
 import { BufferingSink, LiveListener } from './sinks.ts'
 import { Host } from './timeline.ts'
 
@@ -29,16 +30,13 @@ export class Cluster {
   readonly saved: HeartbeatEvent[] = []
   readonly #network: Network
   readonly #processes = new Map<Host, Process>()
-  readonly #hasAdmitHook: boolean
 
   constructor(
     private readonly history: History,
     readonly database: Database,
   ) {
-    const { chance, timeline } = history
     this.#network = new Network(history)
-    this.#hasAdmitHook = chance.happens(0.35)
-    timeline.afterTask = (host) => this.#maybeInjectFault(host)
+    history.timeline.afterTask = (host) => this.#maybeInjectFault(host)
   }
 
   start(): void {
@@ -58,26 +56,40 @@ export class Cluster {
     )
   }
 
+  /** Replaces one worker with a new version. The others keep their old versions until they end. */
+  redeploy(): void {
+    const { chance, releases } = this.history
+    releases.push(chooseRelease(chance, releases.at(-1)))
+    this.history.note('world', () => `DEPLOYS version ${releases.length}`)
+    const [host] = chance.pick(this.dispatchers.filter(([{ role }]) => role === 'worker')) ?? []
+    if (host) this.#stop(host)
+  }
+
   #wiring(host: Host) {
     return { clock: host, bus: () => this.#network.busOf(host) }
   }
 
   #heart(host: Host): Heart {
-    const admit = this.#hasAdmitHook ? () => this.#admit(host) : undefined
-    return new Heart({ store: this.database.storeOf(host), logger, admit }, this.#wiring(host))
+    const { hasAdmitHook, failedKeptFor } = this.history.settings
+    const admit = hasAdmitHook ? (submission: Submission) => this.#admit(host, submission) : undefined
+    const retention = { failed: failedKeptFor }
+    return new Heart({ store: this.database.storeOf(host), logger, admit, retention }, this.#wiring(host))
   }
 
-  async #admit(host: Host): Promise<boolean> {
-    const { chance } = this.history
+  async #admit(host: Host, { job, input }: Submission): Promise<boolean> {
+    const { chance, admittedAlerts, timeline } = this.history
     const fault = this.history.injects('misbehave') && chance.pick(['refuses', 'throws', 'is silent'])
     await sleep(host, fault === 'is silent' ? 7000 : chance.between(1, 200))
     if (fault === 'throws') throw new Error('The directory is down.')
+    if (job === 'alert' && !fault)
+      admittedAlerts.push({ runId: (input as OnFailureInput).runId, at: timeline.moment() })
     return fault !== 'refuses'
   }
 
   #worker(host: Host): JobDispatcher {
-    const { chance } = this.history
-    const options = { app: 'shop', nats, logger, jobs: jobsOn(host, this.history), lease: this.history.settings.lease }
+    const { chance, releases, settings } = this.history
+    const jobs = jobsOn(host, this.history)
+    const options = { app: 'shop', version: releases.length, nats, logger, jobs, lease: settings.lease }
     const limits = { concurrency: chance.between(2, 8), requestTimeout: chance.pick([1500, 4000, 10_000]) }
     this.slots.set(host, limits.concurrency)
     return new JobDispatcher({ ...options, ...limits }, this.#wiring(host))

@@ -3,24 +3,31 @@ import { messageOf } from '../../events/contract/errors.ts'
 import { sleep } from '../../events/runtime/clock.ts'
 import { eventsOf, type LoggedEvent } from '../../heart/log/event-log.ts'
 import { fromRow } from '../../heart/records/row-codec.ts'
-import type { Stored, StoredRun } from '../../heart/records/stored.ts'
+import type { StoredJob, StoredRun } from '../../heart/records/stored.ts'
 import { type Operation, perform, resultOf } from '../../heart/transaction/operation.ts'
 import { storeFailed } from '../../store/failures.ts'
 import type { Awaitable, HeartbeatStore, Row, Transaction, TransactionMode, Value } from '../../store/store.ts'
+import { discrepanciesIn, QUEUE_NOTE } from '../support/queue-audit.ts'
+import { type Answered, answeredBy } from './answers.ts'
 import type { History } from './history.ts'
 import type { Host, Moment } from './timeline.ts'
 
 /** What one transaction changed, read from the store's rows before and after it. */
 export interface Commit extends Moment {
-  now: number
-  latest: number
   events: LoggedEvent[]
   runs: { before: StoredRun | undefined; after: StoredRun }[]
-  receipts: Stored<'receipts'>[]
+  /** The runs that it deleted, as they last were. */
+  removed: StoredRun[]
+  answered: Answered[]
+  /** Every job's definition after it. */
+  jobs: Map<string, StoredJob>
+  /** Whether pending runs were still waiting to be filed under a new `per` after it. */
+  isRefiling: boolean
 }
 
 type Work<Result> = (transaction: Transaction) => Awaitable<Result>
-type Written = Record<'events' | 'runs' | 'receipts', Set<Value>>
+/** The ids of the rows that a transaction wrote or deleted. Of the notes, only those of the queues count. */
+type Written = Record<'events' | 'runs' | 'receipts' | 'jobs' | 'notes', Set<Value>>
 
 const ROLLED_BACK = storeFailed('The simulation failed this commit.')
 
@@ -34,6 +41,11 @@ export class Database {
   #stalledUntil = 0
   readonly #wakeCallbacks = new Map<Host, () => void>()
   readonly #runs = new Map<Value, StoredRun>()
+  /** By id, the sequence number of each receipt. */
+  readonly #sequences = new Map<Value, number>()
+  #jobs = new Map<string, StoredJob>()
+  #isRefiling = true
+  #areQueuesBroken = false
 
   constructor(
     private readonly history: History,
@@ -50,6 +62,11 @@ export class Database {
   stall(length: number): void {
     this.#stalledUntil = Math.max(this.#stalledUntil, this.history.trouble('store stall', undefined, length))
     this.history.note('store', () => `STALLS for ${length} ms`)
+  }
+
+  /** The stored runs, oldest first. */
+  get runs(): StoredRun[] {
+    return [...this.#runs.values()]
   }
 
   rows(table: 'heartbeats' | 'runs' | 'events'): Promise<Row[]> {
@@ -120,10 +137,16 @@ export class Database {
   }
 
   *#workAndJournal<Result>(host: Host, transaction: Transaction, work: Work<Result>): Operation<Result> {
-    const written: Written = { events: new Set(), runs: new Set(), receipts: new Set() }
+    const written: Written = {
+      events: new Set(),
+      runs: new Set(),
+      receipts: new Set(),
+      jobs: new Set(),
+      notes: new Set(),
+    }
     const result = yield* resultOf(work(this.#trackingWrites(host, transaction, written)))
-    if (written.events.size || written.runs.size || written.receipts.size)
-      yield* this.#journal(host, transaction, written)
+    if (written.runs.size || written.jobs.size || written.notes.size) yield* this.#audit(transaction)
+    if (Object.values(written).some(({ size }) => size)) yield* this.#journal(host, transaction, written)
     return result
   }
 
@@ -132,8 +155,12 @@ export class Database {
   }
 
   #trackingWrites(host: Host, transaction: Transaction, written: Written): Transaction {
+    const markIds = (table: string, ids: Value[]) => {
+      for (const id of ids) if (table !== 'notes' || QUEUE_NOTE.test(String(id))) written[table]?.add(id)
+      return ids
+    }
     const mark = (table: string, rows: Row[]) => {
-      for (const { id } of rows) written[table]?.add(id)
+      for (const { id } of rows) markIds(table, [id])
       return rows
     }
     return {
@@ -141,24 +168,60 @@ export class Database {
       count: (query) => transaction.count(query),
       insert: (table, rows) => transaction.insert(table, mark(table, rows)),
       update: (table, columns, rows) => transaction.update(table, columns, mark(table, rows)),
-      remove: (table, ids) => transaction.remove(table, ids),
+      remove: (table, ids) => transaction.remove(table, markIds(table, ids)),
       notify: () => {
-        for (const [other, wake] of this.#wakeCallbacks)
-          if (other !== host && !other.dead && !this.history.injects('drop')) other.after(2, wake)
+        for (const [other, wake] of this.#wakeCallbacks) {
+          if (other === host || other.dead) continue
+          if (this.history.injects('drop')) this.history.missedWakes.push(this.history.timeline.elapsed)
+          else other.after(2, wake)
+        }
       },
+    }
+  }
+
+  /** Checks the queues against the runs. Only the first commit that breaks them is reported, since the damage stays. */
+  *#audit(transaction: Transaction): Operation {
+    const all = (table: 'jobs' | 'notes') => resultOf(transaction.find({ table, order: { column: 'id' } }))
+    const match = { column: 'state', values: ['pending', 'running'] }
+    const runs = yield* resultOf(transaction.find({ table: 'runs', match, order: { column: 'position' } }))
+    const rows = { runs, jobs: yield* all('jobs'), notes: yield* all('notes') }
+    this.#isRefiling = rows.notes.find(({ id }) => id === 'sweep:pending')?.data !== '{"value":{}}'
+    if (rows.notes.some(({ id }) => String(id).startsWith('item:'))) this.history.count('long queue')
+    for (const finding of this.#areQueuesBroken ? [] : discrepanciesIn(rows)) {
+      this.#areQueuesBroken = true
+      this.history.violate('the queues agree with the runs', `At step ${this.history.timeline.steps}: ${finding}`)
     }
   }
 
   *#journal(host: Host, transaction: Transaction, written: Written): Operation {
     function* read(table: keyof Written): Operation<Row[]> {
+      if (!written[table].size) return []
       const rows = yield* resultOf(transaction.find({ table, match: { column: 'id', values: [...written[table]] } }))
       return rows.sort((a, b) => Number(a.position) - Number(b.position))
     }
     const { timeline } = this.history
     const events = (yield* read('events')).flatMap(eventsOf).sort((a, b) => a.seq - b.seq)
     const runs = (yield* read('runs')).map((row) => ({ before: this.#runs.get(row.id), after: fromRow('runs', row) }))
-    const receipts = (yield* read('receipts')).map((row) => fromRow('receipts', row))
-    this.commits.push({ ...timeline.moment(), now: timeline.now, latest: timeline.latest, events, runs, receipts })
+    const kept = new Set<Value>(runs.map(({ after }) => after.id))
+    const removed = [...written.runs].flatMap((id) => (kept.has(id) ? [] : (this.#runs.get(id) ?? [])))
+    const answered = (yield* read('receipts')).flatMap((row) => {
+      const before = this.#sequences.get(row.id) ?? 0
+      this.#sequences.set(row.id, Number(row.sequence))
+      return answeredBy(fromRow('receipts', row), before, this.history)
+    })
+    for (const row of yield* read('jobs')) {
+      this.#jobs = new Map(this.#jobs).set(String(row.id), fromRow('jobs', row))
+      this.history.note(host.name, () => `commits job ${row.id}: ${row.data}`)
+    }
+    const definitions = { jobs: this.#jobs, isRefiling: this.#isRefiling }
+    this.commits.push({ ...timeline.moment(), events, runs, removed, answered, ...definitions })
+    for (const { id } of removed) {
+      this.#runs.delete(id)
+      this.history.count(
+        answered.some((one) => one.verb === 'discard' && one.id === id) ? 'run discarded' : 'run pruned',
+      )
+      this.history.note(host.name, () => `deletes run ${id}`)
+    }
     for (const { seq, type, message } of events) {
       this.history.count(type)
       this.history.note(host.name, () => `logs ${seq}: ${message}`)
@@ -169,12 +232,14 @@ export class Database {
       if (expired) this.history.count('lease expired')
       else if ((after.losses ?? 0) < before?.losses) this.history.count('lease restored')
       else if (before?.state !== after.state) this.history.count(`run ${after.state}`)
+      if (!before && after.failedRunId) this.history.count(after.unadmitted ? 'alert for admit' : 'alert')
       this.history.note(host.name, () => {
-        const { id, job, state, lease } = after
+        const { id, job, state, lease, userId, scope, conversationId = 'no conversation' } = after
         const holder =
           lease && `${this.history.polls.get(`${lease.worker}/${lease.poll}`).worker.name}, poll ${lease.poll}`
         const terms = lease ? ` on ${holder}, for ${lease.expiresAt - timeline.now} ms` : ''
-        return `commits run ${id} (${job}): ${expired ? 'charged a lost lease, ' : ''}${state}${terms}`
+        const about = [job, userId, ...Object.values(scope), conversationId].join(', ')
+        return `commits run ${id} (${about}): ${expired ? 'charged a lost lease, ' : ''}${state}${terms}`
       })
     }
   }

@@ -14,6 +14,16 @@ const LEASE_FAULTS = {
   ignoreSignal: 1,
 }
 
+/** What happens to jobs even while nothing else is wrong. */
+const JOB_FAULTS = {
+  /** Per handler: it throws a `PermanentError`. */
+  failForGood: 0.15,
+  /** Per handler: it throws `RetryAfter`, with or without a hold. */
+  retryAfter: 0.15,
+  /** Per second: a worker is replaced by one of a new version, whose jobs have other limits, keys and priorities. */
+  redeploy: 0.15,
+}
+
 /** The other faults. A probability is per message, per transaction, per step of a process, or per second. */
 const OTHER_FAULTS = {
   drop: 0.2,
@@ -31,13 +41,13 @@ const OTHER_FAULTS = {
   misbehave: 0.25,
 }
 
-const MAX_RATES = { ...LEASE_FAULTS, ...OTHER_FAULTS }
+const MAX_RATES = { ...LEASE_FAULTS, ...JOB_FAULTS, ...OTHER_FAULTS }
 export type Fault = keyof typeof MAX_RATES
 export const FAULTS = Object.keys(MAX_RATES) as Fault[]
 
 /**
  * One seed's probability of each fault. Each seed turns some faults off entirely, because a fault that is always on can
- * mask the bugs that others find. Half of the seeds are calm, with hardly any faults but those of leases: among many
+ * mask the bugs that others find. Half of the seeds are calm, with hardly any faults but those of leases and jobs: among many
  * faults, almost every lost lease has an excuse.
  */
 export function chooseRates(chance: Chance): Record<Fault, number> {

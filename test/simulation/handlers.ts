@@ -1,13 +1,12 @@
 import type { Scope } from '../../events/contract/values.ts'
 import { sleep } from '../../events/runtime/clock.ts'
-import { type JobContext, PermanentError } from '../../index.ts'
+import { type JobContext, PermanentError, RetryAfter } from '../../index.ts'
 import { currentRun } from '../../jobs/publishing/current-run.ts'
 import type { History, Input } from './history.ts'
-import type { Settings } from './settings.ts'
+import type { JobName } from './settings.ts'
 import type { Host, Moment } from './timeline.ts'
 
 export type Context = JobContext<Input>
-type JobName = keyof Settings['jobs']
 
 /** One execution of a handler, as the handler saw it. */
 export interface Execution {
@@ -20,11 +19,10 @@ export interface Execution {
   scope: Scope
   input: Input
   scheduledFor: number
-  latest: number
   manner: 'obeys its signal' | 'ignores its signal' | 'never reads its signal'
   started: Moment
   /** When `signal` aborted, if that was before the handler ended. */
-  aborted?: Moment & { reason: 'timeout' | 'lease lost' | 'handed back' }
+  aborted?: Moment & { reason: 'timeout' | 'lease lost' | 'handed back' | 'cancelled' }
   /** When the handler returned or threw. Unset if its process ended first. */
   ended?: Moment
   /** Whether it ended without throwing. */
@@ -32,6 +30,10 @@ export interface Execution {
 }
 
 const REASONS = { TimeoutError: 'timeout', AbortError: 'handed back', HeartError: 'lease lost' } as const
+
+function reasonFor({ name, message }: Error): Execution['aborted']['reason'] {
+  return message === 'The run was cancelled.' ? 'cancelled' : REASONS[name]
+}
 
 /**
  * Wraps a job's work in a handler that records its execution in the history. The handler is sometimes slow, blocks its
@@ -57,7 +59,14 @@ export function handlerOf(job: JobName, host: Host, history: History, work?: (co
       await history.pause(host, length)
       if (chance.happens(0.3)) await wait(chance.between(1, 40))
     }
-    if (history.injects('misbehave')) throw new (chance.pick([Error, Error, PermanentError]))('The handler failed.')
+    if (history.injects('misbehave')) throw new Error('The handler failed.')
+    if (history.injects('failForGood')) throw new PermanentError('The handler gave up.')
+    if (history.injects('retryAfter')) {
+      const [after, hold] = [chance.between(0, 2500), chance.pick([undefined, 'key', 'key', 'job'] as const)]
+      history.count(`hold: ${hold ?? 'none'}`)
+      history.note(host.name, () => `puts run ${runId} back for ${after} ms, and holds ${hold ?? 'nothing'}`)
+      throw new RetryAfter(chance.pick([after, after, new Date(timeline.now + after - 200)]), { hold })
+    }
   }
 
   /** Records the abort. Rejects at that instant if the handler obeys its signal, and otherwise never settles. */
@@ -65,7 +74,7 @@ export function handlerOf(job: JobName, host: Host, history: History, work?: (co
     return new Promise((_, reject) => {
       const onAbort = () => {
         if (execution.ended) return
-        execution.aborted = { ...timeline.moment(), reason: REASONS[signal.reason.name] }
+        execution.aborted = { ...timeline.moment(), reason: reasonFor(signal.reason) }
         history.count(`signal: ${execution.aborted.reason}`)
         history.note(host.name, () => `aborts run ${execution.runId}: ${execution.aborted.reason}`)
         if (execution.manner !== 'obeys its signal') return
@@ -87,7 +96,7 @@ export function handlerOf(job: JobName, host: Host, history: History, work?: (co
     const manner = history.injects('ignoreSignal') ? ignoring : 'obeys its signal'
     const execution: Execution = {
       ...{ runId, job, conversationId, host, userId, scope, input, lease: currentRun().credentials.lease },
-      ...{ scheduledFor: context.scheduledFor.getTime(), latest: timeline.latest, started: timeline.moment() },
+      ...{ scheduledFor: context.scheduledFor.getTime(), started: timeline.moment() },
       ...{ manner, returned: false },
     }
     history.executions.push(execution)

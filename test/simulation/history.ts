@@ -3,14 +3,14 @@ import type { Scope } from '../../events/contract/values.ts'
 import { Chance } from './chance.ts'
 import { chooseRates, type Fault } from './faults.ts'
 import type { Execution } from './handlers.ts'
-import { chooseSettings, type Settings } from './settings.ts'
+import { chooseRelease, chooseSettings, type Release, type Settings } from './settings.ts'
 import { type Host, type Moment, Timeline } from './timeline.ts'
 
 /** Shortly before a whole minute, so that cron heartbeats come due. */
 const START = Date.parse('2027-01-04T09:59:45Z')
 
 /**
- * The input of every job. It repeats the user and scope of the original request, so that the invariants can check a
+ * The input of every job but `alert`. It repeats the user and scope of the original request, so that the invariants can check a
  * run's identity against them.
  */
 export interface Input {
@@ -51,7 +51,10 @@ export interface Trouble {
 /** A worker's request for runs, as the network saw it. */
 export interface Poll {
   worker: Host
+  limit: number
   sent: Moment
+  /** When a Heart first answered that it had no runs. */
+  emptied?: Moment
   wasRepeated?: boolean
   /** A reply arrived while the worker was still listening for one. */
   wasAnswered?: boolean
@@ -64,10 +67,16 @@ export interface Poll {
 export class History {
   readonly chance: Chance
   readonly settings: Settings
+  /** What has been deployed, by `version`. A worker starts with the last. */
+  readonly releases: Release[]
   readonly timeline = new Timeline(START)
   readonly calls: Call[] = []
   readonly executions: Execution[] = []
   readonly troubles: Trouble[] = []
+  /** The elapsed times at which a Heart was not told of another's commit. Its next scan makes up for that. */
+  readonly missedWakes: number[] = []
+  /** Each time that `admit` agreed to an `alert`, with the id of the run that had failed. */
+  readonly admittedAlerts: { runId: string; at: Moment }[] = []
   /** Keyed by the worker's id, a slash and the poll's number. */
   readonly polls = new Map<string, Poll>()
   /** The body of each request or batch that was sent, keyed by the id and sequence number of its receipt. */
@@ -87,6 +96,7 @@ export class History {
     this.chance = new Chance(seed)
     this.#rates = chooseRates(this.chance)
     this.settings = chooseSettings(this.chance)
+    this.releases = [chooseRelease(this.chance)]
   }
 
   /** Decides at random whether to inject this fault now, and counts it if so. Always false once `healed`. */

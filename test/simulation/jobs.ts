@@ -1,7 +1,7 @@
 import { CancelHeartbeat, defineJob, ScheduleHeartbeat } from '../../index.ts'
 import { type Context, handlerOf } from './handlers.ts'
 import type { Call, History, Input } from './history.ts'
-import type { Settings } from './settings.ts'
+import type { JobName } from './settings.ts'
 import type { Host } from './timeline.ts'
 
 /** The heartbeat ids that runs schedule and cancel. There are few, so that runs of different users collide on them. */
@@ -9,9 +9,9 @@ export const FOLLOW_UPS = ['follow-up:1', 'follow-up:2', 'follow-up:3']
 
 type Ask = (verb: string, id: string, request: Call['request'], send: () => Promise<unknown>) => Promise<Call>
 
-/** One worker's jobs. */
+/** One worker's jobs, as the latest release defines them. */
 export function jobsOn(host: Host, history: History) {
-  const { chance, settings } = history
+  const { chance, settings, releases } = history
 
   const tagged = (input: Input) => ({ ...input, tag: `request ${history.calls.length}` })
 
@@ -42,19 +42,21 @@ export function jobsOn(host: Host, history: History) {
     await ask('schedule', context.heartbeatId, next, () => context.reschedule(next))
   }
 
-  function basicsOf(name: keyof Settings['jobs'], work?: (context: Context, ask: Ask) => Promise<void>) {
+  function basicsOf(name: JobName, work?: (context: Context, ask: Ask) => Promise<void>) {
     const askFrom =
       ({ id: caller }: Context): Ask =>
       (verb, id, request, send) =>
         history.call({ verb, id, request, caller, fromRun: true }, send)
     const run = handlerOf(name, host, history, async (context) => work?.(context, askFrom(context)))
-    return { name, run, retry: { attempts: 3, backoff: 300 }, ...settings.jobs[name] }
+    return { name, run, retry: { attempts: 3, backoff: 300 }, ...settings.jobs[name], ...releases.at(-1)[name] }
   }
 
   return [
     defineJob({ ...basicsOf('leaf'), conversational: true }),
     defineJob({ ...basicsOf('brief'), conversational: true }),
     defineJob({ ...basicsOf('scarce'), scope: () => ({ desk: 'front' }) }),
+    defineJob({ ...basicsOf('metered'), conversational: true }),
+    defineJob(basicsOf('alert')),
     defineJob({ ...basicsOf('fan', fanOut), orchestrator: true }),
     defineJob({ ...basicsOf('agent', act), orchestrator: true }),
   ]

@@ -42,8 +42,8 @@ export class Network {
 
   #request(from: Host, subject: string, body: string, timeout: number): Promise<string> {
     const { chance, messages, polls, timeline } = this.history
-    const { requestId, sequence = 0, worker, poll: number, runs, requests = [{ runs }] } = JSON.parse(body)
-    const poll: Poll | undefined = number && { worker: from, sent: timeline.moment() }
+    const { requestId, sequence = 0, worker, poll: number, limit, runs, requests = [{ runs }] } = JSON.parse(body)
+    const poll: Poll | undefined = number && { worker: from, limit, sent: timeline.moment() }
     if (poll) polls.set(`${worker}/${number}`, poll)
     if (requests.some((request) => request.runs?.length)) this.#maybeCutOffAtRenewal(from)
     if (requestId) messages.set(`${subject.slice(SUBJECT_PREFIX.length)}:${requestId}/${sequence}`, body)
@@ -63,6 +63,7 @@ export class Network {
         const deliver = async () => {
           if (!this.#servers.has(to)) return
           const reply = await to.responder(subject, body)
+          if (poll && JSON.parse(reply).runs?.length === 0) poll.emptied ??= timeline.moment()
           this.#send(to.host, `the reply to ${subject}`, () => ({ host: from, deliver: hear(reply) }))
         }
         return to && { host: to.host, deliver }

@@ -2,7 +2,7 @@ import { messageOf } from '../../events/contract/errors.ts'
 import { MINUTE, SECOND } from '../../events/contract/time.ts'
 import { eventsOf } from '../../heart/log/event-log.ts'
 import { fromRow } from '../../heart/records/row-codec.ts'
-import { type HeartbeatStore, MemoryStore } from '../../index.ts'
+import { type HeartbeatStore, type JobDispatcher, MemoryStore } from '../../index.ts'
 import { Cluster } from './cluster.ts'
 import { Database } from './database.ts'
 import { History } from './history.ts'
@@ -41,7 +41,7 @@ export async function simulate(
 
 async function runWithFaults(history: History, cluster: Cluster): Promise<void> {
   const { chance, timeline } = history
-  const workload = new Workload(history)
+  const workload = new Workload(history, cluster.database)
   const act = () => {
     const [host, dispatcher] = chance.pick(cluster.dispatchers) ?? []
     host?.soon(() => workload.act(host.name, dispatcher))
@@ -59,19 +59,24 @@ async function runWithFaults(history: History, cluster: Cluster): Promise<void> 
   for (let second = 0; second < seconds; second++) {
     if (history.injects('clockStep')) timeline.after(chance.between(0, SECOND), stepClock)
     if (history.injects('storeStall')) timeline.after(chance.between(0, SECOND), stallStore)
+    if (history.injects('redeploy')) timeline.after(chance.between(0, SECOND), () => cluster.redeploy())
     await timeline.advance(SECOND)
   }
 }
 
 /**
  * Turns the faults off and waits until no work is left. A recurring heartbeat would never finish, so each is paused
- * once its next occurrence is later than the end of the faults.
+ * once its next occurrence is later than the end of the faults. Paused jobs are resumed.
  */
 async function drain(history: History, cluster: Cluster): Promise<void> {
   const { chance, timeline } = history
   history.healed = true
   history.note('world', () => 'HEALS')
   const healedAt = timeline.latest
+  const ask = (verb: string, id: string, send: (dispatcher: JobDispatcher) => Promise<unknown>) => {
+    const [host, dispatcher] = chance.pick(cluster.dispatchers) ?? []
+    host?.soon(() => history.call({ verb, id, caller: host.name, fromRun: false }, () => send(dispatcher)))
+  }
   let unfinished: string[] = []
   for (let waited = 0; waited < LONGEST_DRAIN; waited += SECOND) {
     await timeline.advance(SECOND)
@@ -82,23 +87,24 @@ async function drain(history: History, cluster: Cluster): Promise<void> {
       ...active.map(({ id }) => `heartbeat ${id} is active`),
       ...runs.filter(({ state }) => /pending|running/.test(state)).map(({ id, state }) => `run ${id} is ${state}`),
       ...(head && !cluster.saved.some(({ seq }) => seq === head) ? [`the sink has not saved event ${head}`] : []),
+      ...(cluster.database.commits.at(-1)?.isRefiling ? ['runs are being filed again'] : []),
       ...(cluster.isStopping ? ['a process is stopping'] : []),
     ]
     if (!unfinished.length) return
-    for (const { id, plan, nextFor } of active) {
-      const [host, dispatcher] = chance.pick(cluster.dispatchers) ?? []
-      const pause = { verb: 'pause', id, caller: host?.name, fromRun: false }
-      if (plan.recurrence && nextFor > healedAt)
-        host?.soon(() => history.call(pause, () => dispatcher.pauseHeartbeat(id)))
-    }
+    for (const { id, plan, nextFor } of active)
+      if (plan.recurrence && nextFor > healedAt) ask('pause', id, (dispatcher) => dispatcher.pauseHeartbeat(id))
+    for (const { id, paused } of cluster.database.commits.at(-1)?.jobs.values() ?? [])
+      if (paused) ask('resumeJob', id, (dispatcher) => dispatcher.resumeJob(id))
   }
   throw new Error(`Ten minutes after the last fault, ${unfinished.slice(0, 5).join(', ')}.`)
 }
 
 async function contents(database: Database) {
+  const removed = database.commits.flatMap((commit) => commit.removed)
+  const stored = (await database.rows('runs')).map((row) => fromRow('runs', row))
   return {
     heartbeats: (await database.rows('heartbeats')).map((row) => fromRow('heartbeats', row)),
-    runs: new Map((await database.rows('runs')).map((row) => [String(row.id), fromRow('runs', row)])),
+    runs: new Map([...removed, ...stored].map((run) => [run.id, run])),
     log: (await database.rows('events')).flatMap(eventsOf),
   }
 }

@@ -13,6 +13,11 @@ export interface Moment {
   order: number
   step: number
   elapsed: number
+  /** What the wall clock shows, and the latest time that it has shown. */
+  now: number
+  latest: number
+  /** `elapsed` plus the clock's steps forward. No period that a Heart measures passes faster than this. */
+  hurried: number
 }
 
 /**
@@ -28,6 +33,7 @@ export class Timeline {
   latest: number
   afterTask = (_host: Host): void => {}
   #wallOffset: number
+  #steppedForward = 0
   #moments = 0
   readonly #realWork: Promise<unknown>[] = []
   /** Sorted by time, latest first, so that the next task to run is at the end. */
@@ -43,7 +49,8 @@ export class Timeline {
   }
 
   moment(): Moment {
-    return { order: ++this.#moments, step: this.steps, elapsed: this.elapsed }
+    const { steps: step, elapsed, now, latest } = this
+    return { order: ++this.#moments, step, elapsed, now, latest, hurried: elapsed + this.#steppedForward }
   }
 
   /** Holds the next task back until real I/O has finished, so that the I/O takes no virtual time. */
@@ -54,6 +61,7 @@ export class Timeline {
 
   stepClock(by: number): void {
     this.#wallOffset += by
+    this.#steppedForward += Math.max(0, by)
     this.latest = Math.max(this.latest, this.now)
   }
 

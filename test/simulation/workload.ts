@@ -1,27 +1,36 @@
 import { iso } from '../../events/contract/time.ts'
 import type { HeartbeatSpec, JobDispatcher } from '../../index.ts'
+import type { Database } from './database.ts'
 import type { Call, History, Input } from './history.ts'
 import { FOLLOW_UPS } from './jobs.ts'
+import { JOBS } from './settings.ts'
 
 const USERS = ['ann', 'bob', 'cy']
+const ENQUEUED = ['leaf', 'leaf', 'brief', 'brief', 'scarce', 'metered', 'metered', 'fan']
+const CONVERSATIONS = [undefined, 'chat', 'chat', 'mail']
 const TIMERS = ['timer:1', 'timer:2', 'timer:3', 'timer:4']
 /** Each agent's budget, in runs. */
 const AGENTS = { 'agent:1': 4, 'agent:2': 9 }
 const IDS = [...TIMERS, ...Object.keys(AGENTS), ...FOLLOW_UPS]
 
 type Spec = Omit<HeartbeatSpec, 'input'>
+type Ask = (verb: string, target: string, request: Call['request'], send: () => Promise<unknown>) => void
 
 /** Makes the random requests that applications and operators would make, from outside any run. */
 export class Workload {
   readonly #published = new Map<string, { spec: Spec; userId: string }>()
+  #hasFlooded = false
 
-  constructor(private readonly history: History) {}
+  constructor(
+    private readonly history: History,
+    private readonly database: Database,
+  ) {}
 
   /** Makes one random request, or sometimes several at once for the same id, to test that they apply in order. */
   act(caller: string, dispatcher: JobDispatcher): void {
     const { chance } = this.history
     const id = chance.pick(IDS)
-    const ask = (verb: string, target: string, request: Call['request'], send: () => Promise<unknown>) =>
+    const ask: Ask = (verb, target, request, send) =>
       void this.history.call({ verb, id: target, request, caller, fromRun: false }, send)
 
     const schedule = () => {
@@ -30,32 +39,60 @@ export class Workload {
       const request = { ...spec, input }
       ask('schedule', spec.id, request, () => dispatcher.scheduleHeartbeat(request, userId, { scope: input.scope }))
     }
-    const enqueue = () => {
-      const job = chance.pick(['leaf', 'leaf', 'brief', 'brief', 'scarce', 'fan'])
-      const input = this.#input(chance.pick(USERS), job === 'fan' ? chance.maybe(0.6, chance.between(1, 8)) : undefined)
+    const enqueue = (job = chance.pick(ENQUEUED), userId = chance.pick(USERS), conversations = CONVERSATIONS) => {
+      const input = this.#input(userId, job === 'fan' ? chance.maybe(0.6, chance.between(1, 8)) : undefined)
       const options = {
         ...{ userId: input.userId, scope: input.scope, after: chance.maybe(0.4, chance.between(0, 5000)) },
         budget: input.budget && { runs: input.budget },
-        conversationId: /leaf|brief/.test(job) ? chance.pick([undefined, 'chat', 'chat', 'mail']) : undefined,
+        conversationId: /leaf|brief|metered/.test(job) ? chance.pick(conversations) : undefined,
       }
       ask('enqueue', job, { input, ...options }, () => dispatcher.enqueue(job, input, options))
     }
     const burst = () => {
       for (let count = chance.between(1, 6); count > 0; count--) enqueue()
     }
-    const onHeartbeat = (verb: string) => () => ask(verb, id, undefined, () => dispatcher[`${verb}Heartbeat`](id))
-    const retryOrRemoveUser = () => {
-      const execution = chance.pick(this.history.executions)
-      if (!execution) return
-      const { runId, userId } = execution
-      if (chance.happens(0.85)) ask('retry', runId, undefined, () => dispatcher.retryRun(runId))
-      else ask('removeUser', userId, undefined, () => dispatcher.removeUser(userId))
+    const backlog = () => {
+      // A few histories have one that is too long for the note of its key.
+      const isFlood = !this.#hasFlooded && chance.happens(0.12)
+      this.#hasFlooded ||= isFlood
+      for (let count = isFlood ? 22 : chance.between(3, 7); count > 0; count--)
+        enqueue('metered', isFlood ? USERS[0] : undefined, [undefined])
     }
+    const onHeartbeat = (verb: string) => () => ask(verb, id, undefined, () => dispatcher[`${verb}Heartbeat`](id))
+    const control = () => this.#control(ask, dispatcher)
 
-    const actions = [schedule, schedule, schedule, schedule, schedule, enqueue, enqueue, burst, retryOrRemoveUser]
+    const actions = [schedule, schedule, schedule, schedule, schedule, enqueue, enqueue, burst, backlog]
+    actions.push(control, control, control, control)
     actions.push(...['cancel', 'pause', 'resume', 'resume', 'trigger'].map(onHeartbeat))
     do chance.pick(actions)()
     while (chance.happens(0.3))
+  }
+
+  /** Does what an operator does to runs and jobs. Most requests name a run or job that is in the state they expect. */
+  #control(ask: Ask, dispatcher: JobDispatcher): void {
+    const { chance } = this.history
+    const { runs, commits } = this.database
+    const runIn = (state: string) => chance.pick(runs.filter((run) => run.state === state)) ?? chance.pick(runs)
+    const [open, failed] = [runIn(chance.pick(['pending', 'running', 'running'])), runIn('failed')]
+    if (!open) return
+    const paused = [...commits.at(-1).jobs.values()].find((job) => job.paused)?.id
+    const job = chance.pick([open.job, chance.pick(JOBS)])
+    const filter = chance.pick([{}, { job: failed.job }, { userId: failed.userId }])
+    const on = (verb: string, target: string, send: () => Promise<unknown>) => () => ask(verb, target, undefined, send)
+    const cancelRun = on('cancelRun', open.id, () => dispatcher.cancelRun(open.id))
+    const switchJob = paused
+      ? on('resumeJob', paused, () => dispatcher.resumeJob(paused))
+      : on('pauseJob', job, () => dispatcher.pauseJob(job))
+    chance.pick([
+      ...[cancelRun, cancelRun, cancelRun, cancelRun, switchJob, switchJob, switchJob, switchJob],
+      on('retry', failed.id, () => dispatcher.retryRun(failed.id)),
+      on('discard', failed.id, () => dispatcher.discardRun(failed.id)),
+      on('retryRuns', JSON.stringify(filter), () => dispatcher.retryRuns(filter)),
+      chance.pick([
+        on('discardRuns', JSON.stringify(filter), () => dispatcher.discardRuns(filter)),
+        on('removeUser', open.userId, () => dispatcher.removeUser(open.userId)),
+      ]),
+    ])()
   }
 
   #input(userId: string, budget: number | undefined): Input {
@@ -83,7 +120,7 @@ export class Workload {
       const recurrence = chance.maybe(0.25, { every: chance.between(2000, 5000) })
       return { id, job: 'agent', ...start, recurrence, budget: { runs: AGENTS[id] } }
     }
-    const job = chance.pick(['leaf', 'leaf', 'leaf', 'brief', 'scarce', 'scarce', 'fan', 'undeclared'])
+    const job = chance.pick(['leaf', 'leaf', 'leaf', 'brief', 'scarce', 'scarce', 'metered', 'fan', 'undeclared'])
     const policies = {
       overlap: chance.pick([undefined, 'skip', 'wait', 'allow'] as const),
       maxLateness: chance.maybe(0.25, chance.between(200, 5000)),

@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util'
 import type { StoredRun } from '../../../heart/records/stored.ts'
 import type { Commit } from '../database.ts'
 import { type Evidence, groupBy } from './evidence.ts'
-import { answeredIn } from './lease-records.ts'
 
 /**
  * A run's requests are accepted only under its current lease, or under one that has expired while the run is still open
@@ -22,8 +21,8 @@ export function* leasesHold({ history, commits, leases }: Evidence) {
   }
   for (const commit of commits) {
     const at = `At step ${commit.step}`
-    const accepted = answeredIn(commit, history).filter(({ ok, run }) => ok && run)
-    for (const { verb = 'request', run } of accepted)
+    const accepted = commit.answered.filter(({ ok, run }) => ok && run)
+    for (const { verb, run } of accepted)
       if (!isValid(run.id, run.lease, commit)) yield `${at}, a ${verb} of run ${run.id} was accepted on a stale lease.`
     const submitters = [
       ...commit.runs.flatMap(({ before, after }) => (before ? [] : (after.parentId ?? []))),
@@ -55,7 +54,8 @@ export function* identitiesHold({ history, commits, runs, log }: Evidence) {
   const descends = (descendant, parentId) =>
     inherits(descendant, runs.get(parentId)) && descendant.workflowId === runs.get(parentId).workflowId
   for (const execution of history.executions)
-    if (!inherits(execution, execution.input)) yield `Run ${execution.runId} executed with the wrong user or scope.`
+    if (!inherits(execution, execution.job === 'alert' ? runs.get(execution.runId) : execution.input))
+      yield `Run ${execution.runId} executed with the wrong user or scope.`
   for (const { before, after } of commits.flatMap((commit) => commit.runs)) {
     if (before && !isDeepStrictEqual(identity(before), identity(after))) yield `Run ${after.id} changed its identity.`
     if (!before && after.parentId && !descends(after, after.parentId))

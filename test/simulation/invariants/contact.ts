@@ -2,7 +2,7 @@ import type { History, Trouble } from '../history.ts'
 import type { Host } from '../timeline.ts'
 
 /** Room for a few round trips to the store when nothing is wrong. */
-const LATENCY = 50
+export const LATENCY = 50
 /** The longest that a worker takes to send a new poll once its trouble is over, and to have it applied. */
 export const POLL_RETRY = 3100 + LATENCY
 
@@ -35,6 +35,12 @@ export function outOfTouch(
     else joined.push(stretch)
   }
   return joined
+}
+
+/** Whether a worker, a Heart or the store had any trouble between `from` and `to`, or in the `recovery` ms before. */
+export function isTroubled({ troubles }: History, worker: Host, from: number, to: number, recovery: number): boolean {
+  const concerns = ({ host }: Trouble) => !host || host === worker || host.role === 'heart'
+  return troubles.some((trouble) => trouble.from <= to && trouble.to + recovery >= from && concerns(trouble))
 }
 
 /**

@@ -12,11 +12,13 @@ export interface Evidence {
   commits: Commit[]
   /** Keyed by the run's id followed by the lease's token. */
   leases: Map<string, Lease>
+  /** By run id, the commit that first cancelled the run by request. */
+  cancels: Map<string, Commit>
   /** What the durable sinks saved. */
   saved: HeartbeatEvent[]
   /** Each worker's `concurrency`. */
   slots: Map<Host, number>
-  /** The store's rows at the end. */
+  /** The store's rows at the end. `runs` also has those that were deleted, as they last were. */
   heartbeats: StoredHeartbeat[]
   runs: Map<string, StoredRun>
   log: LoggedEvent[]

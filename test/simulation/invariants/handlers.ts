@@ -1,8 +1,10 @@
-import type { StoredRun } from '../../../heart/records/stored.ts'
+import { SECOND } from '../../../events/contract/time.ts'
 import type { Execution } from '../handlers.ts'
+import { LONGEST_RATE_PERIOD } from '../settings.ts'
 import type { Moment } from '../timeline.ts'
-import { mayHaveLostLease } from './contact.ts'
+import { isTroubled, LATENCY, mayHaveLostLease } from './contact.ts'
 import { type Evidence, groupBy } from './evidence.ts'
+import { definitionsBetween, LEVELS } from './levels.ts'
 
 /** Whether `execution` is allowed to be executing still, when `next` starts. */
 type Excuse = (execution: Execution, next: Execution, evidence: Evidence) => boolean
@@ -12,10 +14,11 @@ function isExecuting({ started, ended, host }: Execution, { order }: Moment): bo
 }
 
 /** The handler has gone on for a whole lease since it was aborted. One that never reads `signal` cannot say when that was. */
-const wasGivenUpOn: Excuse = ({ manner, aborted, started, job, host }, next, { history }) => {
+const wasGivenUpOn: Excuse = ({ runId, manner, aborted, started, job, host }, next, { history, cancels }) => {
   const { lease, jobs } = history.settings
   const aLeaseAgo = next.started.elapsed - lease
   if (manner !== 'never reads its signal') return aborted?.elapsed <= aLeaseAgo
+  if (Math.max(started.elapsed, cancels.get(runId)?.elapsed) <= aLeaseAgo) return true
   return started.elapsed + jobs[job].timeout <= aLeaseAgo || mayHaveLostLease(history, host, started.elapsed, aLeaseAgo)
 }
 
@@ -47,15 +50,38 @@ const wasCutShort: Excuse = (execution, next, { history, leases }) =>
 const AMONG_WORKERS = [wasGivenUpOn, couldNotBeStopped, wasHeldUp, wasCutShort]
 const WITHIN_A_WORKER = [wasGivenUpOn]
 
-/** Describes each start that made more than `limit` of these handlers execute at once, not counting the excused. */
+/** Those of these handlers that were executing when `next` started, and had no excuse. */
+function beside(next: Execution, executions: Execution[], excuses: Excuse[], evidence: Evidence): Execution[] {
+  return executions.filter(
+    (other) => isExecuting(other, next.started) && !excuses.some((excuse) => excuse(other, next, evidence)),
+  )
+}
+
+function describeStart(next: Execution, others: Execution[]): string {
+  const names = others.map(({ runId, host }) => `${runId} on ${host.name}`).join(', ')
+  return `run ${next.runId} started on ${next.host.name} at step ${next.started.step}, beside ${names}`
+}
+
+/** Describes each start that made more than `limit` of these handlers execute at once. */
 function* excesses(executions: Execution[], limit: number, excuses: Excuse[], evidence: Evidence) {
   for (const next of executions) {
-    const others = executions.filter(
-      (other) => isExecuting(other, next.started) && !excuses.some((excuse) => excuse(other, next, evidence)),
-    )
-    if (others.length < limit) continue
-    const names = others.map(({ runId, host }) => `${runId} on ${host.name}`).join(', ')
-    yield `run ${next.runId} started on ${next.host.name} at step ${next.started.step}, beside ${names}`
+    const others = beside(next, executions, excuses, evidence)
+    if (others.length >= limit) yield describeStart(next, others)
+  }
+}
+
+/**
+ * For a handler and some of its job's that started before it, what each level allows: the handlers that share the level
+ * with it, and the limits of every definition in force since the first of them all was leased.
+ */
+function* sharing(next: Execution, earlier: Execution[], { commits, leases, runs }: Evidence) {
+  if (!earlier.length) return
+  const since = Math.min(...[next, ...earlier].map(({ runId, lease }) => leases.get(runId + lease).granted.order))
+  const definitions = definitionsBetween(commits, next.job, since, next.started.order)
+  for (const { name, keyOf, limitsOf } of LEVELS) {
+    const shares = ({ runId }: Execution) =>
+      definitions.every((job) => keyOf(runs.get(runId), job) === keyOf(runs.get(next.runId), definitions[0]))
+    yield { level: name, others: earlier.filter(shares), limits: definitions.map(limitsOf) }
   }
 }
 
@@ -66,12 +92,12 @@ export function* conversationsTakeTurns(evidence: Evidence) {
 }
 
 export function* limitsHold(evidence: Evidence) {
-  const { executions, settings } = evidence.history
-  for (const [name, { concurrency }] of Object.entries(settings.jobs)) {
-    const ofJob = concurrency ? executions.filter(({ job }) => job === name) : []
-    for (const excess of excesses(ofJob, concurrency, AMONG_WORKERS, evidence))
-      yield `Job ${name} has a concurrency of ${concurrency}, and ${excess}.`
-  }
+  const { executions } = evidence.history
+  for (const [job, ofJob] of groupBy(executions, (execution) => execution.job))
+    for (const next of ofJob)
+      for (const { level, others, limits } of sharing(next, beside(next, ofJob, AMONG_WORKERS, evidence), evidence))
+        if (limits.every(({ concurrency }) => others.length >= concurrency))
+          yield `The ${level} of ${job} was at its concurrency, and ${describeStart(next, others)}.`
   for (const [worker, slots] of evidence.slots) {
     const ofWorker = executions.filter(({ host }) => host === worker)
     for (const excess of excesses(ofWorker, slots, WITHIN_A_WORKER, evidence))
@@ -79,21 +105,28 @@ export function* limitsHold(evidence: Evidence) {
   }
 }
 
-/** Whatever handlers do, no commit leaves more runs `running` than a conversation or a job's limit allows. */
-export function* runningRunsFit({ history, commits }: Evidence) {
-  const running = new Map<string, StoredRun>()
-  for (const { step, runs } of commits) {
-    for (const { after } of runs) {
-      if (after.state === 'running') running.set(after.id, after)
-      else running.delete(after.id)
-    }
-    for (const { after } of runs.filter((run) => run.after.state === 'running')) {
-      const { id, job, conversationId } = after
-      const others = [...running.values()].filter((other) => other.id !== id)
-      if (conversationId !== undefined && others.some((other) => other.conversationId === conversationId))
-        yield `At step ${step}, run ${id} is running beside another run of conversation ${conversationId}.`
-      if (others.filter((other) => other.job === job).length >= history.settings.jobs[job].concurrency)
-        yield `At step ${step}, run ${id} is running beyond the concurrency of job ${job}.`
+/**
+ * Handlers keep to a rate as leases do, though some take longer than others to start. A start that is held up, or whose
+ * report is, may count only from its lease. So those are left out.
+ */
+export function* handlersKeepToRates(evidence: Evidence) {
+  const { history, leases } = evidence
+  const isPrompt = ({ runId, lease, host, started }: Execution) => {
+    const { elapsed } = leases.get(runId + lease).granted
+    return (
+      started.elapsed - elapsed <= LATENCY && !isTroubled(history, host, elapsed, started.elapsed + LATENCY, SECOND)
+    )
+  }
+  for (const [job, executions] of groupBy(history.executions.filter(isPrompt), (execution) => execution.job)) {
+    for (const [index, next] of executions.entries()) {
+      const age = ({ started }: Execution) => next.started.hurried - started.hurried
+      const recent = executions.slice(0, index).filter((other) => age(other) < LONGEST_RATE_PERIOD)
+      for (const { level, others, limits } of sharing(next, recent, evidence)) {
+        const every = Math.min(...limits.map(({ rate }) => Number(rate?.every ?? 0)))
+        const counted = others.filter((other) => age(other) < every)
+        if (limits.every(({ rate }) => counted.length >= rate?.limit))
+          yield `The ${level} of ${job} had used its rate, and ${describeStart(next, counted)}.`
+      }
     }
   }
 }

@@ -13,6 +13,8 @@ export interface Lease {
   granted: Commit
   /** The commit from which the worker may start the run: the grant, unless the run has lost a lease before. */
   confirmed?: Commit
+  /** The commit that accepted the worker's report that the handler had started. Only a run with a rate has one. */
+  startReported?: Commit
   /** The commit that last set the expiry: the grant or a renewal. */
   extended: Commit
   /** Each time that the Heart took the lease back because it had run out. A renewal may restore it after that. */
@@ -21,29 +23,22 @@ export interface Lease {
   reported?: Commit
   /** The first commit that accepted such a report. */
   settled?: Commit
-}
-
-/**
- * The requests that a commit answered. The commit's receipts hold only the replies, so each is matched with the request
- * body that the network recorded.
- */
-export function answeredIn({ receipts }: Commit, { messages }: History) {
-  return receipts.flatMap(({ id, sequence, reply }) => {
-    const message = JSON.parse(messages.get(`${id}/${sequence}`))
-    const answer = JSON.parse(reply)
-    const requests = message.requests ?? [message]
-    return (answer.replies ?? [answer]).flatMap(({ ok }, index) => (requests[index] ? { ...requests[index], ok } : []))
-  })
+  /** The hold that the accepted report asked for. */
+  hold?: { of: 'key' | 'job'; until: number }
 }
 
 /** Every lease in the order of granting, keyed by the run's id followed by the token. */
 export function leasesOf(commits: Commit[], history: History): Map<string, Lease> {
   const leases = new Map<string, Lease>()
   for (const commit of commits) {
-    for (const { verb, run, ok } of answeredIn(commit, history)) {
+    for (const { verb, run, ok, retry } of commit.answered) {
+      if (verb === 'started' && ok !== false) leases.get(run.id + run.lease).startReported ??= commit
       const lease = verb === 'settle' && leases.get(run.id + run.lease)
       if (lease) lease.reported ??= commit
-      if (lease && ok) lease.settled ??= commit
+      if (!lease || !ok || lease.settled) continue
+      lease.settled = commit
+      if (retry?.hold)
+        lease.hold = { of: retry.hold, until: retry.runAt ? Date.parse(retry.runAt) : commit.now + retry.after }
     }
     for (const { before, after } of commit.runs) {
       const { id: runId, lease: terms, losses = 0 } = after

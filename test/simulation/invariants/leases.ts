@@ -2,6 +2,7 @@ import type { Execution } from '../handlers.ts'
 import { mayHaveLostLease, outOfTouch, POLL_RETRY } from './contact.ts'
 import { type Evidence, groupBy } from './evidence.ts'
 import type { Lease } from './lease-records.ts'
+import { definitionsBetween } from './levels.ts'
 
 /**
  * Whether a handler returned without having been aborted. One that never reads its `signal` cannot tell, so it counts if
@@ -21,13 +22,15 @@ function succeeded(
  * store:
  * - its process ended;
  * - another worker told the Heart that it was starting the run;
- * - the Heart ended the run, as it does when the run's user is removed;
+ * - the run was cancelled, or the Heart ended it, as it does when the run's user is removed;
  * - its lease expired while it could not be told, and another run took its conversation or its room under the limit.
  */
-function wasOvertaken(execution: Execution, { history, commits, leases, runs }: Evidence): boolean {
+function wasOvertaken(execution: Execution, { commits, leases, cancels, runs }: Evidence): boolean {
   const { runId, host, job, conversationId, manner } = execution
   const { granted, reported, expiries } = leases.get(runId + execution.lease)
-  if (!reported && host.dead) return true
+  if ((!reported && host.dead) || cancels.get(runId)?.order <= (reported?.order ?? Number.POSITIVE_INFINITY))
+    return true
+  const definitions = definitionsBetween(commits, job, granted.order, reported?.order)
   const isBeforeReport = (commit) => commit?.order > granted.order && !(commit.order > reported?.order)
   const endsRun = ({ after }) => after.id === runId && /failed|cancelled/.test(after.state)
   const startsElsewhere = (other: Lease) =>
@@ -36,10 +39,10 @@ function wasOvertaken(execution: Execution, { history, commits, leases, runs }: 
     const rival = runs.get(other.runId)
     const excludes =
       (conversationId !== undefined && rival.conversationId === conversationId) ||
-      (rival.job === job && history.settings.jobs[job].concurrency !== undefined)
-    return (
-      excludes && rival.id !== runId && other.granted.order >= expiries[0]?.at.order && isBeforeReport(other.granted)
-    )
+      (rival.job === job && definitions.some(({ concurrency, per }) => concurrency ?? per?.concurrency))
+    // A deploy that lowers a limit gives the room to runs that had it all along.
+    const since = definitions.length > 1 && expiries.length ? 0 : expiries[0]?.at.order
+    return excludes && rival.id !== runId && other.granted.order >= since && !(other.granted.order > reported?.order)
   }
   return (
     commits.some((commit) => isBeforeReport(commit) && commit.runs.some(endsRun)) ||

@@ -142,5 +142,5 @@ export function* nothingIsEarly({ history, commits }: Evidence) {
         yield `Run ${after.id} was leased at ${iso(now)}, and is due at ${iso(after.dueAt)}.`
   }
   for (const [runId, [first]] of groupBy(history.executions, (execution) => execution.runId))
-    if (first.scheduledFor > first.latest) yield `Run ${runId} started before ${iso(first.scheduledFor)}.`
+    if (first.scheduledFor > first.started.latest) yield `Run ${runId} started before ${iso(first.scheduledFor)}.`
 }

@@ -60,8 +60,13 @@ function committedMeanwhile(call: Call, { commits, runs }: Evidence): boolean {
       before.some((commit) => commit.runs.some(({ after }) => after.id === result))
     )
   const meanwhile = before.filter(({ step }) => step > askedAt)
-  if (verb === 'retry')
-    return meanwhile.some((commit) => commit.runs.some((run) => run.after.id === id && run.before?.state === 'failed'))
+  const wasRetried = ({ before, after }) => before?.state === 'failed' && (verb === 'retryRuns' || after.id === id)
+  const retried = meanwhile.flatMap((commit) => commit.runs).filter(wasRetried)
+  const removed = meanwhile.flatMap((commit) => commit.removed)
+  if (verb === 'retry' || verb === 'retryRuns') return retried.length >= (result.runs ?? 1)
+  if (verb === 'discardRuns') return removed.length >= result.runs
+  if (verb === 'discard') return removed.some((run) => run.id === id)
+  if (verb === 'cancelRun') return result.outcome === 'ended' || runs.get(id).state === 'cancelled'
   const events = meanwhile.flatMap((commit) => commit.events).filter(({ heartbeatId }) => heartbeatId === id)
   if (verb === 'trigger') return runs.has(result) && events.some(({ jobId }) => jobId === result)
   const promised = EVENTS[`${verb} ${result.outcome}`]
@@ -82,8 +87,18 @@ export function* requestsKeepTheirOrder(evidence: Evidence) {
   }
 }
 
-/** No run disappears, no run is completed unless a handler returned, and no completed or cancelled run restarts. */
+/**
+ * No run disappears unless it has failed, and is discarded or past its retention. No run is completed unless a handler
+ * returned, and no completed or cancelled run restarts.
+ */
 export function* runsAreCarriedOut({ history, commits, runs }: Evidence) {
+  for (const { step, now, removed, answered } of commits) {
+    for (const { id, state, endedAt } of removed) {
+      const isOld = state === 'failed' && endedAt + history.settings.failedKeptFor <= now
+      if (!isOld && !answered.some((one) => one.verb === 'discard' && one.id === id && one.ok !== false))
+        yield `Run ${id} was ${state}, and was deleted at step ${step}.`
+    }
+  }
   const returned = new Set(history.executions.filter((one) => one.returned).map(({ runId }) => runId))
   for (const { before, after } of commits.flatMap((commit) => commit.runs)) {
     if (!before && !runs.has(after.id)) yield `Run ${after.id} is gone.`
