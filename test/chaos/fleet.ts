@@ -1,9 +1,12 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { pino } from 'pino'
+import { PostgresStore, SqliteStore } from '../../index.ts'
 import { type HeartProcess, startHeart } from '../support/heart-process.ts'
 import { type NatsServer, startNats } from '../support/nats.ts'
 import { type PostgresServer, startPostgres } from '../support/postgres.ts'
+import { auditQueues } from '../support/queue-audit.ts'
 import { freePort } from '../support/server-process.ts'
 import { type SilentProxy, startProxy } from './silent-proxy.ts'
 
@@ -83,13 +86,20 @@ export class Fleet {
     }
     this.natsUrl = urls.nats
     const env = { CHAOS_RECORDS: this.records }
-    const serve = ['serve', '--nats', urls.nats, '--store', urls.postgres ?? join(this.disk, 'heart.db')]
+    const serve = ['serve', '--nats', urls.nats, '--store', urls.postgres ?? this.#sqliteFile]
     for (let index = 0; index < hearts; index++) this.hearts.push(new HeartOrWorker(serve, env))
     // In a NATS cluster, each process is given one node's URL and discovers the rest. The second worker is given a
     // different node from the Heart's.
     for (const nats of [urls.nats, this.nats[1]?.url ?? urls.nats])
       this.workers.push(new HeartOrWorker(['worker', JOBS, '--nats', nats, '--app', APP, '--lease', `${LEASE}ms`], env))
     await Promise.all([...this.hearts, ...this.workers].map(({ process }) => process.ready))
+  }
+
+  /** Describes each way in which the store's queues disagree with its runs. */
+  async auditQueues(): Promise<string[]> {
+    const store = this.postgres ? new PostgresStore(this.postgres.url) : new SqliteStore(this.#sqliteFile)
+    await store.open({ logger: pino({ level: 'silent' }), wake() {} })
+    return auditQueues(store).finally(() => store.close())
   }
 
   /** The last five warnings or errors that each Heart and worker logged, to help explain a failed round. */
@@ -105,6 +115,10 @@ export class Fleet {
   async stop(): Promise<void> {
     await Promise.all([...this.hearts, ...this.workers].map((member) => member.kill()))
     await Promise.all([...this.nats, this.postgres].map((server) => server?.stop()))
+  }
+
+  get #sqliteFile(): string {
+    return join(this.disk, 'heart.db')
   }
 
   async #startNats(nodes: number): Promise<void> {

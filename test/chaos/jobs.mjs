@@ -3,28 +3,30 @@ import { once } from 'node:events'
 import { appendFileSync, existsSync, openSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { defineJob } from '../../dist/index.js'
+import { defineJob, PermanentError } from '../../dist/index.js'
+import { PER_USER, RATE } from './limits.mjs'
 
 const folder = process.env.CHAOS_RECORDS
 const file = openSync(join(folder, `${process.pid}.jsonl`), 'a')
 
 /** Writes synchronously, so that SIGKILL cannot lose a buffered record. */
-function record(type, key, runId) {
-  appendFileSync(file, `${JSON.stringify({ type, key, runId, worker: process.pid })}\n`)
+function record(type, key, runId, more) {
+  appendFileSync(file, `${JSON.stringify({ type, key, runId, worker: process.pid, at: Date.now(), ...more })}\n`)
 }
 
 /**
- * Defines a job that records its start and its finish. The records' key is the job's input or, for a recurrence, the
- * heartbeat's id and the occurrence's time.
+ * Defines a job that records its start and its finish. By default the records' key is the job's input or, for a
+ * recurrence, the heartbeat's id and the occurrence's time.
  */
-function recorded({ work, ...definition }) {
+function recorded({ work, keyOf = (input) => input, ...definition }) {
   return defineJob({
     ...definition,
     async run(context) {
-      const key = context.input ?? `${context.heartbeatId}@${context.scheduledFor.getTime()}`
-      record('started', key, context.id)
+      const key = keyOf(context.input) ?? `${context.heartbeatId}@${context.scheduledFor.getTime()}`
+      const about = { job: definition.name, userId: context.userId, since: Date.now() }
+      record('started', key, context.id, about)
       await work(context, key)
-      record('finished', key, context.id)
+      record('finished', key, context.id, about)
     },
   })
 }
@@ -32,6 +34,29 @@ function recorded({ work, ...definition }) {
 export const leaf = recorded({ name: 'leaf', work: () => sleep(10) })
 
 export const pulse = recorded({ name: 'pulse', every: 500, work: () => sleep(10) })
+
+export const limited = recorded({
+  name: 'limited',
+  priority: 5,
+  rate: RATE,
+  per: { concurrency: PER_USER },
+  work: () => sleep(30),
+})
+
+export const alert = recorded({
+  name: 'alert',
+  priority: 10,
+  keyOf: ({ runId }) => `alert of ${runId}`,
+  work: () => sleep(10),
+})
+
+/** It records nothing. The producer expects its alert instead, so a missing one is lost, and a second one is doubled. */
+export const doomed = defineJob({
+  name: 'doomed',
+  priority: 1,
+  onFailure: alert,
+  run: () => Promise.reject(new PermanentError('This job always fails.')),
+})
 
 export const parent = recorded({
   name: 'parent',

@@ -4,6 +4,7 @@ import { hasCode } from '../../events/contract/errors.ts'
 import { JobDispatcher } from '../../index.ts'
 import { Audit } from './audit.ts'
 import { APP } from './fleet.ts'
+import { RATE, USERS } from './limits.mjs'
 import { type Entry, Records } from './records.ts'
 
 /** Deliberately long: this timeout is only meant to end a wait that would otherwise hang. */
@@ -15,6 +16,9 @@ const MAX_REQUESTS = 60_000
  */
 const MAX_BACKLOG = 500
 const PERIOD = 200
+/** More runs of `limited` than its rate lets start at once. */
+const LIMITED_BATCH = 1.6 * RATE.limit
+const DOOMED_BATCH = 4
 /** Recurring heartbeats with `missed: 'all'`: every one of their occurrences must run. */
 const STRICT = ['strict-1', 'strict-2']
 /** Recurring heartbeats with the default policies: they may skip or merge occurrences, but must keep firing. */
@@ -25,6 +29,8 @@ export class Load {
   readonly audit = new Audit()
   /** How many requests failed with each of the error codes that mean an outage. */
   readonly outages = { HEART_UNAVAILABLE: 0, STORE_FAILED: 0 }
+  /** What the handlers of the job `limited` have recorded. */
+  readonly limited: Entry[] = []
   /** How many runs the workers have started. */
   starts = 0
   /** How many runs failed on losing their fifth lease, which is expected under faults, and were then retried. */
@@ -34,6 +40,8 @@ export class Load {
   readonly #dispatcher: JobDispatcher
   readonly #records: Records
   readonly #latestOccurrence = new Map<string, number>()
+  /** The keys of the latest batch of `limited` runs. */
+  #batch: string[] = []
   #asked = 0
   #unanswered = 0
   #anchor: number | undefined
@@ -50,7 +58,7 @@ export class Load {
     this.slowestRecovery = 0
   }
 
-  /** Starts the recurrences, and a steady mix of one-shots and enqueues, some of which have children. */
+  /** Starts the recurrences, and a steady mix of one-shots and enqueues, some with children or limits. */
   async begin(random: () => number): Promise<void> {
     this.#anchor = Date.now()
     const timing = { job: 'leaf', runAt: new Date(this.#anchor), recurrence: { every: PERIOD } }
@@ -59,10 +67,21 @@ export class Load {
       await this.until(`${spec.id} is scheduled`, () => this.#dispatcher.scheduleHeartbeat(spec, 'ann'))
     this.#timer = setInterval(() => {
       if (this.#asked >= MAX_REQUESTS || this.#backlog >= MAX_BACKLOG) return
+      if (this.#batch.every((key) => this.audit.find(key, 'finished') ?? this.audit.find(key, 'unknown')))
+        this.pressLimits()
       const job = random() < 0.2 ? 'parent' : 'leaf'
       if (random() < 0.3) this.#ask(job, (key) => this.#dispatcher.enqueue(job, key))
       else this.schedule(job, new Date(Date.now() + random() * 500))
     }, REQUEST_EVERY)
+  }
+
+  /** Enqueues more runs than the limits let start, and a few that fail. It does not wait for the answers. */
+  pressLimits(): void {
+    this.#batch = Array.from({ length: LIMITED_BATCH }, (_, index) =>
+      this.#ask('limited', (key) => this.#dispatcher.enqueue('limited', key, { userId: USERS[index % USERS.length] })),
+    )
+    for (let count = 0; count < DOOMED_BATCH; count++)
+      this.#ask('doomed', (key) => this.#dispatcher.enqueue('doomed', key))
   }
 
   /** Schedules a one-shot, and returns its key without waiting for the answer. */
@@ -110,7 +129,7 @@ export class Load {
     // The timeout restarts whenever the backlog shrinks, so a slow machine fails only if it stops making progress.
     for (let before = this.#backlog; before; before = this.#backlog) {
       await this.until('all that was acknowledged has run', async () => {
-        await this.#retryExhausted()
+        await this.#clearFailed()
         return this.#backlog < before
       })
     }
@@ -129,7 +148,7 @@ export class Load {
     await this.drained()
     await this.until('every run is completed', async () => {
       for (const id of recurring) await this.#dispatcher.cancelHeartbeat(id)
-      await this.#retryExhausted()
+      await this.#clearFailed()
       return this.#isIdle()
     })
     this.#readRecords()
@@ -157,7 +176,8 @@ export class Load {
     this.#unanswered++
     void send(key)
       .then(
-        (runId): Entry => ({ type: 'acknowledged', key, runId }),
+        (runId): Entry =>
+          job === 'doomed' ? { type: 'acknowledged', key: `alert of ${runId}` } : { type: 'acknowledged', key, runId },
         (error: unknown): Entry => {
           this.outages[outageOf(error)]++
           return { type: 'unknown', key }
@@ -174,14 +194,20 @@ export class Load {
     for (const entry of this.#records.read()) {
       this.audit.add(entry)
       if (entry.type === 'started') this.starts++
+      if (entry.job === 'limited') this.limited.push(entry)
       const [id = '', time] = entry.key.split('@')
       if (time) this.#latestOccurrence.set(id, Math.max(Number(time), this.#latestOccurrence.get(id) ?? 0))
     }
   }
 
-  /** Retries the runs that failed by losing too many leases. Any other failed run is unexpected, and throws. */
-  async #retryExhausted(): Promise<void> {
+  /**
+   * Retries the runs that failed by losing too many leases, and discards those of `doomed`. Any other failed run is
+   * unexpected, and throws.
+   */
+  async #clearFailed(): Promise<void> {
+    await this.#dispatcher.discardRuns({ job: 'doomed' })
     for await (const { id, job, error } of this.#dispatcher.listRuns({ state: 'failed' })) {
+      if (job === 'doomed') continue
       if (error?.code !== 'LEASE_LOST') throw new Error(`Run ${id} of ${job} failed: ${error?.message}`)
       await this.#dispatcher.retryRun(id).catch((refusal: unknown) => {
         // The run may no longer be failed: an earlier retry, whose outcome was unknown, may have been applied.

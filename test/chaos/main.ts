@@ -4,6 +4,7 @@ import { Argument, program } from 'commander'
 import pLimit from 'p-limit'
 import { messageOf } from '../../events/contract/errors.ts'
 import { ensureProgram } from '../support/programs.ts'
+import { PER_USER, RATE } from './limits.mjs'
 import { scenarios } from './scenarios.ts'
 import { playRound, type Report } from './supervisor.ts'
 
@@ -20,6 +21,7 @@ const columns: Record<string, (report: Report) => string | number> = {
   Lost: ({ violations }) => violations.lost.length,
   Doubled: ({ violations }) => violations.doubled.length,
   Unfinished: ({ violations }) => violations.unfinished.length,
+  Peaks: ({ peaks }) => `${peaks.perUser}, ${peaks.perPeriod}`,
   Recovery: ({ slowestRecovery }) => seconds(slowestRecovery),
   Took: ({ took }) => seconds(took),
   Result: ({ problems }) => (problems.length ? 'FAILED' : 'ok'),
@@ -27,6 +29,7 @@ const columns: Record<string, (report: Report) => string | number> = {
 const LEGEND = `Unknown:  requests that met an outage, and so may have run once or not at all
 Repeats:  executions of a run after its first, under the same id
 Retried:  runs that failed at their fifth lost lease, and were given to retryRun
+Peaks:    the most handlers of one user at once (limit ${PER_USER}), and the most starts in a period (rate ${RATE.limit})
 Recovery: the longest wait for new work to run`
 
 program

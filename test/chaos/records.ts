@@ -10,6 +10,12 @@ export interface Entry {
   runId?: string
   /** The pid of the worker that wrote this entry. */
   worker?: number
+  /** When a worker wrote this entry. */
+  at?: number
+  /** For `started` and `finished`: whose run of which job it is, and when its handler started. */
+  job?: string
+  userId?: string
+  since?: number
 }
 
 /** Follows the files that the workers append to. */

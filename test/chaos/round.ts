@@ -4,6 +4,7 @@ import { messageOf } from '../../events/contract/errors.ts'
 import { Audit, brokenPromises } from './audit.ts'
 import { Fleet } from './fleet.ts'
 import { Load } from './load.ts'
+import { brokenLimits, peaksOf } from './peaks.ts'
 import { type Length, scenarios } from './scenarios.ts'
 import type { Report } from './supervisor.ts'
 
@@ -13,6 +14,7 @@ const fleet = new Fleet(folder)
 const began = Date.now()
 let load: Load | undefined
 let faults = ''
+const discrepancies: string[] = []
 let reporting = false
 
 /**
@@ -36,17 +38,23 @@ async function play(): Promise<void> {
     faults: scenario.faults?.[length as Length],
   })
   for (const { pid } of fleet.workers) await load.recovered(pid)
+  // The first audit sees the queues under load, and the second whatever is left over in them.
+  discrepancies.push(...(await fleet.auditQueues()))
   await load.finish()
+  discrepancies.push(...(await fleet.auditQueues()))
 }
 
 async function reportAndExit(error?: unknown): Promise<void> {
   if (reporting) return
   reporting = true
   const findings = (load?.audit ?? new Audit()).findings()
-  const problems = [...(error ? [messageOf(error)] : []), ...brokenPromises(findings)]
+  const peaks = peaksOf(load?.limited ?? [])
+  const broken = [...brokenPromises(findings), ...brokenLimits(peaks), ...discrepancies.slice(0, 5)]
+  const problems = [...(error ? [messageOf(error)] : []), ...broken]
   const report: Report = {
     ...findings,
     faults,
+    peaks,
     exhausted: load?.exhausted ?? 0,
     slowestRecovery: load?.slowestRecovery ?? 0,
     took: Date.now() - began,

@@ -9,10 +9,11 @@ async function survives(name, { expect, signal }) {
   expect(report.problems).toEqual([])
   expect(report.acknowledged).toBeGreaterThan(0)
   expect(report.finished).toBeGreaterThanOrEqual(report.acknowledged)
+  expect(report.peaks.perUser).toBeGreaterThan(0)
   return report
 }
 
-describe.concurrent('with real processes, nothing acknowledged is lost or submitted twice, and every run completes', () => {
+describe.concurrent('with real processes, nothing acknowledged is lost or submitted twice, limits hold, and every run completes', () => {
   test.for(Object.keys(scenarios).filter((name) => scenarios[name].faults))('%s', survives)
 
   test('when the Heart, a worker and NATS are each killed in the middle of a burst', async (context) => {

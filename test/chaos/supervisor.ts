@@ -6,6 +6,7 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type { Findings } from './audit.ts'
 import { smallDiskPrefix } from './disk.ts'
+import type { Peaks } from './peaks.ts'
 import { type Length, scenarios } from './scenarios.ts'
 
 const ROUND = fileURLToPath(new URL('round.ts', import.meta.url))
@@ -15,6 +16,7 @@ const STOP_TIMEOUT = 15_000
 
 export interface Report extends Findings {
   faults: string
+  peaks: Peaks
   /** How many runs failed on losing their fifth lease, and completed once they were retried. */
   exhausted: number
   slowestRecovery: number
