@@ -61,7 +61,10 @@ export function handlerOf(job: JobName, host: Host, history: History, work?: (co
     }
     if (history.injects('misbehave')) throw new Error('The handler failed.')
     if (history.injects('failForGood')) throw new PermanentError('The handler gave up.')
-    if (history.injects('retryAfter')) {
+    // A provider that throttles one run often throttles those beside it, so that holds overlap.
+    const isThrottled = timeline.elapsed - history.throttledAt.get(job) < 100 && !history.healed && chance.happens(0.6)
+    if (isThrottled || history.injects('retryAfter')) {
+      if (!isThrottled) history.throttledAt.set(job, timeline.elapsed)
       const [after, hold] = [chance.between(0, 2500), chance.pick([undefined, 'key', 'key', 'job'] as const)]
       history.count(`hold: ${hold ?? 'none'}`)
       history.note(host.name, () => `puts run ${runId} back for ${after} ms, and holds ${hold ?? 'nothing'}`)
