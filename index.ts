@@ -61,6 +61,7 @@ export { RetryAfter, type RetryAfterOptions } from './jobs/definition/retry-afte
 export type { Tx } from './jobs/definition/transactions.ts'
 export { JobDispatcher } from './jobs/dispatcher.ts'
 export type { DispatcherOptions } from './jobs/options.ts'
+export type { ClearOptions } from './jobs/publishing/clearing.ts'
 export { outsideRun } from './jobs/publishing/current-run.ts'
 export type { BulkResult } from './jobs/publishing/failed-runs.ts'
 export type { EventFilter, Subscription } from './jobs/subscriptions.ts'

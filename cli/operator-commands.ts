@@ -174,7 +174,10 @@ const actions: [verb: IdVerb, usage: string, summary: string, example: string][]
 
 function addActions(add: AddHeartCommand): void {
   for (const [verb, usage, summary, example] of actions) {
-    add(usage, summary, `heart ${usage.split(' ')[0]} ${example} ${NATS}`)
+    const command = add(usage, summary, `heart ${usage.split(' ')[0]} ${example} ${NATS}`)
+    if (verb === 'admin.cancelWorkflow' || verb === 'admin.removeUser')
+      command.option('--abort', 'cancel the running runs too')
+    command
       .addOption(envOption('--by <name>', 'the user that the event log records, system by default'))
       .option(...JSON_FLAG)
       .action(async (ids, flags) => (await import('./commands/actions.ts')).runAction(verb, ids, flags))

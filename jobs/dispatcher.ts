@@ -27,6 +27,7 @@ import type { EnqueueArguments, ScheduleOptions } from './definition/request-opt
 import { type Sent, type Tx, type TxOption, throwOrReject } from './definition/transactions.ts'
 import { type DispatcherWiring, DispatchService } from './dispatch-service.ts'
 import { type DispatcherOptions, dispatcherSettings } from './options.ts'
+import { type ClearOptions, followClearing } from './publishing/clearing.ts'
 import { type CallingRun, currentRun } from './publishing/current-run.ts'
 import { type BulkResult, sendForFailedRuns } from './publishing/failed-runs.ts'
 import type { Publisher } from './publishing/publisher.ts'
@@ -36,6 +37,7 @@ import { watchForAwait } from './watch-for-await.ts'
 const RUN_ENDS_WITHIN = 100
 
 const stopOptions = z.strictObject({ timeout: duration.transform(millis).optional() })
+const clearOptions = z.strictObject({ abort: z.boolean().optional() })
 
 /**
  * The application's side of Heart: it sends requests and executes runs.
@@ -150,16 +152,16 @@ export class JobDispatcher implements AsyncDisposable {
   }
 
   /**
-   * Removes a workflow's heartbeats and cancels its pending runs, in one transaction.
-   * Runs that are executing may finish, but any work that they request is dropped.
+   * Removes a workflow's heartbeats and cancels its pending runs. That takes effect at once, however many there are.
+   * Runs that are executing may finish, unless `abort` is set, but any work that they request is dropped.
    */
-  cancelWorkflow(id: string): Promise<ClearResult> {
-    return this.#send('admin.cancelWorkflow', id)
+  cancelWorkflow(id: string, options?: ClearOptions): Promise<ClearResult> {
+    return this.#clear('admin.cancelWorkflow', id, options)
   }
 
   /** As `cancelWorkflow`, for all that belongs to a user. */
-  removeUser(userId: string): Promise<ClearResult> {
-    return this.#send('admin.removeUser', userId)
+  removeUser(userId: string, options?: ClearOptions): Promise<ClearResult> {
+    return this.#clear('admin.removeUser', userId, options)
   }
 
   /** Keeps a job's runs from starting until `resumeJob`, through restarts and deploys. Work is still accepted. */
@@ -251,6 +253,12 @@ export class JobDispatcher implements AsyncDisposable {
     filter: Filter,
   ): AsyncIterable<Item> {
     yield* all(this.service.client, filter)
+  }
+
+  async #clear(verb: 'admin.cancelWorkflow' | 'admin.removeUser', id: string, options = {}): Promise<ClearResult> {
+    const { client, publisher } = this.service
+    const request = { id, ...validate(clearOptions, options, 'options'), inBatches: true }
+    return followClearing(client, () => publisher.send(publisher.ambientCaller(), verb, request))
   }
 
   async #send<V extends CommandVerb>(verb: V, id: string, key?: string): Promise<Reply<V>> {

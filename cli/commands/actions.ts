@@ -1,16 +1,18 @@
 import type { Client } from '../../events/client/client.ts'
 import { hasCode, quote } from '../../events/contract/errors.ts'
 import type { ClearResult, Reply } from '../../events/contract/protocol.ts'
+import { followClearing } from '../../jobs/publishing/clearing.ts'
 import { fail, formatError, printResult } from '../output/terminal.ts'
 import { relative } from '../output/times.ts'
 import { counted } from '../output/wording.ts'
 import { type SessionFlags, withHeart } from '../runtime/with-heart.ts'
 
-/** The requests that take nothing but an id. */
+/** The requests that name what they act on by an id. */
 export type IdVerb = `admin.${'cancel' | 'pause' | 'resume' | 'trigger' | 'retry' | 'cancelWorkflow' | 'removeUser'}`
 
 interface ActionFlags extends SessionFlags {
   by?: string
+  abort?: boolean
 }
 
 const describeCleared = ({ heartbeats, runs }: ClearResult, owner: string): string =>
@@ -44,8 +46,13 @@ export function runAction(verb: IdVerb, ids: string[], flags: ActionFlags): Prom
   })
 }
 
+async function send(client: Client, verb: IdVerb, id: string, { by, abort }: ActionFlags): Promise<Reply<IdVerb>> {
+  if (verb !== 'admin.cancelWorkflow' && verb !== 'admin.removeUser') return client.call(verb, { id, userId: by })
+  return followClearing(client, () => client.call(verb, { id, userId: by, abort, inBatches: true }))
+}
+
 async function runActionOn<V extends IdVerb>(client: Client, verb: V, id: string, flags: ActionFlags): Promise<void> {
-  const reply = (await client.call<IdVerb>(verb, { id, userId: flags.by })) as Reply<V> & { outcome?: string }
+  const reply = (await send(client, verb, id, flags)) as Reply<V> & { outcome?: string }
   // The API treats cancelling an unknown id as a success. On the command line it is probably a typo, and the heartbeat
   // that was meant would keep firing, so report a failure.
   if (reply.outcome === 'absent') fail(`NOT_FOUND: There is no heartbeat ${quote(id)}, so nothing was cancelled.`)

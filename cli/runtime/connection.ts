@@ -13,7 +13,7 @@ import { loadConfig } from '../input/modules.ts'
 import { type NatsFlags, natsOf } from './nats.ts'
 import { type StoreFlags, storeKind, storeOf } from './stores.ts'
 
-/** Long, because cancelling a large workflow is a single request. */
+/** Long, so that a command also works while the Heart is struggling, which is when an operator needs it. */
 const REQUEST_TIMEOUT = 30 * SECOND
 
 /** A connection to a Heart, over NATS or directly on its store. Call `open` before using `client`. */

@@ -20,6 +20,8 @@ const relayed = z.object({ refusal: failure.optional(), durable: z.boolean() })
 const jobSwitched = z.object({ outcome: z.enum(['paused', 'resumed', 'unchanged']) })
 const switched = jobSwitched.extend({ heartbeat })
 const cleared = z.object({ heartbeats: z.number(), runs: z.number() })
+/** With `unfinished`, the command has taken effect, but the counts are not final: send that id to `continueClearing`. */
+const clearing = cleared.extend({ unfinished: z.string().optional() })
 /** A page may be short, or empty, and still have a `cursor`: only its absence ends a listing. */
 const more = { cursor: z.string().optional() }
 
@@ -47,8 +49,9 @@ export const commands = {
   'admin.retry': [request.failedRunAction, empty],
   'admin.discard': [request.failedRunAction, empty],
   'admin.cancelRun': [request.action, runCancelled],
-  'admin.cancelWorkflow': [request.action, cleared],
-  'admin.removeUser': [request.action, cleared],
+  'admin.cancelWorkflow': [request.clear, clearing],
+  'admin.removeUser': [request.clear, clearing],
+  'admin.continueClearing': [request.lookup, clearing],
   'admin.pauseJob': [request.action, jobSwitched],
   'admin.resumeJob': [request.action, jobSwitched],
   'admin.forgetJob': [request.action, empty],

@@ -49,6 +49,13 @@ export const cancelFromRun = z.strictObject({ id: name, ...fromRun })
 export const action = z.strictObject({ id: name, ...asker })
 /** A command on a failed run. With `failedAt`, it is refused unless that is still the time at which the run ended. */
 export const failedRunAction = action.extend({ failedAt: instant.optional() })
+/** `cancelWorkflow` or `removeUser`. */
+export const clear = action.extend({
+  /** Running runs are cancelled too. */
+  abort: z.boolean().optional(),
+  /** The sender understands a reply with `unfinished`. Without this, the Heart clears everything in one transaction. */
+  inBatches: z.boolean().optional(),
+})
 export const lookup = z.strictObject({ id: name })
 /** The run from inside which a query is made. A Heart with strict isolation shows it only what is within its bounds. */
 const reader = { readerRunId: name.optional() }

@@ -6,6 +6,7 @@ import { narrowScope, type Scope, SYSTEM_USER } from '../../events/contract/valu
 import type { StoredRun } from '../records/stored.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { clearingOf } from './clearings.ts'
 import { type Owned, requireOwnership } from './isolation.ts'
 
 /** Who makes a request. For a run, the user, scope and workflow come from its stored record, never from the request. */
@@ -28,6 +29,8 @@ export interface Requester {
 /** The run, if these credentials are of its lease, or of one that expired while no worker has started the run since. */
 export function* findLeased(turn: Turn, { id, lease }: Credentials): Operation<StoredRun | undefined> {
   const run = yield* turn.records.lock('runs', id)
+  // A clearing marks its running runs at once. So this one is pending, and as good as cancelled.
+  if (run && clearingOf(turn, run)) return undefined
   return run?.lease?.token === lease || run?.lapsed?.token === lease ? run : undefined
 }
 

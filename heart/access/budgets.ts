@@ -2,9 +2,10 @@ import { type Failure, HeartError, quote } from '../../events/contract/errors.ts
 import type { Budget } from '../../events/contract/plan.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { StoredHeartbeat, StoredWorkflow } from '../records/stored.ts'
-import { lockNote, removeNote, setNote } from '../transaction/notes.ts'
+import { lockNote, type Notes, removeNote, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { isBudgetCleared, spareMark } from './clearings.ts'
 
 /** Rounds away floating-point error, so that spending 0.1 and 0.2 does not exceed a budget of 0.3. */
 function rounded(amount: number): number {
@@ -51,13 +52,21 @@ export function countRun(turn: Turn, workflow: StoredWorkflow | undefined): void
  * again continues this workflow and its spending, even after a one-shot has fired.
  */
 export function* setBudget(turn: Turn, { id, userId, workflowId }: StoredHeartbeat, budget: Budget): Operation {
-  const previous = yield* lockNote(turn.records, 'budget', id)
+  const previous = yield* lockBudget(turn, id)
   if (previous?.workflowId !== workflowId) yield* releaseBudget(turn, id)
   const workflow = (yield* turn.records.lock('workflows', workflowId)) ?? newWorkflow(workflowId, userId)
   workflow.budget = budget
   workflow.rootId ??= id
   saveWorkflow(turn, workflow)
-  yield* setNote(turn.records, 'budget', id, { workflowId, userId })
+  yield* setNote(turn.records, 'budget', id, { workflowId, userId, sparedUpTo: spareMark(turn) })
+}
+
+/** Locks the link from a heartbeat's id to its budgeted workflow. One that a clearing covers is released, and so is absent. */
+export function* lockBudget(turn: Turn, heartbeatId: string): Operation<Notes['budget'] | undefined> {
+  const root = yield* lockNote(turn.records, 'budget', heartbeatId)
+  if (!root || !isBudgetCleared(turn, root)) return root
+  yield* releaseBudget(turn, heartbeatId)
+  return undefined
 }
 
 /**

@@ -4,10 +4,11 @@ import type { Logger } from '../../events/runtime/logger.ts'
 import type { AdmitHook } from '../access/admit-hook.ts'
 import type { AdmitAnswer } from '../access/door.ts'
 import { fireAdmitted, fireDue, type PendingFire } from '../heartbeats/fire.ts'
+import { continueOldestClearing } from '../maintenance/clearing.ts'
 import type { Settings } from '../records/settings.ts'
 import { admitAnswered, admitDue, type PendingRun } from '../runs/admit-on-failure.ts'
 import { expireRuns } from '../runs/lease-expiry.ts'
-import type { Operation } from '../transaction/operation.ts'
+import { type Operation, together } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import type { Task } from './committer.ts'
 import type { StoreHealth } from './store-health.ts'
@@ -83,7 +84,10 @@ export class DueWork {
     return this.#task((turn) => this.#fire(turn, limit))
   }
 
-  /** Takes back expired leases, cancels runs that are too late, and admits the runs of `onFailure` jobs. */
+  /**
+   * Takes back expired leases, cancels runs that are too late, admits the runs of `onFailure` jobs, and carries on a
+   * clearing whose caller has gone.
+   */
   *expire(turn: Turn): Operation {
     const { now } = turn
     const steppedBack = this.#scannedAt - now
@@ -102,6 +106,7 @@ export class DueWork {
       this.#plannedCalls = 0
       pending.forEach(this.#ask, this)
     })
+    yield* continueOldestClearing(turn)
   }
 
   /** How many more calls of `admit` may be made now. */
@@ -122,14 +127,7 @@ export class DueWork {
     const allowed = Math.min(limit, this.#callsLeft)
     const pending = allowed > 0 ? yield* fireDue(turn, allowed) : []
     // Find out when the next work is due. Skip that during a burst, when another turn follows at once anyway.
-    for (const table of turn.wakeAt > turn.now ? (['heartbeats', 'runs'] as const) : []) {
-      const [next] = yield* turn.records.findRows(table, {
-        order: { column: 'wakeAt', from: turn.now + 1 },
-        limit: 1,
-        writtenOnly: true,
-      })
-      if (next) turn.wakeBy(Number(next.wakeAt))
-    }
+    if (turn.wakeAt > turn.now) yield* together(wakeForNext(turn, 'heartbeats'), wakeForNext(turn, 'runs'))
     return pending
   }
 
@@ -142,4 +140,10 @@ export class DueWork {
     })
     this.#admitCalls.add(call)
   }
+}
+
+function* wakeForNext(turn: Turn, table: 'heartbeats' | 'runs'): Operation {
+  const order = { column: 'wakeAt', from: turn.now + 1 }
+  const [next] = yield* turn.records.findRows(table, { order, limit: 1, writtenOnly: true })
+  if (next) turn.wakeBy(Number(next.wakeAt))
 }

@@ -1,3 +1,5 @@
+import { loadClearedNotes } from '../access/cleared-notes.ts'
+import { loadClearings } from '../access/clearings.ts'
 import type { StoredRun } from '../records/stored.ts'
 import { noteId } from '../transaction/notes.ts'
 import { type Operation, together } from '../transaction/operation.ts'
@@ -6,6 +8,7 @@ import type { Turn } from '../transaction/turn.ts'
 /**
  * Collects the ids of the records that a turn's requests will read, and loads them with one query per table.
  * This is only for speed: a record that is left out is loaded when a rule asks for it.
+ * The unfinished clearings are the exception. Every turn loads them here, and rules rely on that.
  */
 export class Prefetch {
   readonly receipts: string[] = []
@@ -13,6 +16,8 @@ export class Prefetch {
   readonly runs: string[] = []
   /** Runs that send a request. Their heartbeat and workflow are loaded too. */
   readonly requestingRuns: string[] = []
+  /** Those of `requestingRuns` that may have ended before a clearing. Their `cleared` notes are loaded too. */
+  readonly endedRuns: string[] = []
   readonly workers: string[] = [];
 
   /** Every turn locks tables in this order, which makes deadlocks between Hearts rare. */
@@ -20,6 +25,7 @@ export class Prefetch {
     const { records } = turn
     const budgets = this.heartbeats.map((id) => noteId('budget', id))
     yield* together(
+      loadClearings(turn),
       records.readAll('workers', this.workers),
       records.lockAll('receipts', this.receipts),
       records.lockAll('heartbeats', this.heartbeats),
@@ -33,6 +39,7 @@ export class Prefetch {
     yield* together(
       records.lockAll('heartbeats', own),
       turn.openRuns.load(own),
+      loadClearedNotes(turn, runsOf(turn, this.endedRuns)),
       records.lockAll(
         'workflows',
         requestingRuns.map(({ workflowId }) => workflowId),

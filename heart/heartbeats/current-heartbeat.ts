@@ -4,8 +4,8 @@ import type { Actor } from '../access/authority.ts'
 import { requireOwnership } from '../access/isolation.ts'
 import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
+import { lockHeartbeat, lockOpenRuns } from '../state/cleared-records.ts'
 import { originOf } from '../state/heartbeat-state.ts'
-import { saveRun } from '../state/run-state.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
@@ -21,8 +21,8 @@ export interface CurrentHeartbeat {
 }
 
 export function* lockCurrentHeartbeat(turn: Turn, actor: Actor, id: string): Operation<CurrentHeartbeat> {
-  const stored = yield* turn.records.lock('heartbeats', id)
-  const runs = (yield* turn.openRuns.of(id)).filter((run) => !run.superseded)
+  const stored = yield* lockHeartbeat(turn, id)
+  const runs = (yield* lockOpenRuns(turn, id)).filter((run) => !run.superseded)
   if (!isDropped(actor, id)) requireOwnership(turn, actor, stored ?? runs[0], `Heartbeat ${quote(id)}`)
   return { stored, runs, current: stored ?? oneShotOf(runs[0]) }
 }
@@ -49,11 +49,6 @@ export function isDropped({ run, dismissed }: Actor, id: string): boolean {
  */
 export function dropped(heartbeat: StoredHeartbeat): EventBody {
   return { type: 'HeartbeatSkipped', scheduledFor: iso(heartbeat.nextFor), count: 1, reason: 'superseded' }
-}
-
-/** Marks runs so that their later requests for their own heartbeat are dropped. */
-export function supersede(turn: Turn, runs: StoredRun[], except: StoredRun | undefined): void {
-  for (const run of runs) if (run.id !== except?.id) saveRun(turn, Object.assign(run, { superseded: true }))
 }
 
 export function noSuchHeartbeat(id: string): HeartError {

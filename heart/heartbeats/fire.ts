@@ -3,10 +3,12 @@ import type { Delay, PreviousRun } from '../../events/contract/events.ts'
 import { iso, millis, SECOND } from '../../events/contract/time.ts'
 import { ADMIT_TIMEOUT } from '../access/admit-hook.ts'
 import { countRun } from '../access/budgets.ts'
+import { clearingOf } from '../access/clearings.ts'
 import { type AdmitAnswer, AdmitNeeded, checkDoor, type Refusal } from '../access/door.ts'
 import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { dueTime } from '../records/views.ts'
+import { clearHeartbeat, lockOpenRuns } from '../state/cleared-records.ts'
 import { countFailure, endIfOver, pause, saveHeartbeat, skipped } from '../state/heartbeat-state.ts'
 import { endRun, saveRefusedRun } from '../state/run-endings.ts'
 import { runOf, saveRun } from '../state/run-state.ts'
@@ -82,9 +84,11 @@ export function* fireAdmitted(
   return pending
 }
 
-function* loadForFiring({ records, openRuns }: Turn, heartbeats: StoredHeartbeat[]): Operation {
+function* loadForFiring(turn: Turn, heartbeats: StoredHeartbeat[]): Operation {
+  const { records, openRuns } = turn
+  const needOpenRuns = heartbeats.filter((one) => overlapOf(one.plan) !== 'allow' || clearingOf(turn, one))
   yield* together(
-    openRuns.load(heartbeats.filter(({ plan }) => overlapOf(plan) !== 'allow').map(({ id }) => id)),
+    openRuns.load(needOpenRuns.map(({ id }) => id)),
     records.lockAll(
       'workflows',
       heartbeats.map(({ workflowId }) => workflowId),
@@ -103,6 +107,7 @@ function* fireOrAsk(
   foundAt: number,
   admitAnswer?: AdmitAnswer,
 ): Operation<PendingFire | undefined> {
+  if (yield* clearHeartbeat(turn, heartbeat)) return undefined
   try {
     yield* fire(turn, heartbeat, foundAt, admitAnswer)
     return undefined
@@ -124,7 +129,7 @@ function* fire(
   admitAnswer: AdmitAnswer | undefined,
 ): Operation {
   const overlap = overlapOf(heartbeat.plan)
-  const open = overlap === 'allow' ? [] : yield* turn.openRuns.of(heartbeat.id)
+  const open = overlap === 'allow' ? [] : yield* lockOpenRuns(turn, heartbeat.id)
   const overtaken = overlap === 'skip' ? open.filter(waitsToRetry) : []
   const blocking = open.filter((run) => !overtaken.includes(run))
   const outages = yield* pastOutages(turn)

@@ -3,12 +3,13 @@ import type { JobDeclaration } from '../../events/contract/requests.ts'
 import { name, SYSTEM_USER } from '../../events/contract/values.ts'
 import { outsideActor } from '../access/authority.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
+import { lockHeartbeat } from '../state/cleared-records.ts'
+import { removeHeartbeat } from '../state/heartbeat-removal.ts'
 import { saveHeartbeat } from '../state/heartbeat-state.ts'
 import { seriesOf } from '../timing/series.ts'
 import { lockNote, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
-import { remove } from './cancel.ts'
 import { publish } from './schedule.ts'
 
 interface Declaration {
@@ -59,9 +60,9 @@ function* withdraw(
   { movesOn }: { movesOn: boolean },
 ): Operation<StoredHeartbeat | undefined> {
   const id = heartbeatIdOf(app, job)
-  const stored = yield* turn.records.lock('heartbeats', id)
+  const stored = yield* lockHeartbeat(turn, id)
   if (stored?.declaredBy !== app) return undefined
-  remove(
+  removeHeartbeat(
     turn,
     id,
     { stored: movesOn ? { ...stored, state: 'paused' } : stored, runs: yield* turn.openRuns.of(id) },
@@ -82,7 +83,7 @@ function* write(
 ): Operation {
   if (!plan) return
   const id = heartbeatIdOf(app, job)
-  const stored = yield* turn.records.lock('heartbeats', id)
+  const stored = yield* lockHeartbeat(turn, id)
   if (inherited) saveHeartbeat(turn, { ...inherited, id })
   const { runAt: _runAt, after: _after, ...declared } = stored?.plan ?? {}
   if (!inherited && stored?.declaredBy === app && JSON.stringify(declared) === JSON.stringify(plan)) {

@@ -3,18 +3,20 @@ import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import { budgetFromRun } from '../../events/contract/refusals.ts'
 import { narrowScope } from '../../events/contract/values.ts'
 import { type Actor, requireOrchestrator, scopeFor } from '../access/authority.ts'
-import { setBudget } from '../access/budgets.ts'
+import { lockBudget, setBudget } from '../access/budgets.ts'
+import { spareMark } from '../access/clearings.ts'
 import { mayChange } from '../access/isolation.ts'
 import { checkQuotas } from '../access/quotas.ts'
 import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import { heartbeatView } from '../records/views.ts'
+import { lockHeartbeat } from '../state/cleared-records.ts'
+import { supersede } from '../state/heartbeat-removal.ts'
 import { endIfOver, originOf, saveHeartbeat, skipOverdue } from '../state/heartbeat-state.ts'
 import { decideSchedule, type ScheduleIntent } from '../timing/schedule-decision.ts'
-import { lockNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
-import { dropped, isDropped, lockCurrentHeartbeat, oneShotOf, supersede } from './current-heartbeat.ts'
+import { dropped, isDropped, lockCurrentHeartbeat, oneShotOf } from './current-heartbeat.ts'
 
 type Scheduled = Answer<'admin.schedule'>
 export type ScheduleRequest = Omit<Checked<'work.schedule'>, 'run'> & { run?: unknown; verb?: unknown }
@@ -39,7 +41,7 @@ export function* reschedule(turn: Turn, actor: Actor, request: Checked<'work.res
     const message = 'This run was enqueued, so it has no heartbeat to reschedule. Publish a ScheduleHeartbeat instead.'
     throw new HeartError('VALIDATION_FAILED', message)
   }
-  const stored = yield* turn.records.lock('heartbeats', origin.id)
+  const stored = yield* lockHeartbeat(turn, origin.id)
   const base = stored?.userId === actor.userId && mayChange(turn, actor, stored) ? stored : origin
   const { id, job, plan, declaredBy } = base
   const { runAt, after, input = plan.input } = request
@@ -89,6 +91,7 @@ export function* publish(
     : { type: 'HeartbeatScheduled' }
   if (stored && !keepsTime) skipOverdue(turn, stored)
   const ending = endIfOver(heartbeat)
+  heartbeat.sparedUpTo = spareMark(turn)
   saveHeartbeat(turn, heartbeat)
   return {
     outcome: stored ? 'rebound' : 'scheduled',
@@ -102,6 +105,6 @@ export function* publish(
  * else in the stored heartbeat. Otherwise a new workflow starts.
  */
 function* workflowFor(turn: Turn, id: string, userId: string, stored: StoredHeartbeat | undefined): Operation<string> {
-  const root = yield* lockNote(turn.records, 'budget', id)
+  const root = yield* lockBudget(turn, id)
   return [root, stored].find((earlier) => earlier?.userId === userId)?.workflowId ?? turn.newId()
 }

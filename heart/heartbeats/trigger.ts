@@ -3,6 +3,7 @@ import { iso } from '../../events/contract/time.ts'
 import { type Actor, requireSameUserAndBudget } from '../access/authority.ts'
 import { countRun } from '../access/budgets.ts'
 import { type AdmitAnswer, passDoor } from '../access/door.ts'
+import { lockHeartbeat } from '../state/cleared-records.ts'
 import { runOf, saveRun } from '../state/run-state.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
@@ -15,7 +16,7 @@ export function* trigger(
   id: string,
   admitAnswer: AdmitAnswer | undefined,
 ): Operation<Answer<'admin.trigger'>> {
-  const heartbeat = yield* turn.records.lock('heartbeats', id)
+  const heartbeat = yield* lockHeartbeat(turn, id)
   if (!heartbeat) throw noSuchHeartbeat(id)
   yield* requireSameUserAndBudget(turn, actor, heartbeat, 'trigger heartbeats')
   const run = { ...runOf(turn, heartbeat, turn.now, turn.now), damaged: heartbeat.damaged }

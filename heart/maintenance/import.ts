@@ -8,6 +8,7 @@ import { json, name, scope } from '../../events/contract/values.ts'
 import { digest } from '../../events/runtime/ids.ts'
 import { outsideActor } from '../access/authority.ts'
 import { saveWorkflow } from '../access/budgets.ts'
+import { spareMark } from '../access/clearings.ts'
 import { schedule } from '../heartbeats/schedule.ts'
 import { noteJobSaved } from '../queues/refiling.ts'
 import {
@@ -20,6 +21,7 @@ import {
 } from '../records/stored.ts'
 import { heartbeatView } from '../records/views.ts'
 import { setPaused } from '../runs/job-control.ts'
+import { lockHeartbeat } from '../state/cleared-records.ts'
 import { saveHeartbeat } from '../state/heartbeat-state.ts'
 import { saveRun } from '../state/run-state.ts'
 import { seriesOf } from '../timing/series.ts'
@@ -118,9 +120,12 @@ function* restore(turn: Turn, line: z.output<typeof exported>): Operation<boolea
 
 function* restoreHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): Operation<boolean> {
   if (heartbeat.plan.recurrence) seriesOf(heartbeat.plan.recurrence)
-  const stored = yield* turn.records.lock('heartbeats', heartbeat.id)
+  const stored = yield* lockHeartbeat(turn, heartbeat.id)
   if (stored?.workflowId === heartbeat.workflowId) return false
-  saveHeartbeat(turn, Object.assign(heartbeat, { waiting: undefined, activeSince: turn.now }))
+  saveHeartbeat(
+    turn,
+    Object.assign(heartbeat, { waiting: undefined, activeSince: turn.now, sparedUpTo: spareMark(turn) }),
+  )
   turn.logEvents(
     heartbeat,
     { type: 'HeartbeatRequested', by: BY_SYSTEM },

@@ -2,11 +2,11 @@ import { failureOf, HeartError, hasCode, quote } from '../../events/contract/err
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import { DAY } from '../../events/contract/time.ts'
 import { type Actor, actingAs, outsideActor, recordRefusal } from '../access/authority.ts'
+import { wasCleared } from '../access/cleared-notes.ts'
 import type { AdmitAnswer } from '../access/door.ts'
 import { cancel } from '../heartbeats/cancel.ts'
 import { schedule } from '../heartbeats/schedule.ts'
 import { enqueue } from '../runs/enqueue.ts'
-import { readNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
@@ -71,11 +71,6 @@ function* writerOf(turn: Turn, { runId, writtenAt }: Relay, userId: string | und
       `Run ${quote(runId)} wrote this row and is no longer kept, so its user is unknown.`,
     )
   const actor = actingAs(run, userId, at)
-  if (run.cancelled) actor.dismissed = true
-  for (const key of [`workflowId:${run.workflowId}`, `userId:${run.userId}`]) {
-    const cleared = yield* readNote(turn.records, 'cleared', key)
-    if (cleared && (run.createdAt - cleared.at || (run.position ?? Number.POSITIVE_INFINITY) - cleared.lastRun) <= 0)
-      actor.dismissed = true
-  }
+  if (run.cancelled || (yield* wasCleared(turn, run))) actor.dismissed = true
   return actor
 }

@@ -1,4 +1,5 @@
-import { MINUTE } from '../../events/contract/time.ts'
+import { DAY, MINUTE } from '../../events/contract/time.ts'
+import { neededClearedNotes } from '../access/cleared-notes.ts'
 import { findEntries } from '../log/event-log.ts'
 import type { StoredRun } from '../records/stored.ts'
 import { endingNoteId, removeRun } from '../state/run-removal.ts'
@@ -22,14 +23,25 @@ export function* prune(turn: Turn): Operation<boolean> {
     ['heartbeats', upTo('keptSince', now - settings.retention.events)],
     ['workers', upTo('expiresAt', now)],
     ['receipts', upTo('expiresAt', now)],
-    ['notes', upTo('expiresAt', now)],
   ] as const
   for (const [table, search] of expired) {
     const page = yield* turn.records.findPage(table, search)
     for (const { id } of page.items) turn.records.remove(table, id)
     hasMore.push(page.hasMore)
   }
+  hasMore.push(yield* pruneNotes(turn))
   return hasMore.includes(true)
+}
+
+function* pruneNotes(turn: Turn): Operation<boolean> {
+  const { records, now } = turn
+  const { items: notes, hasMore } = yield* records.findPage('notes', upTo('expiresAt', now))
+  const needed = yield* neededClearedNotes(turn, notes)
+  for (const note of notes) {
+    if (needed.has(note.id)) records.put('notes', { ...note, expiresAt: now + 7 * DAY })
+    else records.remove('notes', note.id)
+  }
+  return hasMore
 }
 
 function* pruneRuns(turn: Turn): Operation<boolean> {

@@ -10,6 +10,7 @@ import { noteId, readNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import { readRows } from '../transaction/pages.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { runAsCleared } from './as-cleared.ts'
 import { readVisible } from './lookups.ts'
 
 type Entry = Wire<typeof historyEntry>
@@ -80,11 +81,12 @@ function visibleTo(reader: StoredRun, history: Entry[]): Entry[] {
  * Adds the run's outcome to a `HeartbeatFired` event. A failed or cancelled run leaves a note when it is removed, so a
  * run that is gone without one must have completed.
  */
-function* withEnding({ records }: Turn, event: LoggedEvent): Operation<Entry> {
+function* withEnding(turn: Turn, event: LoggedEvent): Operation<Entry> {
+  const { records } = turn
   if (event.type !== 'HeartbeatFired') return event
   const run = yield* records.read('runs', event.jobId)
   if (run) {
-    const { state, error, attempts, startedAt, endedAt } = runView(run)
+    const { state, error, attempts, startedAt, endedAt } = runView(runAsCleared(turn, run))
     return { ...event, run: { state, error, attempts, startedAt, endedAt } }
   }
   const failed = yield* readNote(records, 'failed', event.jobId)

@@ -2,6 +2,7 @@ import { HeartError } from '../../events/contract/errors.ts'
 import { takeWhileFits } from '../../events/contract/limits.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { Row } from '../../store/store.ts'
+import { clearingOf, loadClearings } from '../access/clearings.ts'
 import { restrictedReader, visibilityFor } from '../access/isolation.ts'
 import { fromRow } from '../records/row-codec.ts'
 import type { RunProgress, Stored } from '../records/stored.ts'
@@ -10,6 +11,7 @@ import type { Operation } from '../transaction/operation.ts'
 import { readRows } from '../transaction/pages.ts'
 import type { Turn } from '../transaction/turn.ts'
 import type { Search } from '../transaction/unit-of-work.ts'
+import { asCleared } from './as-cleared.ts'
 
 const PAGE_SIZE = 200
 /** The most rows examined for one page, so that a search for something rare cannot delay firing. */
@@ -129,9 +131,11 @@ function* listVisible<Table extends 'heartbeats' | 'runs', View>(
   const reader = yield* restrictedReader(turn, request.readerRunId)
   const isVisible = visibilityFor(reader)
   const filters = filtersOf(table, { ...request, userId: request.userId ?? reader?.userId })
-  return yield* readPage(turn, table, { ...request, filters }, (record) =>
-    isVisible(record) ? view(record) : undefined,
-  )
+  yield* loadClearings(turn)
+  return yield* readPage(turn, table, { ...request, filters }, (stored) => {
+    const record = isVisible(stored) ? asCleared(turn, table, stored) : undefined
+    return record && record.state === (request.state ?? record.state) ? view(record) : undefined
+  })
 }
 
 export function* listHeartbeats(
@@ -150,6 +154,8 @@ export function* listRuns(turn: Turn, request: Checked<'admin.listRuns'>): Opera
 }
 
 export function* upcoming(turn: Turn, { limit = 20 }: Checked<'admin.upcoming'>): Operation<Answer<'admin.upcoming'>> {
-  const { items: heartbeats } = yield* turn.records.findPage('heartbeats', { order: { column: 'wakeAt' }, limit })
+  yield* loadClearings(turn)
+  const { items } = yield* turn.records.findPage('heartbeats', { order: { column: 'wakeAt' }, limit })
+  const heartbeats = items.filter((heartbeat) => !clearingOf(turn, heartbeat))
   return { heartbeats: takeWhileFits(heartbeats.map(heartbeatView), turn.replyRoom) }
 }

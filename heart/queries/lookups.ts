@@ -1,13 +1,15 @@
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import { jobTraits } from '../../events/contract/records.ts'
 import { iso } from '../../events/contract/time.ts'
+import { loadClearings } from '../access/clearings.ts'
 import { restrictedReader, visibilityFor } from '../access/isolation.ts'
 import type { Stored } from '../records/stored.ts'
 import { heartbeatView, runView } from '../records/views.ts'
 import { comingTimes } from '../timing/fire-decision.ts'
 import { readNote } from '../transaction/notes.ts'
-import type { Operation } from '../transaction/operation.ts'
+import { type Operation, together } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { asCleared } from './as-cleared.ts'
 import { whyRunWaits } from './blockers.ts'
 
 // The queries that look up one record by its id.
@@ -21,8 +23,9 @@ export function* readVisible<Table extends 'heartbeats' | 'runs'>(
   { id, readerRunId }: Lookup,
 ): Operation<Stored<Table> | undefined> {
   const isVisible = visibilityFor(yield* restrictedReader(turn, readerRunId))
+  yield* together(loadClearings(turn), turn.records.readAll(table, [id]))
   const record = yield* turn.records.read(table, id)
-  return record && isVisible(record) ? record : undefined
+  return record && isVisible(record) ? asCleared(turn, table, record) : undefined
 }
 
 export function* getHeartbeat(turn: Turn, request: Lookup): Operation<Answer<'admin.getHeartbeat'>> {

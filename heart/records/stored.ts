@@ -22,6 +22,11 @@ function isTime(value: unknown): value is number {
 const time = z.custom<number>(isTime, 'must be a time in whole ms')
 const isObject = (value: unknown): boolean => typeof value === 'object' && value !== null
 const flag = z.boolean().optional()
+/**
+ * The clearings up to this number do not cover the record, because it is newer than they are, or they have been applied
+ * to it. It is only written while a clearing is unfinished. See `heart/access/clearings.ts`.
+ */
+const sparedUpTo = z.number().optional()
 
 const owned = z.object({
   id: z.string(),
@@ -79,6 +84,7 @@ export const storedHeartbeat = owned.extend({
     .optional(),
   /** When the heartbeat was published or resumed, if it was overdue by then. No earlier outage made it late. */
   activeSince: time.optional(),
+  sparedUpTo,
 })
 export type StoredHeartbeat = z.output<typeof storedHeartbeat>
 
@@ -133,6 +139,9 @@ export const runProgress = z.object({
   superseded: flag,
   /** The run's workflow was cancelled or its user removed, so all work that the run requests is dropped. */
   dismissed: flag,
+  /** The run was retried by hand after it was dismissed. It gets its attempts, though its requests are still dropped. */
+  revived: flag,
+  sparedUpTo,
   /** The run was cancelled by request. It may ask for nothing more, and ends as `cancelled`. */
   cancelled: flag,
   /** The run is of an `onFailure` job, and may not start until it has passed the door, which asks `admit`. */

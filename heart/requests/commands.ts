@@ -9,6 +9,7 @@ import { reschedule, schedule } from '../heartbeats/schedule.ts'
 import { trigger } from '../heartbeats/trigger.ts'
 import { holdCursor } from '../log/sink-cursors.ts'
 import { cancelWorkflow, removeUser } from '../maintenance/bulk-cancel.ts'
+import { continueClearing } from '../maintenance/clearing.ts'
 import { importLine } from '../maintenance/import.ts'
 import { relay, rowReceiptId } from '../maintenance/outbox-rows.ts'
 import { cancelRun } from '../runs/cancel-run.ts'
@@ -107,7 +108,9 @@ const relaying: Rule<Parameters<typeof relay>[1], Answer<'admin.relay'>> = {
     prefetch.receipts.push(rowReceiptId(row))
     if (request.verb === 'enqueue') prefetchEnqueue(request, prefetch)
     else prefetch.heartbeats.push(request.id)
-    if (runId !== undefined) prefetch.requestingRuns.push(runId)
+    if (runId === undefined) return
+    prefetch.requestingRuns.push(runId)
+    prefetch.endedRuns.push(runId)
   },
 }
 
@@ -115,8 +118,11 @@ type FailedRunAction = Checked<'admin.retry'>
 
 const retrying: Rule<FailedRunAction, Answer<'admin.retry'>> = {
   ...withAuthority('retry', retry),
-  // The rule reads the failed run's heartbeat and workflow, which are loaded for the runs in this list.
-  prefetch: ({ id, run }, prefetch) => prefetch.requestingRuns.push(id, ...(run ? [run.id] : [])),
+  prefetch({ id, run }, prefetch) {
+    // The rule reads the failed run's heartbeat and workflow, which are loaded for the runs in this list.
+    prefetch.requestingRuns.push(id, ...(run ? [run.id] : []))
+    prefetch.endedRuns.push(id)
+  },
 }
 
 const discarding: Rule<FailedRunAction, Answer<'admin.discard'>> = {
@@ -138,8 +144,9 @@ const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
   'admin.retry': retrying,
   'admin.discard': discarding,
   'admin.cancelRun': onId('cancelRun', cancelRun, { isHeartbeat: false }),
-  'admin.cancelWorkflow': { ...onId('cancelWorkflow', cancelWorkflow, { isHeartbeat: false }), exclusive: true },
-  'admin.removeUser': { ...onId('removeUser', removeUser, { isHeartbeat: false }), exclusive: true },
+  'admin.cancelWorkflow': { ...withAuthority('cancelWorkflow', cancelWorkflow), exclusive: true },
+  'admin.removeUser': { ...withAuthority('removeUser', removeUser), exclusive: true },
+  'admin.continueClearing': { apply: continueClearing },
   'admin.pauseJob': { ...onId('pauseJob', pauseJob, { isHeartbeat: false }), exclusive: true },
   'admin.resumeJob': { ...onId('resumeJob', resumeJob, { isHeartbeat: false }), exclusive: true },
   'admin.forgetJob': { ...onId('forgetJob', forgetJob, { isHeartbeat: false }), exclusive: true },

@@ -3,6 +3,7 @@ import type { CommandVerb } from '../../events/contract/protocol.ts'
 import { DAY } from '../../events/contract/time.ts'
 import { type AdmitAnswer, AdmitNeeded } from '../access/door.ts'
 import type { Work } from '../engine/engine.ts'
+import { hasClearedEnough } from '../maintenance/clearing-batch.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import type { Command } from './commands.ts'
@@ -80,7 +81,8 @@ export type BatchItem = (Command & { verb: CommandVerb }) | HeartError
 /**
  * Applies a batch's requests in order, until their replies fill half of a message. The other half is spare, because a
  * reply's size is only known after its request is applied. It also stops before a request whose reply would hold a
- * stored record that does not fit, and when the turn is full. The sender puts the remaining requests in its next batch.
+ * stored record that does not fit, when the turn is full, and before it would begin one clearing too many. The sender
+ * puts the remaining requests in its next batch.
  */
 export function batchWork(items: BatchItem[], requestKey: RequestKey | undefined): Work<string> {
   const commands = items.flatMap((item) => (item instanceof HeartError ? [] : item))
@@ -90,6 +92,7 @@ export function batchWork(items: BatchItem[], requestKey: RequestKey | undefined
     for (const item of items) {
       const mayWait = replies.length > 0 && !(item instanceof HeartError)
       if (mayWait && (yield* storedBytesInReply(turn, item.verb, item.request)) > room) break
+      if (mayWait && item.rule.exclusive && hasClearedEnough(turn)) break
       const result = item instanceof HeartError ? refused(item) : yield* answer(turn, item)
       const reply = result instanceof AdmitNeeded ? SEND_ALONE : result
       replies.push(reply)

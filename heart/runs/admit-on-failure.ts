@@ -2,6 +2,7 @@ import { SECOND } from '../../events/contract/time.ts'
 import { ADMIT_TIMEOUT } from '../access/admit-hook.ts'
 import { type AdmitAnswer, AdmitNeeded, checkDoor, type Refusal } from '../access/door.ts'
 import type { StoredRun } from '../records/stored.ts'
+import { lockRun } from '../state/cleared-records.ts'
 import { saveRefusedRun } from '../state/run-endings.ts'
 import { saveRun } from '../state/run-state.ts'
 import { jitterShare, retryDelay } from '../timing/retry-delay.ts'
@@ -42,7 +43,7 @@ export function* admitAnswered(
   )
   const pending: PendingRun[] = []
   for (const { runId, admitAnswer } of answers) {
-    const run = yield* turn.records.lock('runs', runId)
+    const run = yield* lockRun(turn, runId)
     if (run?.state === 'pending' && run.unadmitted) pending.push(...(yield* admitOrAsk(turn, run, admitAnswer)))
   }
   return pending

@@ -6,6 +6,7 @@ import { MINUTE } from '../../events/contract/time.ts'
 import { digest } from '../../events/runtime/ids.ts'
 import { type Actor, requireSameUserAndBudget } from '../access/authority.ts'
 import type { StoredLease, StoredRun } from '../records/stored.ts'
+import { lockRun } from '../state/cleared-records.ts'
 import { endCancelled } from '../state/run-endings.ts'
 import { saveRun } from '../state/run-state.ts'
 import { noteId, removeNote, setNote } from '../transaction/notes.ts'
@@ -16,7 +17,7 @@ import type { Turn } from '../transaction/turn.ts'
 const ABORT_NOTE_KEPT = MINUTE
 
 export function* cancelRun(turn: Turn, actor: Actor, id: string): Operation<Answer<'admin.cancelRun'>> {
-  const run = yield* turn.records.lock('runs', id)
+  const run = yield* lockRun(turn, id)
   if (!run) throw new HeartError('NOT_FOUND', `There is no run ${quote(id)}. Look its id up in the list of runs.`)
   yield* requireSameUserAndBudget(turn, actor, run, 'cancel runs')
   if (run.state !== 'pending' && run.state !== 'running') return { outcome: 'ended' }

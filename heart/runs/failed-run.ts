@@ -2,6 +2,7 @@ import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { Checked } from '../../events/contract/protocol.ts'
 import { type Actor, requireSameUserAndBudget } from '../access/authority.ts'
 import type { StoredRun } from '../records/stored.ts'
+import { lockRun } from '../state/cleared-records.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
@@ -14,7 +15,7 @@ export function* lockFailedRun(
   { id, failedAt }: Checked<'admin.retry' | 'admin.discard'>,
   action: keyof typeof DONE,
 ): Operation<StoredRun> {
-  const run = yield* turn.records.lock('runs', id)
+  const run = yield* lockRun(turn, id)
   if (!run) throw new HeartError('NOT_FOUND', `There is no run ${quote(id)}. Look its id up in the list of runs.`)
   yield* requireSameUserAndBudget(turn, actor, run, `${action} runs`)
   if (run.state !== 'failed') {

@@ -1,5 +1,6 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { StoredRun } from '../records/stored.ts'
+import { clearRun } from '../state/cleared-records.ts'
 import { endCancelled, endRun, requeue, TOO_LATE } from '../state/run-endings.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
@@ -26,6 +27,7 @@ export function* expireRuns(turn: Turn, reachableSince: number): Operation<Store
   })
   const unadmitted: StoredRun[] = []
   for (const run of runs) {
+    if (run.state === 'pending' && (yield* clearRun(turn, run))) continue
     const graceEnd = reachableSince + (run.lease?.length ?? 0)
     if (run.damaged !== undefined) yield* endRun(turn, run, 'failed', { message: 'The stored run cannot be read.' })
     else if (run.lease && graceEnd > turn.now) turn.wakeBy(graceEnd)

@@ -7,6 +7,7 @@ import type { JobQueue } from '../queues/job-queue.ts'
 import type { Queues, QueuesOfRun } from '../queues/queues.ts'
 import { progressOf } from '../records/row-codec.ts'
 import type { StoredRun, StoredWorker, StoredWorkflow } from '../records/stored.ts'
+import { clearRun } from '../state/cleared-records.ts'
 import { endRun, requeue, TOO_LATE } from '../state/run-endings.ts'
 import { saveRun } from '../state/run-state.ts'
 import type { Operation } from '../transaction/operation.ts'
@@ -29,6 +30,9 @@ export interface Granted {
   runs: string[]
 }
 
+/** When a poll is served again after cleared runs have used up its slots, in ms. */
+const SERVE_AGAIN_AFTER = 10
+
 /** The runs that one turn leases to one poll. No run starts except through here, so this is where limits are enforced. */
 export class Grant {
   /** How many more bytes the reply can hold. */
@@ -38,6 +42,7 @@ export class Grant {
   readonly #poll: WorkerPoll
   readonly #token = randomUUID()
   readonly #runs: { stored: StoredRun; text: string }[] = []
+  #cleared = 0
 
   constructor(turn: Turn, queues: Queues, poll: WorkerPoll) {
     this.#turn = turn
@@ -47,7 +52,7 @@ export class Grant {
   }
 
   get slots(): number {
-    return this.#poll.request.limit - this.#runs.length
+    return this.#poll.request.limit - this.#runs.length - this.#cleared
   }
 
   get isFull(): boolean {
@@ -101,6 +106,7 @@ export class Grant {
   *#tryToLease(run: StoredRun, queues: QueuesOfRun): Operation<boolean> {
     const turn = this.#turn
     const { job, key, conversation } = queues
+    if (yield* clearRun(turn, run)) return yield* this.#countCleared(run, queues)
     const workflow = yield* turn.records.read('workflows', run.workflowId)
     const text = JSON.stringify(leasedView(run, workflow, job))
     const size = Buffer.byteLength(text) + 1
@@ -120,6 +126,18 @@ export class Grant {
     }
     if (run.state !== 'pending' || run.gate !== undefined) yield* this.#refile(run)
     return run.state === 'running'
+  }
+
+  /**
+   * A run that a clearing has cancelled just now takes a slot for this turn, as if it had started and ended at once.
+   * There may be very many behind it, and going through them all would hold up the runs of everyone else.
+   */
+  *#countCleared(run: StoredRun, { job, key }: QueuesOfRun): Operation<boolean> {
+    this.#cleared++
+    job.markServed(key)
+    this.#turn.wakeBy(this.#turn.now + SERVE_AGAIN_AFTER)
+    yield* this.#refile(run)
+    return true
   }
 
   #lease(run: StoredRun): void {

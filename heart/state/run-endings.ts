@@ -1,6 +1,7 @@
 import { failureOf } from '../../events/contract/errors.ts'
 import type { RunError } from '../../events/contract/records.ts'
 import { iso } from '../../events/contract/time.ts'
+import { clearingOf, clearingsOf } from '../access/clearings.ts'
 import type { Refusal } from '../access/door.ts'
 import type { JobEventBody } from '../records/event-bodies.ts'
 import type { StoredRun } from '../records/stored.ts'
@@ -33,16 +34,21 @@ export function reportCancelled(turn: Turn, run: StoredRun, error: RunError | un
   turn.reportJobEvent({ ...run, input: undefined }, { type: 'JobCancelled', reason, duration })
 }
 
+/** Whether a run gets no further attempt, because its workflow was cancelled or its user removed while it executed. */
+function endsDismissed({ dismissed, revived }: StoredRun): boolean {
+  return Boolean(dismissed && !revived)
+}
+
 /** Ends a run that has been marked as `cancelled` or `dismissed`. */
 export function endCancelled(turn: Turn, run: StoredRun): Operation {
-  return endRun(turn, run, 'cancelled', run.dismissed ? DISMISSED : CANCELLED)
+  return endRun(turn, run, 'cancelled', endsDismissed(run) ? DISMISSED : CANCELLED)
 }
 
 type Retrying = Omit<Extract<JobEventBody, { type: 'JobRetrying' }>, 'type' | 'retryAt'>
 
 /** Puts a running run back in the queue. The attempt only counts towards the retry limit if the reason is `error`. */
 export function* requeue(turn: Turn, run: StoredRun, dueAt: number, why: Retrying): Operation {
-  if (run.dismissed || run.cancelled) return yield* endCancelled(turn, run)
+  if (endsDismissed(run) || run.cancelled) return yield* endCancelled(turn, run)
   turn.reportJobEvent(run, { type: 'JobRetrying', retryAt: iso(dueAt), ...why })
   if (why.reason === 'error') run.error = why.error
   else run.attempts--
@@ -86,7 +92,10 @@ function* enqueueOnFailure(turn: Turn, failed: StoredRun, error: RunError): Oper
 
 /** Wakes a heartbeat that was waiting for this run, and updates its count of failures in a row. */
 function* updateHeartbeatAfter(turn: Turn, run: StoredRun): Operation {
-  const heartbeat = yield* turn.records.lock('heartbeats', run.heartbeatId ?? '')
+  const id = run.heartbeatId ?? ''
+  // A batch that is removing the heartbeat has locked it, and waits for this run. So look before locking.
+  const seen = clearingsOf(turn).unfinished.length ? yield* turn.records.read('heartbeats', id) : undefined
+  const heartbeat = seen && clearingOf(turn, seen) ? undefined : yield* turn.records.lock('heartbeats', id)
   if (!heartbeat) return
   heartbeat.waiting = undefined
   if (run.state === 'completed' && !run.superseded) heartbeat.failures = undefined

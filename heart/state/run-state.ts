@@ -1,13 +1,15 @@
+import { spareMark } from '../access/clearings.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import type { Turn } from '../transaction/turn.ts'
 
 /**
  * Saves a run, and derives the indexed columns `readyAt`, `wakeAt`, `keptSince` and `openFor` from its state.
- * The queues follow before the turn commits.
+ * A new run is spared by the clearings that are under way. The queues follow before the turn commits.
  */
 export function saveRun(turn: Turn, run: StoredRun): void {
   const { state } = run
   const pending = state === 'pending'
+  if (!turn.records.rowOf('runs', run.id)) run.sparedUpTo = spareMark(turn)
   if (!pending) run.gate = undefined
   // No worker may take these. A scan admits the first kind, and ends the second, which only an import leaves pending.
   const awaitsScan = pending && (run.unadmitted || run.cancelled)

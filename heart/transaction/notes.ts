@@ -1,5 +1,7 @@
+import type { ClearResult } from '../../events/contract/protocol.ts'
 import type { RunError } from '../../events/contract/records.ts'
 import type { Tally } from '../../events/contract/status.ts'
+import type { ClearingProgress, Clearings } from '../records/clearing-state.ts'
 import type { ConversationState, JobState, KeyState } from '../records/queue-state.ts'
 import type { Outage } from '../timing/delay.ts'
 import type { Operation } from './operation.ts'
@@ -16,7 +18,7 @@ export interface Notes {
   /** By job: the JSON Schema of its input. */
   schema: unknown
   /** By the id of a heartbeat that set a budget: its workflow. Publishing the id again continues that workflow. */
-  budget: { workflowId: string; userId: string }
+  budget: { workflowId: string; userId: string; sparedUpTo?: number | undefined }
   /** By job: its queue. */
   queue: JobState
   /** By `<job>/<key>`: the queue of one key of a job. */
@@ -34,8 +36,15 @@ export interface Notes {
   /**
    * By `workflowId:<id>` or `userId:<id>`: when `cancelWorkflow` or `removeUser` ran, and the `position` of the newest
    * run that it covered. If an outbox row written by one of the covered runs arrives later, its work is dropped.
+   * `marks` says that the clearing marks its failed runs as `dismissed`, which those of release 0.1 did not.
    */
-  cleared: { at: number; lastRun: number }
+  cleared: { at: number; lastRun: number; marks?: true }
+  /** Under the key `all`: the clearings that have taken effect, and have rows left to visit. */
+  clearings: Clearings
+  /** By the id of a clearing that takes several turns: how far it has come. It is kept for a while after the end. */
+  clearing: ClearingProgress
+  /** By `<clearing>/<turn>`: what one turn removed and cancelled, until a batch adds it to the clearing's counts. */
+  tally: ClearResult
   /** By run id: why a heartbeat's run was cancelled. `explain` reads this after retention has removed the run. */
   cancelled: RunError
   /** By run id: why a heartbeat's run failed. `explain` reads this after the run has been discarded or pruned. */

@@ -1,5 +1,7 @@
+import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
+import { ROWS_PER_BATCH } from '../../heart/maintenance/clearing-batch.ts'
 import { defineJob } from '../../index.ts'
 import {
   broken,
@@ -124,6 +126,19 @@ describe.each(WAYS)('with %s', (way) => {
     )
     expect(ids(await collect(app.listHeartbeats()))).toEqual(['kept'])
     expect((await app.getRun(later))?.state).toBe('cancelled')
+  })
+
+  test('remove-user follows its batches to the end, and with --abort cancels a running run', async () => {
+    const { heart, app, nats } = await deployment(way)
+    const slow = defineJob({ name: 'slow', run: ({ signal }) => once(signal, 'abort') })
+    await dispatcherForTest({ nats: nats.url, app: 'slow', jobs: [slow] })
+    const runs = ROWS_PER_BATCH + 1
+    await Promise.all(Array.from({ length: runs }, () => app.enqueue(ping, undefined, { userId: 'ann', after: '1h' })))
+    const running = await app.enqueue(slow, undefined, { userId: 'ann' })
+    await reaches(app, running, 'running')
+
+    expect(await heart.json('remove-user', 'ann', '--abort')).toEqual([{ id: 'ann', heartbeats: 0, runs }])
+    await reaches(app, running, 'cancelled')
   })
 
   test('watch prints events as they happen, until it is interrupted', async () => {

@@ -17,7 +17,8 @@ const promised = {
       Submission Subscription TableName Transaction TransactionMode
       ClearResult EventFilter ExplainOptions HeartbeatFilter JobDefinition PauseResult Policies RecurringJobDefinition
       RetryPolicy RunError RunFilter ScheduleOptions Tx PostgresStoreOptions
-      CancelRunResult JobCancelled OnFailureInput PerKey Rate RetryAfterOptions`,
+      CancelRunResult JobCancelled OnFailureInput PerKey Rate RetryAfterOptions BlockedBy BulkResult ClearOptions
+      PauseJobResult`,
   },
   'heart-scheduler/testing': { values: 'storeConformance testHeart', types: 'TestHeart TestHeartOptions' },
 }

@@ -14,9 +14,9 @@ test('the subjects of version 1', () => {
       .sort()
       .join(' ')
   expect(verbsOf('admin')).toBe(
-    'activity cancel cancelRun cancelWorkflow describe discard enqueue explain export forgetJob getHeartbeat getJob ' +
-      'getRun getWorkflow import listFailed listHeartbeats listRuns pause pauseJob relay removeUser resume resumeJob ' +
-      'retry schedule status trigger upcoming',
+    'activity cancel cancelRun cancelWorkflow continueClearing describe discard enqueue explain export forgetJob ' +
+      'getHeartbeat getJob getRun getWorkflow import listFailed listHeartbeats listRuns pause pauseJob relay ' +
+      'removeUser resume resumeJob retry schedule status trigger upcoming',
   )
   expect(verbsOf('work')).toBe(
     'cancel cancelled declare enqueue lease progress relay renew reschedule retire schedule settle spend started',

@@ -3,6 +3,7 @@ import fc from 'fast-check'
 import { expect, onTestFinished } from 'vitest'
 import { errorCode, messageOf } from '../../../events/contract/errors.ts'
 import { protocol, SUBJECT_PREFIX } from '../../../events/contract/protocol.ts'
+import { ROWS_PER_BATCH } from '../../../heart/maintenance/clearing-batch.ts'
 import { defineJob, type HeartbeatStore, type HeartOptions, type Row, type Transaction } from '../../../index.ts'
 import { onlyInFullSuite } from '../../support/quick-suite.ts'
 import { type Setting, World } from '../../support/world.ts'
@@ -19,6 +20,7 @@ export class Target {
   readonly writes: string[] = []
   readonly #brokenTransactions: string[] = []
   #stages = 0
+  #clearingId: string | undefined
 
   static async create(setting: Setting, options: HeartOptions = {}): Promise<Target> {
     const world = await World.create(setting)
@@ -75,7 +77,17 @@ export class Target {
     const failedAt = new Date(this.world.clock.now()).toISOString()
     const unusedJob = `${prefix}-unused`
     await this.ask('admin.describe', { jobs: [{ name: unusedJob }] })
-    return { prefix, heartbeatId, workflowId, failedRunId, failedAt, unusedJob, run, poll: this.#stages }
+    this.#clearingId ??= await this.#finishedClearing()
+    const clearingId = this.#clearingId
+    return { prefix, heartbeatId, workflowId, failedRunId, failedAt, unusedJob, run, poll: this.#stages, clearingId }
+  }
+
+  async #finishedClearing(): Promise<string> {
+    const requests = Array(ROWS_PER_BATCH).fill({ verb: 'enqueue', job: 'work', userId: 'gone', after: '1h' })
+    await this.send('admin.batch', JSON.stringify({ requests }))
+    const { unfinished: id } = await this.ask('admin.removeUser', { id: 'gone', inBatches: true })
+    await this.ask('admin.continueClearing', { id })
+    return id
   }
 
   /** Lets all that was accepted come due, and then reads it, leases it, and runs something new beside it. */

@@ -13,10 +13,12 @@ export interface Stage {
   /** A running orchestrator that a heartbeat fired. */
   run: { id: string; lease: string }
   poll: number
+  /** A clearing that took more than one batch. */
+  clearingId: string
 }
 
 export const BLANK_STAGE: Stage = {
-  ...{ prefix: 'p', heartbeatId: 'h', workflowId: 'w', failedRunId: 'f' },
+  ...{ prefix: 'p', heartbeatId: 'h', workflowId: 'w', failedRunId: 'f', clearingId: 'c' },
   ...{ failedAt: '2027-01-04T00:00:00Z', unusedJob: 'u', run: { id: 'r', lease: 'l' }, poll: 1 },
 }
 
@@ -40,7 +42,7 @@ const cron = { cron: '0 8 * * *', timeZone: 'Europe/Paris' }
 
 /** Valid requests for every verb. Between them they have every field, so that each can be mutated. */
 export function validRequests(stage: Stage): Record<Verb, object[]> {
-  const { prefix, heartbeatId, workflowId, failedRunId, failedAt, unusedJob, run, poll } = stage
+  const { prefix, heartbeatId, workflowId, failedRunId, failedAt, unusedJob, run, poll, clearingId } = stage
   const id = `${prefix}-new`
   const heartbeat = { id, job: 'work', input, scope, conversationId: `${prefix}-chat`, userId: 'ann' }
   const plans = [
@@ -93,8 +95,9 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
     'admin.pauseJob': onUnusedJob,
     'admin.resumeJob': onUnusedJob,
     'admin.forgetJob': onUnusedJob,
-    'admin.cancelWorkflow': [{ id: workflowId, userId: 'ann' }],
-    'admin.removeUser': [{ id: 'ann', userId: 'ann' }],
+    'admin.cancelWorkflow': [{ id: workflowId, userId: 'ann', abort: false, inBatches: true }],
+    'admin.removeUser': [{ id: 'ann', userId: 'ann', abort: true, inBatches: true }],
+    'admin.continueClearing': [{ id: clearingId }],
     'admin.describe': [{ jobs: [job] }],
     'admin.import': [
       ...records.map(([kind, record]) => ({ line: { kind, format: 1, record } })),
