@@ -1,7 +1,7 @@
 import type { blockedBy, Wire } from '../../events/contract/records.ts'
 import { optionalIso } from '../../events/contract/time.ts'
 import { Allowance, type Limits } from '../queues/allowance.ts'
-import { keyNoteName } from '../queues/names.ts'
+import { keyNoteName, timeOf } from '../queues/names.ts'
 import type { JobState, Usage } from '../records/queue-state.ts'
 import type { RunProgress, StoredJob, StoredRun } from '../records/stored.ts'
 import { readNote } from '../transaction/notes.ts'
@@ -29,7 +29,9 @@ export function* whyJobWaits(
 ): Operation<BlockedBy | undefined> {
   if (!oldest) return queue?.parked ? { reason: job.paused ? 'pause' : 'conversation' } : undefined
   const ofJob = obstacleOf(turn, 'job', queue, job)
-  return ofJob ?? (queue?.ready.items.length ? { reason: 'worker' } : yield* whyKeyWaits(turn, job, oldest.filed))
+  // A key whose time has come stays in `timed` until a worker asks for runs.
+  const hasFreeKey = queue?.ready.items.length || queue?.timed.items.some((item) => timeOf(item) <= turn.now)
+  return ofJob ?? (hasFreeKey ? { reason: 'worker' } : yield* whyKeyWaits(turn, job, oldest.filed))
 }
 
 function* whyKeyWaits(turn: Turn, job: StoredJob | undefined, filed: StoredRun['filed']): Operation<BlockedBy> {

@@ -50,8 +50,9 @@ export class JobQueue implements Contender {
     return this.job?.priority ?? 0
   }
 
+  /** Another turn may have settled a run that this one takes to be ending, so the difference can be negative. */
   get running(): number {
-    return this.state.running - this.#ending
+    return Math.max(0, this.state.running - this.#ending)
   }
 
   get served(): number {
@@ -91,7 +92,7 @@ export class JobQueue implements Contender {
     return key
   }
 
-  /** Counts a run in (`by` is 1) or out of (-1) a place. No other code changes these counts. */
+  /** Counts a run in (`by` is 1) or out of (-1) a place. Only `recountKeys` changes a count otherwise. */
   count(key: KeyQueue, id: string, { state, dueAt = 0, serial }: Place, by: 1 | -1): void {
     this.state[state] = Math.max(0, this.state[state] + by)
     if (state === 'running') key.state.running = Math.max(0, key.state.running + by)
@@ -139,6 +140,7 @@ export class JobQueue implements Contender {
         isReady || readyAt === undefined ? undefined : timedItem(readyAt, name),
       )
     }
+    for (const set of ['ready', 'timed'] as const) this.#dropStrays(set)
     yield* together(this.ready.load(1), this.timed.load(1))
   }
 
@@ -152,6 +154,15 @@ export class JobQueue implements Contender {
     const isForgotten = !this.job && value.queued + value.parked + value.running === 0
     if (isForgotten) this.#turn.records.remove('notes', id)
     else this.#turn.records.put('notes', { id, value })
+  }
+
+  /** Removes first items that their keys do not know of, as after a key's note was damaged. Else they would stay first. */
+  #dropStrays(set: 'ready' | 'timed'): void {
+    for (let [item] = this[set].items; item !== undefined; [item] = this[set].items) {
+      const key = this.#keys.get(nameOf(item))
+      if (!key || key.state[set] === item) return
+      this[set].remove(item)
+    }
   }
 
   get #readyAt(): number | undefined {

@@ -40,7 +40,7 @@ export class KeyQueue implements Contender {
   }
 
   get running(): number {
-    return this.state.running - this.ending
+    return Math.max(0, this.state.running - this.ending)
   }
 
   get served(): number {

@@ -7,6 +7,7 @@ import type { Turn } from '../transaction/turn.ts'
 import { Conversation } from './conversation.ts'
 import { JobQueue } from './job-queue.ts'
 import type { KeyQueue } from './key-queue.ts'
+import { findConversation, recountKeys } from './lost-places.ts'
 import { keyNoteName, keyOf } from './names.ts'
 
 /** All that decides whether one run may start. */
@@ -24,6 +25,8 @@ export class Queues {
   readonly #turn: Turn
   readonly #jobs = new Map<string, JobQueue>()
   readonly #conversations = new Map<string, Conversation>()
+  /** The jobs that have had a running run whose key is not known. */
+  readonly #miscounted = new Set<JobQueue>()
 
   constructor(turn: Turn) {
     this.#turn = turn
@@ -47,6 +50,8 @@ export class Queues {
     for (const run of moved) yield* this.file(run)
     for (const adjustment of adjustments) yield* this.#adjust(adjustment)
     yield* this.#callParkedRuns()
+    for (const job of this.#miscounted) yield* recountKeys(this.#turn, job)
+    this.#miscounted.clear()
     yield* together(...this.jobs.map((job) => job.rankKeys()))
   }
 
@@ -90,8 +95,11 @@ export class Queues {
   /** Moves a saved run to the place that its state calls for. With `isCalled`, its conversation cannot park it. */
   *file(run: StoredRun, isCalled = false): Operation {
     const turn = this.#turn
-    const { job, key, conversation } = yield* this.of(run)
     const from = turn.queueChanges.placeOf(run)
+    const isLost = from !== undefined && from.key === undefined
+    if (isLost && from.state !== 'parked') rememberConversation(run, yield* findConversation(turn, run))
+    const { job, key, conversation } = yield* this.of(run)
+    if (isLost && from.state === 'running') this.#miscounted.add(job)
     if (from)
       job.count((from.key ?? key.name) === key.name ? key : yield* job.openKey(from.key ?? ''), run.id, from, -1)
     const wasNext = from?.state === 'queued' && from.dueAt === run.readyAt
@@ -173,8 +181,10 @@ export class Queues {
       const id = firstAt.get(gate)
       const run = id === undefined ? undefined : yield* records.lock('runs', id)
       if (!run) conversation.noteNoneParked(job)
-      else {
+      // A run of an earlier release is left until it has been filed, since an older run may be waiting for that too.
+      else if (run.filed || run.damaged !== undefined) {
         saveRun(this.#turn, Object.assign(run, { gate: undefined }))
+        if (run.damaged !== undefined) rememberConversation(run, conversation.id)
         yield* this.file(run, true)
       }
     }
@@ -183,6 +193,11 @@ export class Queues {
 
 function conversationOf({ conversationId, filed }: StoredRun): string | undefined {
   return conversationId ?? filed?.conversationId
+}
+
+/** Tells a damaged run its conversation, before it is filed. */
+function rememberConversation(run: StoredRun, conversationId: string | undefined): void {
+  run.filed = { key: '', serial: run.position ?? 0, ...run.filed, conversationId }
 }
 
 /** Brings the queues up to date with all that the turn has saved so far. Every turn ends with this. */

@@ -70,6 +70,8 @@ function* refilePage(
   for (const id of ids) {
     const run = yield* records.lock('runs', id)
     if (!run) continue
+    // In a store of an earlier release, not even a damaged run has been counted.
+    if (!jobs && !run.filed) queueChanges.noteFiled(run, undefined)
     saveRun(turn, run)
     if (run.filed) run.filed = { ...run.filed, key: keyOf(run, yield* records.read('jobs', run.job)) }
     // Even if the run stays where it is, a changed limit may have freed its key.

@@ -15,7 +15,9 @@ export function saveRun(turn: Turn, run: StoredRun): void {
   const awaitsScan = pending && (run.unadmitted || run.cancelled)
   run.readyAt = pending && !awaitsScan && run.gate === undefined ? run.dueAt : undefined
   if (awaitsScan) run.wakeAt = run.heldUntil ?? turn.now
-  else run.wakeAt = pending && run.deadline !== undefined ? run.deadline + 1 : run.lease?.expiresAt
+  // A running run lacks a lease only if its `progress` is damaged. The scan that ends it must still find it.
+  else if (state === 'running') run.wakeAt = run.lease?.expiresAt ?? run.wakeAt
+  else run.wakeAt = pending && run.deadline !== undefined ? run.deadline + 1 : undefined
   run.keptSince = state === 'completed' || state === 'cancelled' ? (run.keptSince ?? run.endedAt) : undefined
   run.openFor = pending || state === 'running' ? run.heartbeatId : undefined
   turn.wakeBy(run.wakeAt)

@@ -1,4 +1,5 @@
 import type { Row } from '../../store/store.ts'
+import { progressOf } from '../records/row-codec.ts'
 import type { StoredRun } from '../records/stored.ts'
 import type { UnitOfWork } from './unit-of-work.ts'
 
@@ -50,8 +51,8 @@ export class QueueChanges {
     this.#saved.set(run.id, run)
     if (this.#places.has(run.id)) return
     const row = this.#records.rowOf('runs', run.id)
-    // A run of an earlier release has not been filed. A running one whose record was damaged has, and must be counted out.
-    const isFiled = run.filed || (run.damaged !== undefined && row?.state === 'running')
+    // A run of an earlier release has not been filed. One whose `progress` is damaged has, and must be counted out.
+    const isFiled = run.filed || (run.damaged !== undefined && row && !progressOf(row))
     this.#places.set(run.id, row && isFiled ? placeOf(run, row) : undefined)
   }
 
@@ -70,7 +71,8 @@ export class QueueChanges {
     const moved: StoredRun[] = []
     for (const run of this.#saved.values()) {
       const [from, to] = [this.placeOf(run), placeOf(run, run)]
-      if (from?.state !== to?.state || from?.key !== to?.key || from?.dueAt !== to?.dueAt) moved.push(run)
+      const hasMoved = from?.state !== to?.state || from?.key !== to?.key || from?.dueAt !== to?.dueAt
+      if (hasMoved || (to && !run.filed)) moved.push(run)
       else this.#saved.delete(run.id)
     }
     return moved

@@ -102,6 +102,33 @@ describe('a busy store of release 0.1', () => {
     await expectToCarryOn(await interrupted('custom', label))
   })
 
+  test('keeps the order of a line whose first run comes in a later batch than that of another job', async () => {
+    const { job, worker, endInTurn, started } = await interrupted('custom', 'eve4')
+    await worker({ jobs: [job('answer', { conversational: true })] })
+    await endInTurn()
+    expect(started()).toEqual(['eve4', 'eve5'])
+  })
+
+  test.each([
+    ['ann1', 'data'],
+    ['ann1', 'progress'],
+    ['ann3', 'progress'],
+  ])('keeps exact counts though the run %s has damaged `%s`', async (label, column) => {
+    const lines = recorded.map((line) =>
+      labelOf(line) === label ? { ...line, row: { ...line.row, [column]: '{"cut' } } : line,
+    )
+    const { world, job, worker, operator, executing, endInTurn, counts } = await open(lines)
+    await worker({ jobs: [job('sync', { concurrency: 2 })] })
+    expect(executing()).toEqual([])
+
+    await world.advance('2s')
+    expect(executing()).toHaveLength(2)
+    await endInTurn()
+
+    expect(await operator.getRun(rowOf(label).id)).toMatchObject({ state: 'failed' })
+    expect((await counts()).sync).toEqual([0, 0])
+  })
+
   test("gives a dead worker's runs their places back, within their limits and ahead of newer runs", async () => {
     const { world, worker, enqueue, executing, endInTurn, starts } = await open()
     await worker()

@@ -102,6 +102,18 @@ test("the status counts a job's runs, and blames the workers while any tenant la
   expect((await statusOf('mail')).blockedBy).toEqual({ reason: 'worker' })
 })
 
+test("the status blames the workers too if the free tenant's run has come due while all of them were busy", async () => {
+  const { world, job, worker, enqueue, getRun, statusOf } = await tenants()
+  job('mail', { per: { concurrency: 1 } })
+  await worker({ concurrency: 1 })
+  await enqueue('mail', ['ann1', 'ann2'])
+  await enqueue('mail', 'bob1', { after: 100 })
+  await world.advance('2s')
+
+  expect((await getRun('bob1')).blockedBy).toEqual({ reason: 'worker' })
+  expect((await statusOf('mail')).blockedBy).toEqual({ reason: 'worker' })
+})
+
 test('the run of an `onFailure` job says that it waits for `admit`', async () => {
   const answer = gate()
   const admit = ({ job }) => job === 'mail' || answer.opened.then(() => true)

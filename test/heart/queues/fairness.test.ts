@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest'
 import { Chance } from '../../simulation/chance.ts'
+import { gate } from '../../support/gate.ts'
 import { times } from '../../support/scene.ts'
-import { at, buses, everywhere } from '../../support/world.ts'
+import { at, everywhere } from '../../support/world.ts'
 import { runsOf, tenants, userOf } from './tenants.ts'
 
 describe.each(everywhere)('on $bus and $store', (setting) => {
@@ -20,9 +21,7 @@ describe.each(everywhere)('on $bus and $store', (setting) => {
     await end('ann2')
     expect(executing()).toEqual(['ann99', 'bob1'])
   })
-})
 
-describe.each(buses)('on $bus and $store', (setting) => {
   test('each of 150 tenants is served once before any is served twice', async () => {
     const { job, worker, enqueue, started } = await tenants(setting)
     const users = times(150, (index) => `user${index}-`)
@@ -139,6 +138,22 @@ describe.each([
       await end(...executing())
       expect(executing().map(userOf)).toEqual(['ann', 'ann', 'ann', 'bob', 'bob', 'bob'])
     }
+  })
+
+  test('a run that has just ended is not taken off its count twice, if its report overtakes the next poll', async () => {
+    const { worker, addHeart, responders, end, started } = await backlogs({ ann: 2, bob: 2 })
+    await addHeart()
+    const { wiring } = await worker({ concurrency: 1 })
+    const [leasing, reporting] = responders
+    const reported = gate()
+    wiring.intercept = (subject, body) =>
+      subject.endsWith('.lease')
+        ? reported.opened.then(() => leasing(subject, body))
+        : reporting(subject, body).finally(reported.open)
+
+    await end(started()[0])
+
+    expect(started().sort()).toEqual(['ann1', 'bob1'])
   })
 
   test('slots that one has no use for go to the others', async () => {

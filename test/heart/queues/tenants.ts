@@ -75,6 +75,7 @@ export async function tenantsIn(world: World, options: HeartOptions) {
     heart,
     operator,
     starts,
+    responders,
     addHeart,
     hold,
     end,
