@@ -8,7 +8,7 @@ import { Engine } from './engine/engine.ts'
 import { lockLogHead, readLogHead } from './log/event-log.ts'
 import { nextDue } from './queries/next-due.ts'
 import { liveHearts } from './queries/status.ts'
-import { hasUnfiledRuns, refileSome } from './queues/refiling.ts'
+import { lacksQueues, rebuildQueues } from './queues/rebuild.ts'
 import type { Settings } from './records/settings.ts'
 import { Endpoint } from './requests/endpoint.ts'
 
@@ -44,8 +44,7 @@ export class HeartService implements Service {
     await store.open({ logger, wake: () => this.engine.wake() })
     this.#isOpen = true
     if (!(await this.engine.read(readLogHead)).name) await this.engine.submit({ run: lockLogHead })
-    // The runs in a store of an earlier release must be in the queues before any is leased.
-    while (await this.engine.read(hasUnfiledRuns)) await this.engine.submit({ run: refileSome, exclusive: true })
+    if (await this.engine.read(lacksQueues)) await this.engine.submit({ run: rebuildQueues, exclusive: true })
     this.#serveOn(this.#bus)
   }
 

@@ -5,7 +5,9 @@ import type { Clock } from '../../events/runtime/clock.ts'
 import type { HeartbeatStore } from '../../store/store.ts'
 import { appendEntries } from '../log/event-log.ts'
 import { jobEventMessages } from '../log/job-events.ts'
+import { QueuesDamaged } from '../queues/damage.ts'
 import { updateQueues } from '../queues/queues.ts'
+import { rebuildQueues } from '../queues/rebuild.ts'
 import { type Operation, perform, resultOf } from '../transaction/operation.ts'
 import { Turn, type TurnContext } from '../transaction/turn.ts'
 import { Prefetch } from './prefetch.ts'
@@ -66,7 +68,7 @@ export class Committer {
   }
 
   /** Resolves to the tasks for which the turn had no room. */
-  async #commitSome(tasks: Task[], committed: (turn: Turn) => void): Promise<Task[]> {
+  async #commitSome(tasks: Task[], committed: (turn: Turn) => void, mayRepair = true): Promise<Task[]> {
     const mode = tasks.some(({ exclusive }) => exclusive) ? 'exclusive' : 'write'
     let outcome: Outcome
     let attempts = 0
@@ -77,6 +79,10 @@ export class Committer {
         return perform(runTasks(new Turn(transaction, now, this.#context), tasks))
       })
     } catch (error) {
+      if (error instanceof QueuesDamaged && mayRepair) {
+        await this.#repair(error, committed)
+        return this.#commitSome(tasks, committed, false)
+      }
       if (tasks.length > 1 && !hasCode(error, 'STORE_FAILED'))
         for (const task of tasks) await this.commit([task], committed)
       else for (const task of tasks) task.fail(asStoreFailure(error))
@@ -90,6 +96,14 @@ export class Committer {
     for (const [index, result] of results.entries()) tasks[index]?.done(result)
     committed(turn)
     return tasks.slice(results.length)
+  }
+
+  /** If this fails, so do the tasks that found the damage, when they are tried again. */
+  async #repair(damage: QueuesDamaged, committed: (turn: Turn) => void): Promise<void> {
+    const { logger } = this.#context.settings
+    logger.error({ err: damage }, 'The queues are damaged, and are being rebuilt from the runs')
+    const fail = (err: HeartError): void => logger.error({ err }, 'The queues could not be rebuilt')
+    await this.#commitSome([{ run: rebuildQueues, exclusive: true, done: () => {}, fail }], committed, false)
   }
 }
 

@@ -117,7 +117,7 @@ export class Engine {
   /** Resolves when runs have been leased to the worker, or when the poll's wait is over. */
   poll(request: Checked<'work.lease'>): Promise<Granted> {
     const granted = this.#workers.add(request)
-    this.#requestTurn()
+    if (this.#workers.hasNewPoll) this.#requestTurn()
     return granted
   }
 
@@ -258,7 +258,9 @@ export class Engine {
     await this.#commit(tasks, ({ records, readyAt }) => {
       // The main turn cannot see the rows that this turn wrote, and skips those that it locked.
       // So scan again if one of them is due soon.
-      if (Math.min(readyAt, records.soonestDueOfLocked()) < this.#clock.now() + SCAN_EVERY) this.wake()
+      const isSoon = (time: unknown): boolean => typeof time === 'number' && time < this.#clock.now() + SCAN_EVERY
+      const locked = [...records.lockedRows('heartbeats'), ...records.lockedRows('runs')]
+      if (isSoon(readyAt) || locked.some(({ wakeAt }) => isSoon(wakeAt))) this.wake()
     })
     if (this.health.failure) this.wake()
   }

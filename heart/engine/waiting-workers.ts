@@ -14,6 +14,8 @@ interface Poll {
   known?: WorkerPoll | undefined
   /** No turn has searched for runs for this poll yet. */
   isNew: boolean
+  /** The number of the last turn that had no runs for this poll, or for the one that it continues. */
+  foundNothingIn?: number | undefined
   /** The poll has timed out, or its worker has sent a newer one. The next search answers it, even with no runs. */
   isWaitOver: boolean
   /** Its worker has sent a newer poll, and will not start any run from the reply to this one. */
@@ -35,6 +37,8 @@ const MAX_POLLS = 10_000
 export class WaitingWorkers {
   readonly #clock: Clock
   readonly #waiting = new Set<Poll>()
+  /** Counts the main turns, as they begin. */
+  #turns = 0
   readonly #latest = new LRUCache<string, Poll>({ max: MAX_POLLS })
 
   constructor(clock: Clock) {
@@ -75,6 +79,9 @@ export class WaitingWorkers {
           else resolve(result)
         },
       }
+      // An idle worker's poll takes over from its last one. It needs no search of its own, unless a turn came between.
+      if (previous?.known && previous.foundNothingIn === this.#turns && continues(request, previous.request))
+        Object.assign(poll, { isNew: false, known: { ...previous.known, request }, foundNothingIn: this.#turns })
       this.#waiting.add(poll)
       this.#latest.set(request.worker, poll)
     })
@@ -87,6 +94,7 @@ export class WaitingWorkers {
   /** The task that serves the waiting polls. The newest comes first, because its worker is the most likely to be alive. */
   tasks(scans: boolean): Task<Answers>[] {
     const polls = [...this.#waiting].reverse()
+    const number = ++this.#turns
     for (const poll of polls) poll.isInTurn = true
     const task: Task<Answers> = {
       prefetch: ({ workers }) => workers.push(...polls.flatMap(({ known, request }) => (known ? [] : request.worker))),
@@ -96,6 +104,7 @@ export class WaitingWorkers {
           Object.assign(poll, { isNew: false, isInTurn: false })
           if (poll.known) poll.known.ended = []
           const answer = answers.get(poll)
+          if (!answer && !poll.isSuperseded) poll.foundNothingIn = number
           if (answer || poll.isWaitOver) poll.answer(answer ?? NOTHING)
         }
       },
@@ -119,7 +128,7 @@ function* serve(turn: Turn, polls: Poll[], scans: boolean): Operation<Answers> {
     const { request, isNew, isSuperseded } = poll
     if (isSuperseded) continue
     if (isNew) yield* requeueUndelivered(turn, request)
-    poll.known ??= yield* withWorker(turn, request)
+    if (!poll.known || turn.records.loaded('workers', request.worker)) poll.known = yield* withWorker(turn, poll)
     if (!poll.known)
       answers.set(poll, new HeartError('NOT_FOUND', `Worker ${quote(request.worker)} is not known. Declare it first.`))
     else if (request.limit > 0) wanting.set(poll.known, poll)
@@ -134,7 +143,12 @@ function* serve(turn: Turn, polls: Poll[], scans: boolean): Operation<Answers> {
   return answers
 }
 
-function* withWorker(turn: Turn, request: Checked<'work.lease'>): Operation<WorkerPoll | undefined> {
+/** Whether a poll asks for what the one before it did, and has nothing to report. */
+function continues({ poll, heard, limit, wait, ended }: Poll['request'], before: Poll['request']): boolean {
+  return poll === before.poll + 1 && heard === before.poll && limit === before.limit && wait > 0 && !ended?.length
+}
+
+function* withWorker(turn: Turn, { request, isNew }: Poll): Operation<WorkerPoll | undefined> {
   const worker = yield* turn.records.read('workers', request.worker)
-  return worker && { request, worker, jobs: new Set(worker.jobs), ended: request.ended ?? [] }
+  return worker && { request, worker, jobs: new Set(worker.jobs), ended: (isNew && request.ended) || [] }
 }

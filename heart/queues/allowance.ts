@@ -1,7 +1,7 @@
 import type { Rate } from '../../events/contract/plan.ts'
 import { millis } from '../../events/contract/time.ts'
 import type { Usage } from '../records/queue-state.ts'
-import { addStart, belowLimitAt, countStarts, postponeStart, recentStarts } from './start-log.ts'
+import { addStart, belowLimitAt, countStarts, gapFor, postponeStart, recentStarts } from './start-log.ts'
 
 export interface Limits {
   paused?: boolean | undefined
@@ -60,7 +60,7 @@ export class Allowance {
   get mattersUntil(): number {
     const { starts, heldUntil = this.#now } = this.#usage
     const lastStart = starts?.at(-1)?.[0]
-    return Math.max(heldUntil, lastStart === undefined ? this.#now : lastStart + this.#every)
+    return Math.max(heldUntil, lastStart === undefined ? this.#now : Math.ceil(lastStart + this.#every))
   }
 
   /** When a run that is due at `dueAt` may start, or `undefined` if that depends on more than time. */
@@ -75,7 +75,8 @@ export class Allowance {
 
   /** Counts the start of a run that was leased at `leasedAt` from now on, since only now is it known to have started. */
   confirmStart(leasedAt: number): void {
-    if (this.#usage.starts) postponeStart(this.#usage.starts, leasedAt, this.#now, this.#every)
+    const { starts } = this.#usage
+    if (starts) postponeStart(starts, leasedAt, this.#now, this.#every, gapFor(this.#rateLimit, this.#every))
   }
 
   /** Lets nothing start before `until`. A longer hold is not shortened. */

@@ -14,14 +14,14 @@ type QueuedRun = NonNullable<ConversationState['next']>[number]
  * without a worker does not block the conversation's other jobs.
  */
 export class Conversation {
-  readonly id: string
+  readonly #id: string
   #holder: string | undefined
   #next: QueuedRun[]
   readonly #parkedJobs: Set<string>
   readonly #isStored: boolean
 
   constructor(id: string, stored: ConversationState | undefined) {
-    this.id = id
+    this.#id = id
     this.#holder = stored?.holder
     this.#next = stored?.next ?? []
     this.#parkedJobs = new Set(stored?.jobs)
@@ -39,7 +39,7 @@ export class Conversation {
 
   /** The `gate` of a job's parked runs. */
   gateOf(job: string): string {
-    return `conversation:${JSON.stringify([this.id, job])}`
+    return `conversation:${JSON.stringify([this.#id, job])}`
   }
 
   /** Whether a run that has just become due has others before it. */
@@ -69,7 +69,7 @@ export class Conversation {
   }
 
   save(records: UnitOfWork): void {
-    const id = noteId('conversation', this.id)
+    const id = noteId('conversation', this.#id)
     const value: ConversationState = { holder: this.#holder, next: this.#next, jobs: [...this.#parkedJobs] }
     if (this.isTaken || this.#next.length || this.#parkedJobs.size) records.put('notes', { id, value })
     else if (this.#isStored) records.remove('notes', id)

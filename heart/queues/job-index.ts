@@ -1,9 +1,11 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { JobState } from '../records/queue-state.ts'
+import { fromRow } from '../records/row-codec.ts'
 import type { StoredJob } from '../records/stored.ts'
 import { noteId } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { QueuesDamaged } from './damage.ts'
 import { idPart, rankItem, timedItem, timeOf } from './names.ts'
 
 // The job index lets a poll find work without looking at every job. A job that can start a run has one note in its
@@ -45,8 +47,12 @@ export function listJob(
 function* readPage(turn: Turn, list: string, after: string | undefined, limit: number): Operation<Listing[]> {
   // Items start with a digit, and hold no NUL.
   const order = { column: 'id', from: `${after ?? list}\u0001`, to: `${list}:` }
-  const notes = yield* turn.records.find('notes', { order, limit })
-  return notes.map(({ id, value }) => ({ id, job: String(value) }))
+  const rows = yield* turn.records.findRows('notes', { order, limit }, { withData: true })
+  return rows.map((row) => {
+    const job = fromRow('notes', row)?.value
+    if (typeof job !== 'string') throw new QueuesDamaged(String(row.id))
+    return { id: String(row.id), job }
+  })
 }
 
 /** The jobs whose time has come. It also asks for a scan at the next job's time. */

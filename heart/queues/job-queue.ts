@@ -1,11 +1,12 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
-import type { JobState } from '../records/queue-state.ts'
+import { emptyJob, type JobState } from '../records/queue-state.ts'
 import type { StoredJob } from '../records/stored.ts'
-import { lockNote, noteId } from '../transaction/notes.ts'
+import { noteId } from '../transaction/notes.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import type { Place } from '../transaction/queue-changes.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { Allowance } from './allowance.ts'
+import { lockState, QueuesDamaged } from './damage.ts'
 import { listJob } from './job-index.ts'
 import { KeyQueue, REMEMBERED_FOR } from './key-queue.ts'
 import { idPart, keyNoteName, nameOf, rankItem, runItem, timedItem, timeOf } from './names.ts'
@@ -36,11 +37,10 @@ export class JobQueue implements Contender {
   #ending = 0
 
   constructor(turn: Turn, name: string, job: StoredJob | undefined, stored: JobState | undefined) {
-    const empty = { running: 0, queued: 0, parked: 0, ready: { items: [] }, timed: { items: [] } }
     this.#turn = turn
     this.name = name
     this.job = job
-    this.state = { ...(stored ?? { ...empty, served: turn.nextSerial(REMEMBERED_FOR) }) }
+    this.state = stored ? { ...stored } : emptyJob({ running: 0, served: turn.nextSerial(REMEMBERED_FOR) })
     this.allowance = new Allowance(this.state, job ?? {}, turn.now)
     this.ready = new SortedSet(turn.records, `ready/${idPart(name)}`, this.state.ready, READY_KEYS_IN_NOTE)
     this.timed = new SortedSet(turn.records, `timed/${idPart(name)}`, this.state.timed, TIMED_KEYS_IN_NOTE)
@@ -84,7 +84,7 @@ export class JobQueue implements Contender {
     let key = this.#keys.get(name)
     if (!key) {
       const noteName = keyNoteName(this.name, name)
-      const stored = yield* lockNote(this.#turn.records, 'key', noteName)
+      const stored = yield* lockState(this.#turn, 'key', noteName)
       key = new KeyQueue(this.#turn, name, noteName, stored, this.job?.per ?? {})
       this.#keys.set(name, key)
     }
@@ -92,7 +92,7 @@ export class JobQueue implements Contender {
     return key
   }
 
-  /** Counts a run in (`by` is 1) or out of (-1) a place. Only `recountKeys` changes a count otherwise. */
+  /** Counts a run in (`by` is 1) or out of (-1) a place. No other code changes these counts. */
   count(key: KeyQueue, id: string, { state, dueAt = 0, serial }: Place, by: 1 | -1): void {
     this.state[state] = Math.max(0, this.state[state] + by)
     if (state === 'running') key.state.running = Math.max(0, key.state.running + by)
@@ -140,7 +140,7 @@ export class JobQueue implements Contender {
         isReady || readyAt === undefined ? undefined : timedItem(readyAt, name),
       )
     }
-    for (const set of ['ready', 'timed'] as const) this.#dropStrays(set)
+    for (const set of ['ready', 'timed'] as const) this.#checkFirst(set)
     yield* together(this.ready.load(1), this.timed.load(1))
   }
 
@@ -156,13 +156,11 @@ export class JobQueue implements Contender {
     else this.#turn.records.put('notes', { id, value })
   }
 
-  /** Removes first items that their keys do not know of, as after a key's note was damaged. Else they would stay first. */
-  #dropStrays(set: 'ready' | 'timed'): void {
-    for (let [item] = this[set].items; item !== undefined; [item] = this[set].items) {
-      const key = this.#keys.get(nameOf(item))
-      if (!key || key.state[set] === item) return
-      this[set].remove(item)
-    }
+  /** A first item that its key does not know of, as after the key's note was deleted, would stay first for ever. */
+  #checkFirst(set: 'ready' | 'timed'): void {
+    const [item] = this[set].items
+    const key = item === undefined ? undefined : this.#keys.get(nameOf(item))
+    if (key && key.state[set] !== item) throw new QueuesDamaged(noteId('queue', this.name))
   }
 
   get #readyAt(): number | undefined {

@@ -1,6 +1,6 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import { MINUTE } from '../../events/contract/time.ts'
-import type { KeyState } from '../records/queue-state.ts'
+import { emptyKey, type KeyState } from '../records/queue-state.ts'
 import { noteId } from '../transaction/notes.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { Allowance, type Limits } from './allowance.ts'
@@ -34,7 +34,7 @@ export class KeyQueue implements Contender {
     this.#turn = turn
     this.#noteName = noteName
     this.name = name
-    this.state = { ...(stored ?? { running: 0, served: turn.nextSerial(REMEMBERED_FOR), runs: { items: [] } }) }
+    this.state = stored ? { ...stored } : emptyKey({ running: 0, served: turn.nextSerial(REMEMBERED_FOR) })
     this.allowance = new Allowance(this.state, limits, turn.now)
     this.runs = new SortedSet(turn.records, `runs/${noteName}`, this.state.runs, RUNS_IN_NOTE)
   }

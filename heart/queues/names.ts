@@ -41,6 +41,11 @@ export function runItem(dueAt: number, serial: number, id: string): string {
   return timedItem(dueAt, `${digits(serial, SERIAL_DIGITS)}/${id}`)
 }
 
+/** Whether a run is queued, with the due time and serial number that its item has. */
+export function isQueuedAs({ id, readyAt, filed }: StoredRun, item: string): boolean {
+  return readyAt !== undefined && filed !== undefined && runItem(readyAt, filed.serial, id) === item
+}
+
 export function runIdOf(item: string): string {
   return item.slice(TIME_DIGITS + SERIAL_DIGITS + 2)
 }

@@ -1,13 +1,13 @@
 import type { StoredRun } from '../records/stored.ts'
 import { saveRun } from '../state/run-state.ts'
-import { lockNote, noteId, readNote } from '../transaction/notes.ts'
+import { noteId, readNote } from '../transaction/notes.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import { type Adjustment, placeOf } from '../transaction/queue-changes.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { Conversation } from './conversation.ts'
+import { lockState, QueuesDamaged } from './damage.ts'
 import { JobQueue } from './job-queue.ts'
 import type { KeyQueue } from './key-queue.ts'
-import { findConversation, recountKeys } from './lost-places.ts'
 import { keyNoteName, keyOf } from './names.ts'
 
 /** All that decides whether one run may start. */
@@ -25,8 +25,6 @@ export class Queues {
   readonly #turn: Turn
   readonly #jobs = new Map<string, JobQueue>()
   readonly #conversations = new Map<string, Conversation>()
-  /** The jobs that have had a running run whose key is not known. */
-  readonly #miscounted = new Set<JobQueue>()
 
   constructor(turn: Turn) {
     this.#turn = turn
@@ -50,8 +48,6 @@ export class Queues {
     for (const run of moved) yield* this.file(run)
     for (const adjustment of adjustments) yield* this.#adjust(adjustment)
     yield* this.#callParkedRuns()
-    for (const job of this.#miscounted) yield* recountKeys(this.#turn, job)
-    this.#miscounted.clear()
     yield* together(...this.jobs.map((job) => job.rankKeys()))
   }
 
@@ -95,13 +91,12 @@ export class Queues {
   /** Moves a saved run to the place that its state calls for. With `isCalled`, its conversation cannot park it. */
   *file(run: StoredRun, isCalled = false): Operation {
     const turn = this.#turn
-    const from = turn.queueChanges.placeOf(run)
-    const isLost = from !== undefined && from.key === undefined
-    if (isLost && from.state !== 'parked') rememberConversation(run, yield* findConversation(turn, run))
     const { job, key, conversation } = yield* this.of(run)
-    if (isLost && from.state === 'running') this.#miscounted.add(job)
-    if (from)
-      job.count((from.key ?? key.name) === key.name ? key : yield* job.openKey(from.key ?? ''), run.id, from, -1)
+    const from = turn.queueChanges.placeOf(run)
+    if (from) {
+      if (from.key === undefined) throw new QueuesDamaged(run.id)
+      job.count(from.key === key.name ? key : yield* job.openKey(from.key), run.id, from, -1)
+    }
     const wasNext = from?.state === 'queued' && from.dueAt === run.readyAt
     conversation?.leave(run)
     const isDue = run.readyAt !== undefined && run.readyAt <= turn.now
@@ -124,7 +119,10 @@ export class Queues {
     const ids = [...new Set(runs.flatMap((run) => conversationOf(run) ?? []))]
     const noteIds = ids.map((id) => noteId('conversation', id))
     yield* records.readAll('notes', noteIds)
-    for (const id of ids) for (const job of (yield* readNote(records, 'conversation', id))?.jobs ?? []) jobs.add(job)
+    for (const id of ids) {
+      const parked = (yield* readNote(records, 'conversation', id))?.jobs
+      if (Array.isArray(parked)) for (const job of parked) jobs.add(job)
+    }
     return jobs
   }
 
@@ -145,7 +143,7 @@ export class Queues {
       this.#turn,
       name,
       yield* records.read('jobs', name),
-      yield* lockNote(records, 'queue', name),
+      yield* lockState(this.#turn, 'queue', name),
     )
     this.#jobs.set(name, job)
     return job
@@ -153,7 +151,7 @@ export class Queues {
 
   *#openConversation(id: string): Operation<Conversation> {
     const conversation =
-      this.#conversations.get(id) ?? new Conversation(id, yield* lockNote(this.#turn.records, 'conversation', id))
+      this.#conversations.get(id) ?? new Conversation(id, yield* lockState(this.#turn, 'conversation', id))
     this.#conversations.set(id, conversation)
     return conversation
   }
@@ -181,10 +179,8 @@ export class Queues {
       const id = firstAt.get(gate)
       const run = id === undefined ? undefined : yield* records.lock('runs', id)
       if (!run) conversation.noteNoneParked(job)
-      // A run of an earlier release is left until it has been filed, since an older run may be waiting for that too.
-      else if (run.filed || run.damaged !== undefined) {
+      else {
         saveRun(this.#turn, Object.assign(run, { gate: undefined }))
-        if (run.damaged !== undefined) rememberConversation(run, conversation.id)
         yield* this.file(run, true)
       }
     }
@@ -193,11 +189,6 @@ export class Queues {
 
 function conversationOf({ conversationId, filed }: StoredRun): string | undefined {
   return conversationId ?? filed?.conversationId
-}
-
-/** Tells a damaged run its conversation, before it is filed. */
-function rememberConversation(run: StoredRun, conversationId: string | undefined): void {
-  run.filed = { key: '', serial: run.position ?? 0, ...run.filed, conversationId }
 }
 
 /** Brings the queues up to date with all that the turn has saved so far. Every turn ends with this. */

@@ -40,6 +40,11 @@ export class SortedSet {
     return this.#loadedUpTo === undefined
   }
 
+  /** Whether an item is among those that have been loaded. */
+  has(item: string): boolean {
+    return this.#items[this.countBefore(item)] === item
+  }
+
   /** Adds an item that is not in the set. */
   add(item: string): void {
     if (this.#isBeyondLoaded(item)) this.#changeLater(item, true)

@@ -9,6 +9,18 @@ const MAX_ENTRIES = 128
 /** How far ahead of this Heart's clock another Heart's may be. */
 const CLOCKS_DIFFER_BY = 5 * SECOND
 
+/** The most of a period over which starts that came together are spread, as a share and in ms. */
+const SPREAD_SHARE = 0.8
+const SPREAD_OVER = SPREAD_SHARE * SECOND
+
+/**
+ * The gap to keep between the starts in the log. Starts that leave the log together let as many begin together, period
+ * after period. With this gap, a backlog flows evenly instead, and some of each period is left to make up for delays.
+ */
+export function gapFor(limit: number, every: number): number {
+  return Math.min(SPREAD_SHARE * every, SPREAD_OVER) / limit
+}
+
 /** The starts that still count at `now`. If the clock has been set back since a start, it counts from `now`. */
 export function recentStarts(log: StartLog, every: number, now: number): StartLog {
   const recent = log.filter(([at]) => at + every > now)
@@ -29,7 +41,7 @@ export function belowLimitAt(log: StartLog, limit: number, every: number): numbe
     starts += count
     return starts >= limit
   })
-  return blocking && blocking[0] + every
+  return blocking && Math.ceil(blocking[0] + every)
 }
 
 export function addStart(log: StartLog, now: number): void {
@@ -39,12 +51,15 @@ export function addStart(log: StartLog, now: number): void {
   if (log.length > MAX_ENTRIES) mergeClosest(log)
 }
 
-/** Makes a start that was logged at `from` count from `now`. */
-export function postponeStart(log: StartLog, from: number, now: number, every: number): void {
+/** Makes a start that was logged at `from` count from `now`, and from no sooner than `gap` after the latest other one. */
+export function postponeStart(log: StartLog, from: number, now: number, every: number, gap = 0): void {
   const index = from + every > now ? log.findIndex(([at]) => at >= from) : -1
   const entry = log[index]
   if (entry && --entry[1] === 0) log.splice(index, 1)
-  addStart(log, Math.max(now, entry?.[0] ?? now))
+  // The starts that are still logged at `from` were leased with this one, and are yet to be postponed behind it.
+  const [latest = from] = log.at(-1) ?? []
+  const spaced = latest === from ? now : Math.min(latest + gap, now + SPREAD_OVER)
+  addStart(log, Math.max(now, entry?.[0] ?? now, spaced))
 }
 
 /** Moves one entry's starts into the next, choosing the pair for which that costs the least waiting. */

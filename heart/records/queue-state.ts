@@ -1,55 +1,73 @@
+import { z } from 'zod'
+
 // What the queues keep in notes. Like the records in `stored.ts`, these are part of the store format.
 
 /** Recent starts, oldest first: when, and how many. */
-export type StartLog = [at: number, count: number][]
+const startLog = z.array(z.tuple([z.number(), z.number()]))
+export type StartLog = z.output<typeof startLog>
 
 /** What a job, or one key of a job, is using of its limits. */
-export interface Usage {
+export const usage = z.object({
   /** How many of its runs have a lease. */
-  running: number
+  running: z.number(),
   /** The starts that still count against its rate, if it has one. */
-  starts?: StartLog | undefined
+  starts: startLog.optional(),
   /** Set by `RetryAfter`: nothing starts before this time. */
-  heldUntil?: number | undefined
+  heldUntil: z.number().optional(),
   /** The serial number of its latest turn at a slot. */
-  served: number
-}
+  served: z.number(),
+})
+export type Usage = z.output<typeof usage>
 
 /** The first items of a `SortedSet`. With `more`, others may follow in notes of their own. */
-export interface SetHead {
-  items: string[]
-  more?: true | undefined
-}
+const setHead = z.object({ items: z.array(z.string()), more: z.literal(true).optional() })
+export type SetHead = z.output<typeof setHead>
 
-export interface KeyState extends Usage {
+const keyState = usage.extend({
   /** Its queued runs, by due time. */
-  runs: SetHead
+  runs: setHead,
   /** Its item in the job's `ready` set, while it can start a run. */
-  ready?: string | undefined
+  ready: z.string().optional(),
   /** Its item in the job's `timed` set, while it only waits for a time. */
-  timed?: string | undefined
-}
+  timed: z.string().optional(),
+})
+export type KeyState = z.output<typeof keyState>
 
-export interface JobState extends Usage {
+const jobState = usage.extend({
   /** How many runs its keys have queued, due or not. */
-  queued: number
+  queued: z.number(),
   /** How many of its due runs wait for their conversations. */
-  parked: number
+  parked: z.number(),
   /** The keys that can start a run, in the order in which they are served. */
-  ready: SetHead
+  ready: setHead,
   /** The keys that wait for a due time, a rate or a hold, soonest first. */
-  timed: SetHead
+  timed: setHead,
   /** The id of the job's note in the job index. */
-  listedAs?: string | undefined
+  listedAs: z.string().optional(),
   /** From when the job can start a run, if that depends on time alone. It is 0 while the job is ready. */
-  readyAt?: number | undefined
+  readyAt: z.number().optional(),
+})
+export type JobState = z.output<typeof jobState>
+
+const conversationState = z.object({
+  /** The run that is executing. */
+  holder: z.string().optional(),
+  /** The due runs that are queued. Each job has one, as a rule. */
+  next: z.array(z.object({ id: z.string(), job: z.string(), serial: z.number() })).optional(),
+  /** The jobs that may have parked runs. */
+  jobs: z.array(z.string()),
+})
+export type ConversationState = z.output<typeof conversationState>
+
+/** By kind of note. */
+export const queueStates = { queue: jobState, key: keyState, conversation: conversationState }
+
+/** The state of a job that has no runs. */
+export function emptyJob(usage: Usage): JobState {
+  return { ...usage, queued: 0, parked: 0, ready: { items: [] }, timed: { items: [] } }
 }
 
-export interface ConversationState {
-  /** The run that is executing. */
-  holder?: string | undefined
-  /** The due runs that are queued. Each job has at most one. */
-  next?: { id: string; job: string; serial: number }[] | undefined
-  /** The jobs that may have parked runs. */
-  jobs: string[]
+/** The state of a key that has no runs. */
+export function emptyKey(usage: Usage): KeyState {
+  return { ...usage, runs: { items: [] } }
 }

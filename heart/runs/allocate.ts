@@ -1,9 +1,9 @@
+import { QueuesDamaged } from '../queues/damage.ts'
 import { type Listing, ReadyJobs, wokenJobs } from '../queues/job-index.ts'
 import type { JobQueue } from '../queues/job-queue.ts'
+import { isQueuedAs } from '../queues/names.ts'
 import { type Pick, pick } from '../queues/pick.ts'
 import { Queues } from '../queues/queues.ts'
-import type { StoredRun } from '../records/stored.ts'
-import { saveRun } from '../state/run-state.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { Grant, type Granted, type WorkerPoll } from './lease-grant.ts'
@@ -71,7 +71,7 @@ class Allocation {
     }
     const ending = yield* turn.runningAmong(polls.flatMap(({ ended }) => ended))
     yield* this.#queues.update([...listings, ...ending].map(({ job }) => job))
-    yield* together(this.#dropStrays(listings), this.#queues.lockFor(ending))
+    yield* together(this.#checkListings(listings), this.#queues.lockFor(ending))
     for (const run of ending) {
       const { job, key } = yield* this.#queues.of(run)
       job.countEnding(key)
@@ -107,13 +107,13 @@ class Allocation {
     this.#queues.save()
   }
 
-  /** Removes index notes that their jobs do not know of, as after a job's queue was damaged. Else they would stay first. */
-  *#dropStrays(listings: Listing[]): Operation {
+  /** A listing that its job does not know of is usually just out of date. If it is still there, it would stay for ever. */
+  *#checkListings(listings: Listing[]): Operation {
     const { records } = this.#turn
     const known = new Set(this.#queues.jobs.map(({ state }) => state.listedAs))
     const strays = listings.map(({ id }) => id).filter((id) => !known.has(id))
     yield* records.lockAll('notes', strays)
-    for (const id of strays) if (yield* records.lock('notes', id)) records.remove('notes', id)
+    for (const id of strays) if (yield* records.lock('notes', id)) throw new QueuesDamaged(id)
   }
 
   *#lease(grant: Grant, picks: Pick[]): Operation {
@@ -128,9 +128,11 @@ class Allocation {
       for (let next = pick.candidates.shift(); next && !grant.isFull; next = pick.candidates.shift()) {
         if (!hasAll) yield* records.lockUnlessTaken('runs', [next.id])
         const run = records.locked('runs', next.id)
-        if (run?.readyAt !== undefined && run.filed?.key === pick.key.name && run.readyAt <= this.#turn.now) {
-          if (yield* grant.offer(run)) break
-        } else yield* this.#passOver(pick, next, run)
+        // It has been dealt with already, as the older run of a conversation.
+        if (!pick.key.runs.has(next.item)) continue
+        if (!run) yield* this.#putAside(pick, next)
+        else if (run.filed?.key !== pick.key.name || !isQueuedAs(run, next.item)) throw new QueuesDamaged(run.id)
+        else if (yield* grant.offer(run)) break
         if (grant.isFull) return
         pick.key.misses++
         pick.job.markServed(pick.key)
@@ -138,14 +140,12 @@ class Allocation {
     }
   }
 
-  /** Takes an item out of its queue, because its run is locked by another turn, or is not what the item says. */
-  *#passOver(pick: Pick, { id, item }: Pick['candidates'][number], run: StoredRun | undefined): Operation {
+  /** Takes a run that another turn has locked out of its queue, until `close`. */
+  *#putAside(pick: Pick, { id, item }: Pick['candidates'][number]): Operation {
+    const search = { match: { column: 'id', values: [id] }, writtenOnly: true }
+    const [row] = yield* this.#turn.records.findRows('runs', search)
+    if (typeof row?.readyAt !== 'number') throw new QueuesDamaged(id)
     pick.key.runs.remove(item)
-    if (run) return saveRun(this.#turn, run)
-    const [row] = yield* this.#turn.records.findRows('runs', {
-      match: { column: 'id', values: [id] },
-      writtenOnly: true,
-    })
-    if (typeof row?.readyAt === 'number') this.#setAside.push({ pick, item })
+    this.#setAside.push({ pick, item })
   }
 }

@@ -29,7 +29,7 @@ export interface Notes {
   item: 0
   /** By list and rank: the name of a job in the job index. */
   next: string
-  /** Under the key `pending`: from which position runs have yet to be filed again, if any, and of which jobs if not all. */
+  /** Under the key `pending`: from which position these jobs' runs have yet to be filed again. Every store with queues has it. */
   sweep: { from?: number; jobs?: string[] | undefined }
   /** By user: a row to lock while that user's heartbeats are counted. The value is not used. */
   quota: number

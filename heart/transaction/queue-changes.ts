@@ -1,5 +1,4 @@
 import type { Row } from '../../store/store.ts'
-import { progressOf } from '../records/row-codec.ts'
 import type { StoredRun } from '../records/stored.ts'
 import type { UnitOfWork } from './unit-of-work.ts'
 
@@ -51,9 +50,7 @@ export class QueueChanges {
     this.#saved.set(run.id, run)
     if (this.#places.has(run.id)) return
     const row = this.#records.rowOf('runs', run.id)
-    // A run of an earlier release has not been filed. One whose `progress` is damaged has, and must be counted out.
-    const isFiled = run.filed || (run.damaged !== undefined && row && !progressOf(row))
-    this.#places.set(run.id, row && isFiled ? placeOf(run, row) : undefined)
+    this.#places.set(run.id, row && placeOf(run, row))
   }
 
   /** Where the queues have a run that has been saved. */

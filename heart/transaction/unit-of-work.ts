@@ -99,6 +99,13 @@ export class UnitOfWork {
     return this.#cacheOf(table).entries.get(id)?.row
   }
 
+  /** Whether a record that has been loaded is stored, but could not be read. */
+  isDamaged(table: RecordTable, id: string): boolean {
+    const { entries, changed } = this.#cacheOf(table)
+    const entry = entries.get(id)
+    return entry?.row !== undefined && !entry.record && !changed.has(entry)
+  }
+
   /** A record that is in the cache already. */
   loaded<Table extends RecordTable>(table: Table, id: string): Stored<Table> | undefined {
     return this.#cacheOf(table).entries.get(id)?.record as Stored<Table> | undefined
@@ -123,10 +130,10 @@ export class UnitOfWork {
     return { items: this.#recordsOf(table, items, query), hasMore }
   }
 
-  /** Like `find`, but returns raw rows without their `data`, and caches nothing. Use it when the columns are enough. */
-  *findRows(table: RecordTable, { writtenOnly, ...query }: Search): Operation<Row[]> {
+  /** Like `find`, but returns raw rows, by default without their `data`, and caches nothing. */
+  *findRows(table: RecordTable, { writtenOnly, ...query }: Search, { withData = false } = {}): Operation<Row[]> {
     yield* this.#write(table, writtenOnly)
-    return yield* resultOf(this.transaction.find({ table, ...query, withoutData: true }))
+    return yield* resultOf(this.transaction.find({ table, ...query, withoutData: !withData }))
   }
 
   *count(table: RecordTable, search: Search): Operation<number> {
@@ -155,25 +162,18 @@ export class UnitOfWork {
     for (const table of Object.keys(stored)) yield* this.#write(table as RecordTable)
   }
 
-  /** Writes all changes, and drops heartbeats and runs from the cache. Their objects must not be used after this. */
+  /** Writes all changes, and drops heartbeats, runs and notes from the cache. Their objects must not be used after this. */
   *evict(): Operation {
     yield* this.flush()
     this.#tables.delete('heartbeats')
     this.#tables.delete('runs')
+    this.#tables.delete('notes')
     this.#usedBytes = 0
   }
 
-  /**
-   * The earliest due time among the heartbeats and runs that this transaction has locked.
-   * Other turns' scans skip locked rows, so the engine uses this to decide whether to scan again.
-   */
-  soonestDueOfLocked(): number {
-    let soonest = Number.POSITIVE_INFINITY
-    for (const table of ['heartbeats', 'runs'] as const) {
-      for (const { row, locked } of this.#tables.get(table)?.entries.values() ?? [])
-        if (locked) soonest = Math.min(soonest, Number(row?.wakeAt ?? soonest), Number(row?.readyAt ?? soonest))
-    }
-    return soonest
+  /** The rows of a table that this transaction has locked, as last written. */
+  lockedRows(table: RecordTable): Row[] {
+    return [...this.#cacheOf(table).entries.values()].flatMap(({ row, locked }) => (locked && row ? [row] : []))
   }
 
   /** Called after the commit: caches the running runs for the later turn that will settle them. */

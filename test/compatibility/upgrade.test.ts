@@ -65,23 +65,26 @@ function withBatchEndingBefore(label: string): Line[] {
   return [...times(MAX_BATCH - earlier, copy), ...recorded]
 }
 
-/** The store as a Heart has it that dies after its first commit. */
-function untilFirstCommit(store: HeartbeatStore): HeartbeatStore {
-  let commits = 0
+/** The store as a Heart has it that dies just before it would commit. */
+function dyingBeforeCommit(store: HeartbeatStore): HeartbeatStore {
+  const die = (): never => {
+    throw new HeartError('STORE_FAILED', 'Killed.')
+  }
   return {
     durable: true,
     open: (host) => store.open(host),
     close: () => store.close(),
     transact: (mode, work) =>
-      mode !== 'read' && commits++
-        ? Promise.reject(new HeartError('STORE_FAILED', 'Killed.'))
-        : store.transact(mode, work),
+      store.transact(mode, (transaction) => {
+        const result = work(transaction)
+        return mode === 'read' ? result : result instanceof Promise ? result.then(die) : die()
+      }),
   }
 }
 
 async function interrupted(kind: string, label: string) {
   const [world, store] = [await newWorld(), await storeOfRelease[kind](withBatchEndingBefore(label))]
-  await expect(world.heart({ store: untilFirstCommit(store) })).rejects.toThrow('Killed.')
+  await expect(world.heart({ store: dyingBeforeCommit(store) })).rejects.toThrow('Killed.')
   return upgraded(world, store)
 }
 

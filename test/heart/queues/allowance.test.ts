@@ -121,9 +121,16 @@ describe('a rate of 2 a second', () => {
   test('counts a start that is confirmed after its lease has ceased to count, besides the later ones', () => {
     const key = limitedBy({ rate })
     take(key.at(0), 1)
-    take(key.at(1200), 1)
+    take(key.at(1100), 1)
     key.at(1500).confirmStart(START)
-    expect([1500, 2200, 2500].map((now) => key.at(now).room)).toEqual([0, 1, 2])
+    expect([1500, 2100, 2500].map((now) => key.at(now).room)).toEqual([0, 1, 2])
+  })
+
+  test('spaces out the starts that follow two which were confirmed together', () => {
+    const key = limitedBy({ rate })
+    take(key.at(0), 2)
+    for (let run = 0; run < 2; run++) key.at(10).confirmStart(START)
+    expect([1009, 1010, 1409, 1410].map((now) => key.at(now).room)).toEqual([0, 1, 1, 2])
   })
 
   test('counts the starts of a Heart whose clock is a little ahead', () => {

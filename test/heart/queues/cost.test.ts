@@ -105,9 +105,9 @@ describe('with many idle workers and many jobs', () => {
     expectWithinTwice(await large.costOfFreeRun('bob1'), await small.costOfFreeRun('bob1'))
   })
 
-  test('standing idle costs no more for the jobs', async () => {
+  test('standing idle costs no more for the jobs or the workers', async () => {
     const idle = ({ store, world }) => store.costOf(() => world.advance('2s'))
-    expectWithinTwice(await idle(await fleet(3, 100)), await idle(await fleet(3, 1)))
+    expectWithinTwice(await idle(await fleet(10, 100)), await idle(await fleet(1, 1)))
   })
 })
 

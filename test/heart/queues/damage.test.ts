@@ -1,8 +1,7 @@
 import { describe, expect, test } from 'vitest'
-import { lost } from '../../support/process-wiring.ts'
-import { scene, tamper } from '../../support/scene.ts'
+import { tamper } from '../../support/scene.ts'
 import { everywhere } from '../../support/world.ts'
-import { inMemory, runsOf, tenants } from './tenants.ts'
+import { runsOf, tenants } from './tenants.ts'
 
 const labels = runsOf('ann', 5)
 const places = [
@@ -69,26 +68,43 @@ test.each(everywhere)("a damaged run frees its own slot and no other tenant's, o
   expect(started()).toEqual(['ann1', 'bob1', 'ann2'])
 })
 
-test.each([
-  ['due', {}],
-  ['for later', { after: 100 }],
-])(
-  'a damaged note of a key whose run is %s neither stops other tenants nor makes the Heart spin',
-  async (_, options) => {
-    // The queues cannot be audited afterwards, since the key's run is lost to them.
-    const { world, heart, job, start, calls } = await scene(inMemory)
-    job('mail')
-    const web = await start({ worker: false })
-    for (const userId of ['ann', 'bob']) await web.enqueue('mail', userId, { userId, ...options })
-    await tamper(world, 'notes', 'key:mail/uann', () => '{"cut')
-    let turns = 0
-    heart.wiring.aroundCommit = (commit) => (++turns > 100 ? lost() : commit())
+describe.each(everywhere)('damaged queues, on $store', (setting) => {
+  const garble = (text: string) => (world, id) => tamper(world, 'notes', id, () => text)
+  const remove = (world, id) => world.store.transact('write', (transaction) => transaction.remove('notes', [id]))
 
-    await start({ concurrency: 1 })
-    await world.advance('2s')
+  test.each([
+    ['queue:mail', 'is unreadable', garble('{"cut')],
+    ['queue:mail', 'has the wrong shape', garble('{"value":{"running":"many"}}')],
+    ['key:mail/uann', 'is unreadable', garble('{"cut')],
+    ['key:mail/ubob', 'is gone', remove],
+    ['conversation:chat', 'is unreadable', garble('{"cut')],
+  ])('are rebuilt with no run lost and no limit exceeded, if the note %s %s', async (id, _how, damage) => {
+    const { world, job, worker, enqueue, endInTurn, starts, started } = await tenants(setting)
+    job('mail', { conversational: true, concurrency: 2, per: { concurrency: 1 } })
+    await worker({ concurrency: 1 })
+    await enqueue('mail', runsOf('ann', 3), { conversationId: 'chat' })
+    await enqueue('mail', runsOf('bob', 20))
+    await damage(world, id)
 
-    heart.wiring.crash()
-    expect(turns).toBeLessThan(30)
-    expect(calls.map(({ input }) => input)).toContain('bob')
-  },
-)
+    await worker()
+    await endInTurn()
+
+    expect(started().filter((label) => label.startsWith('ann'))).toEqual(runsOf('ann', 3))
+    expect(started().filter((label) => label.startsWith('bob'))).toEqual(runsOf('bob', 20))
+    for (const { beside } of starts) expect(new Set(beside.map(({ label }) => label[0])).size).toBe(beside.length)
+  })
+
+  test('keep the starts that count against a rate through the rebuild', async () => {
+    const { world, job, worker, enqueue, started } = await tenants(setting)
+    job('mail', { per: { rate: { limit: 1, every: '2s' } }, run() {} })
+    await worker()
+    await enqueue('mail', ['ann1', 'ann2'])
+    await garble('{"cut')(world, 'queue:mail')
+    await enqueue('mail', 'bob1')
+
+    await world.advance(1999)
+    expect(started()).toEqual(['ann1', 'bob1'])
+    await world.advance(1)
+    expect(started()).toEqual(['ann1', 'bob1', 'ann2'])
+  })
+})
