@@ -5,6 +5,7 @@ import { HeartError, quote, validate } from '../events/contract/errors.ts'
 import { heartbeatFilter, listHeartbeats, lookup, nothing, runFilter } from '../events/contract/requests.ts'
 import { COUNT_CAP } from '../events/contract/status.ts'
 import { MINUTE } from '../events/contract/time.ts'
+import { followClearing } from '../jobs/publishing/clearing.ts'
 import { type EventStreams, streamFilter } from './event-streams.ts'
 import { heartbeatRow, historyRow, runRow } from './rows.ts'
 
@@ -86,6 +87,11 @@ export type Reads = { [Name in keyof typeof reads]: Awaited<ReturnType<(typeof r
 const actions = ['pause', 'resume', 'trigger', 'cancel', 'retry', 'cancelWorkflow'] as const
 export type Action = (typeof actions)[number]
 
+function act(client: Client, action: Action, id: string): Promise<object> {
+  if (action !== 'cancelWorkflow') return client.call(`admin.${action}`, { id }, { key: id })
+  return followClearing(client, () => client.call('admin.cancelWorkflow', { id, inBatches: true }))
+}
+
 function notFound(kind: string, id: string): HeartError {
   return new HeartError('NOT_FOUND', `There is no ${kind} ${quote(id)}. Retention may have removed it.`)
 }
@@ -111,7 +117,7 @@ export function api(client: () => Client, streams: EventStreams, readOnly: boole
     app.post(`/${action}`, async (context) => {
       if (readOnly) throw new HeartError('FORBIDDEN', 'This dashboard is read-only. Use the `heart` command to act.')
       const { id } = validate(lookup, queryOf(context), 'query')
-      return Response.json({ ok: true, ...(await client().call(`admin.${action}`, { id }, { key: id })) })
+      return Response.json({ ok: true, ...(await act(client(), action, id)) })
     })
   }
   return app.get('/events', async (context) => {

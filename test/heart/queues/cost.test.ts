@@ -93,6 +93,8 @@ describe('with many idle workers and many jobs', () => {
     const made = await watched()
     made.job('mail')
     for (let index = 1; index < jobs; index++) made.job(`job ${index}`, { concurrency: 1, run() {} })
+    // On this clock, every poll would otherwise end at the very moment of a scan.
+    await made.world.advance(300)
     for (let index = 0; index < workers; index++) await made.worker()
     // Every job has had a run, so that whatever a job leaves behind is there.
     await Promise.all(times(jobs - 1, (index) => made.enqueue(`job ${index + 1}`, 'ann1')))
