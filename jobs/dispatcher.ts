@@ -22,7 +22,7 @@ import { systemClock, within } from '../events/runtime/clock.ts'
 import { Lifecycle } from '../events/runtime/lifecycle.ts'
 import { wiringOn } from '../heart/heart.ts'
 import type { HeartbeatSpec, ScheduleHeartbeat } from './definition/intents.ts'
-import type { Job } from './definition/job.ts'
+import { type AnyJob, type Job, nameOf } from './definition/job.ts'
 import type { EnqueueArguments, ScheduleOptions } from './definition/request-options.ts'
 import { type Sent, type Tx, type TxOption, throwOrReject } from './definition/transactions.ts'
 import { type DispatcherWiring, DispatchService } from './dispatch-service.ts'
@@ -165,18 +165,19 @@ export class JobDispatcher implements AsyncDisposable {
   }
 
   /** Keeps a job's runs from starting until `resumeJob`, through restarts and deploys. Work is still accepted. */
-  pauseJob(name: string): Promise<PauseJobResult> {
-    return this.#send('admin.pauseJob', name)
+  pauseJob(job: AnyJob | string): Promise<PauseJobResult> {
+    return this.#send('admin.pauseJob', nameOf(job))
   }
 
-  /** Lets the runs of a paused job start again. */
-  resumeJob(name: string): Promise<PauseJobResult> {
-    return this.#send('admin.resumeJob', name)
+  /** Lets the runs of a paused job start again. `liftHolds` also ends the holds that `RetryAfter` has put on it. */
+  async resumeJob(job: AnyJob | string, options?: { liftHolds?: boolean }): Promise<PauseJobResult> {
+    const { publisher } = this.service
+    return publisher.send(publisher.ambientCaller(), 'admin.resumeJob', { ...options, id: nameOf(job) })
   }
 
   /** Drops the declaration of a job that has no live worker, no heartbeat and no unfinished run. */
-  async forgetJob(name: string): Promise<void> {
-    await this.#send('admin.forgetJob', name)
+  async forgetJob(job: AnyJob | string): Promise<void> {
+    await this.#send('admin.forgetJob', nameOf(job))
   }
 
   async getHeartbeat(id: string): Promise<Heartbeat | undefined> {

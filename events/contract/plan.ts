@@ -86,7 +86,12 @@ export type Rate = z.output<typeof rate>
 
 export const perKey = z.strictObject({
   /** What tells the job's tenants apart: the run's user (the default), or the value of one key of its scope. */
-  key: z.union([z.literal('user'), z.strictObject({ scope: name })]).optional(),
+  key: z
+    .union([
+      z.literal('user', "must be 'user', or name a key of the scope, as in { scope: 'tenant' }"),
+      z.strictObject({ scope: name }),
+    ])
+    .optional(),
   /** The most runs of one key at once. */
   concurrency: z.int().positive().optional(),
   /** How often runs of one key may start. */

@@ -53,7 +53,7 @@ export const commands = {
   'admin.removeUser': [request.clear, clearing],
   'admin.continueClearing': [request.lookup, clearing],
   'admin.pauseJob': [request.action, jobSwitched],
-  'admin.resumeJob': [request.action, jobSwitched],
+  'admin.resumeJob': [request.resumeJob, jobSwitched],
   'admin.forgetJob': [request.action, empty],
   'admin.describe': [request.describeJobs, empty],
   'admin.import': [request.importLine, z.object({ outcome: z.enum(['imported', 'present']) })],

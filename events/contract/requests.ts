@@ -56,6 +56,7 @@ export const clear = action.extend({
   /** The sender understands a reply with `unfinished`. Without this, the Heart clears everything in one transaction. */
   inBatches: z.boolean().optional(),
 })
+export const resumeJob = action.extend({ liftHolds: z.boolean().optional() })
 export const lookup = z.strictObject({ id: name })
 /** The run from inside which a query is made. A Heart with strict isolation shows it only what is within its bounds. */
 const reader = { readerRunId: name.optional() }

@@ -83,4 +83,8 @@ export class Allowance {
   hold(until: number): void {
     if (until > (this.#usage.heldUntil ?? this.#now)) this.#usage.heldUntil = until
   }
+
+  liftHold(): void {
+    this.#usage.heldUntil = undefined
+  }
 }

@@ -148,7 +148,7 @@ const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
   'admin.removeUser': { ...withAuthority('removeUser', removeUser), exclusive: true },
   'admin.continueClearing': { apply: continueClearing },
   'admin.pauseJob': { ...onId('pauseJob', pauseJob, { isHeartbeat: false }), exclusive: true },
-  'admin.resumeJob': { ...onId('resumeJob', resumeJob, { isHeartbeat: false }), exclusive: true },
+  'admin.resumeJob': { ...withAuthority('resumeJob', resumeJob), exclusive: true },
   'admin.forgetJob': { ...onId('forgetJob', forgetJob, { isHeartbeat: false }), exclusive: true },
   'admin.describe': { apply: describeJobs },
   'admin.import': { apply: importLine },

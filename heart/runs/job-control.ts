@@ -1,6 +1,7 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
-import type { Answer } from '../../events/contract/protocol.ts'
+import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import type { Actor } from '../access/authority.ts'
+import { liftHolds } from '../queues/lift-holds.ts'
 import { countOpenRuns } from '../queues/queues.ts'
 import type { StoredJob } from '../records/stored.ts'
 import { removeNote } from '../transaction/notes.ts'
@@ -16,9 +17,15 @@ export function* pauseJob(turn: Turn, actor: Actor, name: string): Operation<Ans
   return { outcome: (yield* setPaused(turn, name, true)) ? 'paused' : 'unchanged' }
 }
 
-export function* resumeJob(turn: Turn, actor: Actor, name: string): Operation<Answer<'admin.resumeJob'>> {
+export function* resumeJob(
+  turn: Turn,
+  actor: Actor,
+  request: Checked<'admin.resumeJob'>,
+): Operation<Answer<'admin.resumeJob'>> {
   requireOperator(actor, 'resume')
-  return { outcome: (yield* setPaused(turn, name, false)) ? 'resumed' : 'unchanged' }
+  const wasPaused = yield* setPaused(turn, request.id, false)
+  const wasHeld = request.liftHolds && (yield* liftHolds(turn, request.id))
+  return { outcome: wasPaused || wasHeld ? 'resumed' : 'unchanged' }
 }
 
 /** Pauses or resumes a job. Returns whether that changed anything. */

@@ -63,11 +63,10 @@ export class Grant {
     return this.#runs.length === 0
   }
 
-  /** A worker starts the runs in this order. When there is room for all, that is the order of due times. */
+  /** A worker starts the runs in this order: as they were picked, or by due time if there was room for all. */
   get reply(): Granted {
-    const runs = this.#runs.toSorted(
-      ({ stored: a }, { stored: b }) => a.dueAt - b.dueAt || (a.filed?.serial ?? 0) - (b.filed?.serial ?? 0),
-    )
+    const hadRoomForAll = !this.#queues.jobs.some((job) => job.room > 0 && this.serves(job))
+    const runs = hadRoomForAll ? this.#runs.toSorted((a, b) => byDueTime(a.stored, b.stored)) : this.#runs
     return { lease: this.#token, runs: runs.map(({ text }) => text) }
   }
 
@@ -161,6 +160,10 @@ export class Grant {
     saveRun(this.#turn, run)
     return this.#queues.file(run)
   }
+}
+
+function byDueTime(a: StoredRun, b: StoredRun): number {
+  return a.dueAt - b.dueAt || (a.filed?.serial ?? 0) - (b.filed?.serial ?? 0)
 }
 
 function hasRoom({ job, key }: QueuesOfRun): boolean {

@@ -36,3 +36,7 @@ export const JOB_RUNTIME: unique symbol = Symbol.for('heart-scheduler.job')
 export function isJob(value: unknown): value is AnyJob {
   return typeof value === 'object' && value !== null && JOB_RUNTIME in value
 }
+
+export function nameOf(job: AnyJob | string): string {
+  return isJob(job) ? job.name : job
+}

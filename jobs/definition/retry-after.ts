@@ -13,6 +13,8 @@ export interface RetryAfterOptions {
 /** When a run is due again and what waits with it, as a `settle` request says it. */
 export type Retry = NonNullable<z.output<typeof settle>['retry']>
 
+const asInstant = z.object({ when: instant })
+const asDuration = z.object({ when: duration })
 const retryAfterOptions = z.strictObject({ hold: holdScope.optional() })
 
 /**
@@ -41,9 +43,9 @@ function inWords(length: Duration | undefined): string {
 
 function startOf(when: unknown): Retry {
   const isInstant = when instanceof Date || (typeof when === 'string' && /^\s*\d{4}-/.test(when))
-  if (isInstant) return { runAt: validate(instant, when, 'instant for RetryAfter') }
+  if (isInstant) return { runAt: validate(asInstant, { when }, 'instant for RetryAfter').when }
   if (typeof when === 'number' || typeof when === 'string')
-    return { after: validate(duration, when, 'duration for RetryAfter') }
+    return { after: validate(asDuration, { when }, 'duration for RetryAfter, which also takes a Date').when }
   throw new HeartError(
     'VALIDATION_FAILED',
     'RetryAfter takes a duration, such as "30s", or an instant, such as a Date.',

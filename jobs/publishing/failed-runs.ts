@@ -1,6 +1,6 @@
 import type { Client } from '../../events/client/client.ts'
 import { pagesOf } from '../../events/client/paging.ts'
-import { type ErrorCode, hasCode, validate } from '../../events/contract/errors.ts'
+import { type ErrorCode, HeartError, hasCode, validate } from '../../events/contract/errors.ts'
 import { failedRunFilter, type RunFilter } from '../../events/contract/requests.ts'
 import type { Publisher } from './publisher.ts'
 
@@ -23,6 +23,11 @@ export async function sendForFailedRuns(
 ): Promise<BulkResult> {
   const caller = publisher.ambientCaller()
   const query = { ...validate(failedRunFilter, filter, 'filter'), readerRunId: caller?.run.id }
+  const [unset] = Object.entries(filter).find(([, value]) => value === undefined) ?? []
+  if (unset !== undefined) {
+    const message = `Invalid filter. ${unset}: is undefined, which would match every failed run. Give a value, or leave it out.`
+    throw new HeartError('VALIDATION_FAILED', message)
+  }
   let runs = 0
   for await (const page of pagesOf((cursor) => client.call('admin.listFailed', { ...query, cursor }))) {
     const sent = page.runs.map(({ id, failedAt }) => publisher.send(caller, verb, { id, failedAt }))

@@ -20,7 +20,7 @@ import { loopWatch } from './loop-watch.ts'
 const HOUSEKEEPINGS_PER_RETENTION = 10
 
 export interface TestHeartOptions
-  extends Pick<DispatcherOptions, 'jobs' | 'heart' | 'database' | 'app' | 'version' | 'logger'> {
+  extends Pick<DispatcherOptions, 'jobs' | 'heart' | 'database' | 'app' | 'version' | 'concurrency' | 'logger'> {
   /** The time at which the kit's clock starts, and stays until `advance`. Without it, the clock follows `Date`. */
   now?: Instant
 }

@@ -248,3 +248,11 @@ describe('priority', () => {
     expect(executing()).toEqual(['bob1'])
   })
 })
+
+test('a worker that has no room for all starts its runs in the order of their turns', async () => {
+  const { job, worker, enqueue, started } = await tenants()
+  job('mail')
+  await enqueue('mail', [...runsOf('ann', 5), 'bob1'])
+  await worker({ concurrency: 4 })
+  expect(started()).toEqual(['ann1', 'bob1', 'ann2', 'ann3'])
+})

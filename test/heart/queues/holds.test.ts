@@ -90,6 +90,23 @@ describe.each(['key', 'job'] as const)('a hold of a %s', (hold) => {
     expect(timeline()).toEqual(['ann1 at 0', 'ann2 at 3600000'])
   })
 
+  test('ends when an operator lifts it, also for a key with nothing queued', async () => {
+    const { world, operator, worker, enqueue, idOf, timeline } = await throttled(new RetryAfter('30d', { hold }))
+    await worker()
+    await enqueue('mail', 'ann1')
+    await operator.cancelRun(idOf('ann1'))
+    if (hold === 'job') await enqueue('mail', 'ann2')
+    await world.advance(100)
+    expect(await operator.resumeJob('mail')).toEqual({ outcome: 'unchanged' })
+
+    expect(await operator.resumeJob('mail', { liftHolds: true })).toEqual({ outcome: 'resumed' })
+    if (hold === 'key') await enqueue('mail', 'ann2')
+    await world.settle()
+
+    expect(timeline()).toEqual(['ann1 at 0', 'ann2 at 100'])
+    expect(await operator.resumeJob('mail', { liftHolds: true })).toEqual({ outcome: 'unchanged' })
+  })
+
   test('stops no running run, and lasts as long as the longest that they ask for', async () => {
     const { world, job, worker, enqueue, hold: untilEnded, end, timeline } = await tenants()
     const waits = { ann1: 200, ann2: 600, ann3: 300 }

@@ -219,3 +219,12 @@ describe.each(everywhere)('on $bus and $store', (setting) => {
     expect(world.eventsOf('HeartbeatRefused')).toEqual([])
   })
 })
+
+test('a bulk call refuses a filter with an undefined value, which would match every run', async () => {
+  const { start } = await scene({ bus: 'embedded', store: 'memory' })
+  const operator = await start({ jobs: undefined })
+  for (const method of ['retryRuns', 'discardRuns'])
+    await expect(operator[method]({ userId: undefined })).rejects.toEqual(
+      refusal('VALIDATION_FAILED', 'userId: is undefined'),
+    )
+})

@@ -19,7 +19,7 @@ const nonsense: [object, string][] = [
   [{ rate: { limit: 1, every: '1s', burst: 5 } }, '"burst"'],
   [{ per: 'user' }, 'per: '],
   [{ per: { concurrency: 0 } }, 'per.concurrency: '],
-  [{ per: { key: 'tenant' } }, 'per.key: '],
+  [{ per: { key: 'tenant' } }, "per.key: must be 'user', or name a key of the scope"],
   [{ per: { key: { scope: '' } } }, 'per.key.scope: '],
   [{ per: { rate: { limit: -1, every: '1s' } } }, 'per.rate.limit: '],
   [{ per: { limit: 2 } }, '"limit"'],
