@@ -14,6 +14,9 @@ import { UnitOfWork } from './unit-of-work.ts'
 /** The `by` of events that the Heart causes itself, such as a pause after too many failures. */
 export const BY_SYSTEM: By = { userId: SYSTEM_USER }
 
+/** The notes that rules expect to find loaded until the turn ends: the unfinished clearings, and the turn's tallies. */
+const NOTES_IN_USE = /^(clearings|tally):/
+
 /** What all the turns of one Heart share. */
 export interface TurnContext {
   readonly settings: Settings
@@ -78,7 +81,7 @@ export class Turn {
 
   /** Writes all changes, and frees the memory of heartbeats and runs. The queues must be up to date: see `makeRoom`. */
   *evict(): Operation {
-    yield* this.records.evict()
+    yield* this.records.evict(NOTES_IN_USE)
     this.openRuns.clear()
     this.queueChanges.clear()
   }

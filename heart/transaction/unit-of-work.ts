@@ -1,28 +1,14 @@
 import { sizeOf } from '../../store/row-size.ts'
 import type { Query, Row, Transaction } from '../../store/store.ts'
-import { fromRow, toRow } from '../records/row-codec.ts'
+import { fromRow } from '../records/row-codec.ts'
 import { type RecordTable, type Stored, type StoredRun, stored } from '../records/stored.ts'
 import type { LeasedRunCache } from './leased-run-cache.ts'
 import { NO_OPERATION, type Operation, resultOf } from './operation.ts'
 import { PAGE_BYTES, type Page, readRows } from './pages.ts'
+import { type CachedRecord, type TableCache, writeTable } from './table-cache.ts'
 
 /** A turn takes on no more work once its rules have used this many bytes of records. */
 const TURN_BYTES = 2 * PAGE_BYTES
-
-interface CachedRecord {
-  readonly id: string
-  record: Stored<RecordTable> | undefined
-  /** The row as the store has it, or `undefined` if it has not been inserted. */
-  row: Row | undefined
-  locked: boolean
-  /** A rule has asked for the record, as opposed to it only having been loaded in advance. */
-  isUsed?: boolean
-}
-
-interface TableCache {
-  entries: Map<string, CachedRecord>
-  changed: Set<CachedRecord>
-}
 
 export interface Search extends Omit<Query, 'table' | 'withoutData'> {
   /**
@@ -162,12 +148,16 @@ export class UnitOfWork {
     for (const table of Object.keys(stored)) yield* this.#write(table as RecordTable)
   }
 
-  /** Writes all changes, and drops heartbeats, runs and notes from the cache. Their objects must not be used after this. */
-  *evict(): Operation {
+  /**
+   * Writes all changes, and drops heartbeats, runs and notes from the cache, except the notes whose ids match `kept`.
+   * The dropped objects must not be used after this.
+   */
+  *evict(kept: RegExp): Operation {
     yield* this.flush()
     this.#tables.delete('heartbeats')
     this.#tables.delete('runs')
-    this.#tables.delete('notes')
+    const notes = this.#cacheOf('notes').entries
+    for (const id of notes.keys()) if (!kept.test(id)) notes.delete(id)
     this.#usedBytes = 0
   }
 
@@ -255,35 +245,10 @@ export class UnitOfWork {
   }
 
   #write(table: RecordTable, writtenOnly = false): Operation {
-    const changed = this.#tables.get(table)?.changed
-    return changed?.size ? this.#writeChanged(table, changed, writtenOnly) : NO_OPERATION
-  }
-
-  /**
-   * Writes a table's buffered changes. With `writtenOnly`, new records stay in the buffer. An update sets only the
-   * columns that changed, because a database may rewrite the index of every column that is set.
-   */
-  *#writeChanged(table: RecordTable, changed: Set<CachedRecord>, writtenOnly: boolean): Operation {
-    const removed: string[] = []
-    const inserted: Row[] = []
-    const updated = new Map<string, Row[]>()
-    for (const entry of changed) {
-      const before = entry.row
-      if (writtenOnly && !before) continue
-      changed.delete(entry)
-      const row = entry.record && toRow(table, entry.record, before)
-      entry.row = row
-      if (!row && before) removed.push(entry.id)
-      if (row && !before) inserted.push(row)
-      if (!row || !before) continue
-      let columns = ''
-      for (const column in row) if (row[column] !== before[column]) columns += `${column} `
-      if (columns) updated.get(columns)?.push(row) ?? updated.set(columns, [row])
-    }
-    if (removed.length) yield* resultOf(this.transaction.remove(table, removed))
-    for (const [columns, rows] of updated)
-      yield* resultOf(this.transaction.update(table, columns.trim().split(' '), rows))
-    if (inserted.length) yield* resultOf(this.transaction.insert(table, inserted))
+    const cache = this.#tables.get(table)
+    return cache?.changed.size || cache?.writing
+      ? writeTable(this.transaction, table, cache, writtenOnly)
+      : NO_OPERATION
   }
 }
 

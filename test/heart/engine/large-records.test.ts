@@ -83,6 +83,19 @@ describe.each(['sqlite', 'postgres'])('25 MiB of large records on %s', { tags: '
   })
 })
 
+test('a clearing that is done in one turn removes more records than the turn can hold', async () => {
+  const { job, start } = await scene({ bus: 'embedded', store: 'memory' })
+  const work = job('work')
+  const web = await start({ worker: false })
+  for (const id of ids.slice(0, 40)) {
+    await web.scheduleHeartbeat({ id, job: work, input, after: '1h' }, 'ann')
+    await web.enqueue(work, input, { userId: 'ann' })
+  }
+
+  expect(await web.service.client.call('admin.removeUser', { id: 'ann' })).toEqual({ heartbeats: 40, runs: 40 })
+  expect(await all(web.listHeartbeats())).toEqual([])
+})
+
 test('a waiting worker gets a new run at once, though its poll did not fit into the same turn', async () => {
   const { world, job, start, calls } = await scene({ bus: 'embedded', store: 'memory' })
   const large = job('large', { run: ({ signal }) => world.sleep('1m', signal) })
