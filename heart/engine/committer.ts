@@ -68,20 +68,26 @@ export class Committer {
   }
 
   /** Resolves to the tasks for which the turn had no room. */
-  async #commitSome(tasks: Task[], committed: (turn: Turn) => void, mayRepair = true): Promise<Task[]> {
-    const mode = tasks.some(({ exclusive }) => exclusive) ? 'exclusive' : 'write'
+  async #commitSome(
+    tasks: Task[],
+    committed: (turn: Turn) => void,
+    { mayRepair = true, isExclusive = tasks.some(({ exclusive }) => exclusive) } = {},
+  ): Promise<Task[]> {
     let outcome: Outcome
     let attempts = 0
     try {
-      outcome = await this.#store.transact(mode, (transaction) => {
+      outcome = await this.#store.transact(isExclusive ? 'exclusive' : 'write', (transaction) => {
         const now = this.#clock.now()
         if (++attempts > 1) this.conflictAt = now
         return perform(runTasks(new Turn(transaction, now, this.#context), tasks))
       })
     } catch (error) {
       if (error instanceof QueuesDamaged && mayRepair) {
+        // A turn that is about to lose a race can see this in sound queues, as when another has just inserted one of its
+        // new runs. So only a turn that has the store to itself is believed.
+        if (!isExclusive) return this.#commitSome(tasks, committed, { isExclusive: true })
         await this.#repair(error, committed)
-        return this.#commitSome(tasks, committed, false)
+        return this.#commitSome(tasks, committed, { mayRepair: false })
       }
       if (tasks.length > 1 && !hasCode(error, 'STORE_FAILED'))
         for (const task of tasks) await this.commit([task], committed)
@@ -103,7 +109,9 @@ export class Committer {
     const { logger } = this.#context.settings
     logger.error({ err: damage }, 'The queues are damaged, and are being rebuilt from the runs')
     const fail = (err: HeartError): void => logger.error({ err }, 'The queues could not be rebuilt')
-    await this.#commitSome([{ run: rebuildQueues, exclusive: true, done: () => {}, fail }], committed, false)
+    await this.#commitSome([{ run: rebuildQueues, exclusive: true, done: () => {}, fail }], committed, {
+      mayRepair: false,
+    })
   }
 }
 

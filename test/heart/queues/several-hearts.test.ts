@@ -61,6 +61,19 @@ describe('on two Hearts', { tags: 'full' }, () => {
     expect(executing()).toEqual(['ann3'])
   })
 
+  test('one run that is enqueued at both at the same moment is not taken for damage', async () => {
+    const { world, job, worker, started, overlap } = await onPostgres(2)
+    job('mail')
+    const senders = [await worker({ via: 0, worker: false }), await worker({ via: 1 })]
+    const sending = (index: number, time: string) => () =>
+      senders[index].enqueue('mail', 'ann1', { userId: 'ann', idempotencyKey: 'once', runAt: at(time) })
+
+    await overlap(enqueues, sending(0, '09:58'), sending(1, '09:59'))
+
+    expect(started()).toEqual(['ann1'])
+    expect(world.logs.filter(({ level }) => level >= 50).map(({ msg }) => msg)).toEqual([])
+  })
+
   test('the first runs of a key, enqueued at the same moment, share its limit', async () => {
     const { job, worker, executing, endInTurn, starts, overlap } = await onPostgres(2)
     job('mail', { per: { concurrency: 1 } })
