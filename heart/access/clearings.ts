@@ -37,10 +37,12 @@ export function clearingOf(turn: Turn, record: Clearable): Clearing | undefined 
   return unfinished.length ? unfinished.find((clearing) => covers(clearing, record)) : undefined
 }
 
-/** The `sparedUpTo` of a record that is new, or has just been cleared: no clearing so far covers it. */
+/**
+ * The `sparedUpTo` of a record that is new, or has just been cleared: no clearing so far covers it. It is needed even when
+ * all clearings have finished, because a turn that began before the last one did may still come across the record.
+ */
 export function spareMark(turn: Turn): number | undefined {
-  const { last, unfinished } = clearingsOf(turn)
-  return unfinished.length ? last : undefined
+  return clearingsOf(turn).last || undefined
 }
 
 /**

@@ -1,9 +1,10 @@
 import { QueuesDamaged } from '../queues/damage.ts'
 import { type Listing, ReadyJobs, wokenJobs } from '../queues/job-index.ts'
 import type { JobQueue } from '../queues/job-queue.ts'
-import { isQueuedAs } from '../queues/names.ts'
+import { isQueuedAs, runIdOf } from '../queues/names.ts'
 import { type Pick, pick } from '../queues/pick.ts'
 import { Queues } from '../queues/queues.ts'
+import type { StoredRun } from '../records/stored.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { Grant, type Granted, type WorkerPoll } from './lease-grant.ts'
@@ -99,7 +100,12 @@ class Allocation {
   }
 
   *close(): Operation {
-    for (const { pick, item } of this.#setAside) (yield* pick.job.openKey(pick.key.name)).runs.add(item)
+    for (const { pick, item } of this.#setAside) {
+      const { name, runs } = yield* pick.job.openKey(pick.key.name)
+      // The other turn may have let the run go, and this one moved it since, as the older run of a conversation.
+      const run = this.#turn.records.locked('runs', runIdOf(item))
+      if ((!run || standsAt(run, name, item)) && !runs.has(item)) runs.add(item)
+    }
     if (this.#setAside.length) {
       this.#turn.wakeBy(this.#turn.now + RETRY_LOCKED_AFTER)
       yield* this.#queues.update()
@@ -131,7 +137,7 @@ class Allocation {
         // It has been dealt with already, as the older run of a conversation.
         if (!pick.key.runs.has(next.item)) continue
         if (!run) yield* this.#putAside(pick, next)
-        else if (run.filed?.key !== pick.key.name || !isQueuedAs(run, next.item)) throw new QueuesDamaged(run.id)
+        else if (!standsAt(run, pick.key.name, next.item)) throw new QueuesDamaged(run.id)
         else if (yield* grant.offer(run)) break
         if (grant.isFull) return
         pick.key.misses++
@@ -148,4 +154,9 @@ class Allocation {
     pick.key.runs.remove(item)
     this.#setAside.push({ pick, item })
   }
+}
+
+/** Whether a run is queued under this key, as this item. */
+function standsAt(run: StoredRun, key: string, item: string): boolean {
+  return run.filed?.key === key && isQueuedAs(run, item)
 }

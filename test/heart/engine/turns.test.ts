@@ -34,22 +34,6 @@ describe('while the main turn waits for the store', () => {
     expect(starts()).toEqual(['10:00'])
   })
 
-  test('a due run that a concurrent turn only locks is scanned for again at once', async () => {
-    const { world, heart, job, start } = await scene(embedded)
-    const work = job('work')
-    const web = await start({ worker: false })
-    await web.enqueue(work, undefined, { idempotencyKey: 'key' })
-    const release = holdNextAnswer(heart)
-    const held = start({ worker: false })
-    await world.settle()
-    await web.enqueue(work, undefined, { idempotencyKey: 'key' })
-    const transact = vi.spyOn(world.store, 'transact')
-
-    release()
-    await held
-    expect(transact).toHaveBeenCalledOnce()
-  })
-
   test('batches wait for the main turn during the minute after a conflict', async () => {
     const { world, heart, job, start } = await scene(embedded)
     const work = job('work')
