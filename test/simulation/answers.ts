@@ -7,6 +7,7 @@ export interface Answered {
   /** Without its role, as in `settle`. */
   verb: string
   id?: string
+  abort?: boolean
   run?: Credentials
   retry?: { after?: number; runAt?: string; hold?: 'key' | 'job' }
   /** Unset if it is not known whether the commit applied the request. */

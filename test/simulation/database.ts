@@ -232,6 +232,7 @@ export class Database {
       if (expired) this.history.count('lease expired')
       else if ((after.losses ?? 0) < before?.losses) this.history.count('lease restored')
       else if (before?.state !== after.state) this.history.count(`run ${after.state}`)
+      if (after.cancelled && after.dismissed) this.history.count('abort')
       if (!before && after.failedRunId) this.history.count(after.unadmitted ? 'alert for admit' : 'alert')
       this.history.note(host.name, () => {
         const { id, job, state, lease, userId, scope, conversationId = 'no conversation' } = after

@@ -75,6 +75,8 @@ export class History {
   readonly troubles: Trouble[] = []
   /** The elapsed times at which a Heart was not told of another's commit. Its next scan makes up for that. */
   readonly missedWakes: number[] = []
+  /** By run id followed by lease token, when a Heart last handled a renewal that said the handler was executing. */
+  readonly saidToExecute = new Map<string, Moment>()
   /** By job, the elapsed time at which its handlers last began to throw `RetryAfter`. */
   readonly throttledAt = new Map<string, number>()
   /** Each time that `admit` agreed to an `alert`, with the id of the run that had failed. */

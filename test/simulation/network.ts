@@ -41,12 +41,15 @@ export class Network {
   }
 
   #request(from: Host, subject: string, body: string, timeout: number): Promise<string> {
-    const { chance, messages, polls, timeline } = this.history
+    const { chance, messages, polls, saidToExecute, timeline } = this.history
     const { requestId, sequence = 0, worker, poll: number, limit, runs, requests = [{ runs }] } = JSON.parse(body)
     const poll: Poll | undefined = number && { worker: from, limit, sent: timeline.moment() }
     if (poll) polls.set(`${worker}/${number}`, poll)
     if (requests.some((request) => request.runs?.length)) this.#maybeCutOffAtRenewal(from)
     if (requestId) messages.set(`${subject.slice(SUBJECT_PREFIX.length)}:${requestId}/${sequence}`, body)
+    const noteExecuting = () => {
+      for (const { id, lease } of runs ?? []) saidToExecute.set(id + lease, timeline.moment())
+    }
     return new Promise((resolve, reject) => {
       const cancel = from.after(timeout, () => reject(new HeartError('HEART_UNAVAILABLE', 'no reply came')))
       const hear = (reply: string) => () => {
@@ -62,7 +65,9 @@ export class Network {
         )
         const deliver = async () => {
           if (!this.#servers.has(to)) return
+          noteExecuting()
           const reply = await to.responder(subject, body)
+          noteExecuting()
           if (poll && JSON.parse(reply).runs?.length === 0) poll.emptied ??= timeline.moment()
           this.#send(to.host, `the reply to ${subject}`, () => ({ host: from, deliver: hear(reply) }))
         }

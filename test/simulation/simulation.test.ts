@@ -11,8 +11,10 @@ const EXPECTED = [
   ...['Fired', 'Skipped', 'FireFailed', 'Rebound', 'Paused', 'Resumed', 'Ended'].map((type) => `Heartbeat${type}`),
   ...['run completed', 'run failed', 'run cancelled', 'lease expired', 'lease restored'],
   ...['run discarded', 'run pruned', 'alert', 'alert for admit', 'hold: key', 'hold: job', 'hold: none', 'long queue'],
-  ...['signal: timeout', 'signal: lease lost', 'signal: cancelled'],
-  ...['cancelRun', 'pauseJob', 'resumeJob', 'retry', 'retryRuns', 'discardRuns'].map((verb) => `${verb} acknowledged`),
+  ...['signal: timeout', 'signal: lease lost', 'signal: cancelled', 'abort'],
+  ...['cancelRun', 'cancelWorkflow', 'pauseJob', 'resumeJob', 'retry', 'retryRuns', 'discardRuns'].map(
+    (verb) => `${verb} acknowledged`,
+  ),
   ...['enqueue LEASE_LOST', 'enqueue BUDGET_EXHAUSTED', 'schedule HEART_UNAVAILABLE', 'forge FORBIDDEN'],
 ]
 

@@ -78,6 +78,8 @@ export class Workload {
     const paused = [...commits.at(-1).jobs.values()].find((job) => job.paused)?.id
     const job = chance.pick([open.job, chance.pick(JOBS)])
     const filter = chance.pick([{}, { job: failed.job }, { userId: failed.userId }])
+    const { userId, workflowId } = chance.pick([open, open, failed])
+    const abort = chance.happens(0.5)
     const on = (verb: string, target: string, send: () => Promise<unknown>) => () => ask(verb, target, undefined, send)
     const cancelRun = on('cancelRun', open.id, () => dispatcher.cancelRun(open.id))
     const switchJob = paused
@@ -88,10 +90,9 @@ export class Workload {
       on('retry', failed.id, () => dispatcher.retryRun(failed.id)),
       on('discard', failed.id, () => dispatcher.discardRun(failed.id)),
       on('retryRuns', JSON.stringify(filter), () => dispatcher.retryRuns(filter)),
-      chance.pick([
-        on('discardRuns', JSON.stringify(filter), () => dispatcher.discardRuns(filter)),
-        on('removeUser', open.userId, () => dispatcher.removeUser(open.userId)),
-      ]),
+      on('discardRuns', JSON.stringify(filter), () => dispatcher.discardRuns(filter)),
+      on('removeUser', userId, () => dispatcher.removeUser(userId, { abort })),
+      on('cancelWorkflow', workflowId, () => dispatcher.cancelWorkflow(workflowId, { abort })),
     ])()
   }
 

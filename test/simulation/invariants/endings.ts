@@ -5,15 +5,43 @@ import type { Commit } from '../database.ts'
 import { isTroubled } from './contact.ts'
 import type { Evidence } from './evidence.ts'
 
+const OWNERS = { removeUser: 'userId', cancelWorkflow: 'workflowId' }
+
+/** Each commit with the runs that existed before it, and whose user it removed or whose workflow it cancelled. */
+function* clearingsIn(commits: Commit[]) {
+  const runs = new Map<string, StoredRun>()
+  for (const commit of commits) {
+    const requests = commit.answered.filter(({ verb, ok }) => ok && verb in OWNERS)
+    const older = requests.length ? [...runs.keys()] : []
+    for (const { after } of commit.runs) runs.set(after.id, after)
+    const cleared = requests.flatMap(({ verb, id, abort }) =>
+      older.flatMap((runId) => (runs.get(runId)[OWNERS[verb]] === id ? { run: runs.get(runId), abort } : [])),
+    )
+    yield { commit, cleared }
+  }
+}
+
 /** By run id, the first commit that marked the run as cancelled by request, or told a caller that it was. */
 export function cancelsOf(commits: Commit[]): Map<string, Commit> {
   const cancels = new Map<string, Commit>()
-  for (const commit of commits) {
+  for (const { commit, cleared } of clearingsIn(commits)) {
     const told = commit.answered.filter(({ verb, reply }) => verb === 'cancelRun' && reply?.outcome === 'cancelled')
+    const aborted = cleared.flatMap(({ run, abort }) => (abort && run.state === 'running' ? run : []))
     const marked = commit.runs.flatMap(({ after }) => (after.cancelled ? after : []))
-    for (const { id } of [...told, ...marked]) if (!cancels.has(id)) cancels.set(id, commit)
+    for (const { id } of [...told, ...aborted, ...marked]) if (!cancels.has(id)) cancels.set(id, commit)
   }
   return cancels
+}
+
+/** Once its workflow is cancelled or its user removed, a run gets no child to execute, even if it is retried. */
+export function* clearedWorkStaysCleared({ commits }: Evidence) {
+  const dismissed = new Set<string>()
+  for (const { commit, cleared } of clearingsIn(commits)) {
+    for (const { before, after } of commit.runs)
+      if (!before && dismissed.has(after.parentId) && after.state !== 'cancelled')
+        yield `At step ${commit.step}, cleared run ${after.parentId} enqueued run ${after.id}.`
+    for (const { run } of cleared) dismissed.add(run.id)
+  }
 }
 
 /** After its cancel, a run gets no lease, has no request accepted but its report, is aborted, and ends as cancelled. */

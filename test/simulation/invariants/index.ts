@@ -1,5 +1,5 @@
 import { budgetsHold, identitiesHold, leasesHold } from './authority.ts'
-import { cancelledRunsStop, cancelsOf, failuresAreReportedOnce } from './endings.ts'
+import { cancelledRunsStop, cancelsOf, clearedWorkStaysCleared, failuresAreReportedOnce } from './endings.ts'
 import type { Evidence, Invariant } from './evidence.ts'
 import { conversationsTakeTurns, handlersKeepToRates, limitsHold } from './handlers.ts'
 import { leasesOf } from './lease-records.ts'
@@ -27,6 +27,7 @@ const invariants: Record<string, Invariant> = {
   'a run that could start is started, highest priority first': startableRunsStart,
   'each failure enqueues its onFailure job exactly once': failuresAreReportedOnce,
   'a cancelled run stops, and asks for nothing': cancelledRunsStop,
+  'a cancelled workflow stays cancelled': clearedWorkStaysCleared,
   'a run that only one worker started completes once': successIsKept,
   'a worker that is briefly out of touch keeps its runs': briefTroubleCostsNothing,
   'no run is charged for a lease that its worker never got': chargesAreDeserved,

@@ -23,15 +23,19 @@ function succeeded(
  * - its process ended;
  * - another worker told the Heart that it was starting the run;
  * - the run was cancelled, or the Heart ended it, as it does when the run's user is removed;
- * - its lease expired while it could not be told, and another run took its conversation or its room under the limit.
+ * - its lease expired, it could not be told or was not told in time, and another run took its conversation or its room
+ *   under a limit.
  */
-function wasOvertaken(execution: Execution, { commits, leases, cancels, runs }: Evidence): boolean {
+function wasOvertaken(execution: Execution, { history, commits, leases, cancels, runs }: Evidence): boolean {
   const { runId, host, job, conversationId, manner } = execution
   const { granted, reported, expiries } = leases.get(runId + execution.lease)
   if ((!reported && host.dead) || cancels.get(runId)?.order <= (reported?.order ?? Number.POSITIVE_INFINITY))
     return true
   const definitions = definitionsBetween(commits, job, granted.order, reported?.order)
   const isBeforeReport = (commit) => commit?.order > granted.order && !(commit.order > reported?.order)
+  const wasUnaware =
+    manner === 'never reads its signal' ||
+    history.saidToExecute.get(runId + execution.lease)?.order > expiries[0]?.at.order
   const endsRun = ({ after }) => after.id === runId && /failed|cancelled/.test(after.state)
   const startsElsewhere = (other: Lease) =>
     other.runId === runId && other.worker !== host && isBeforeReport(other.confirmed)
@@ -46,9 +50,7 @@ function wasOvertaken(execution: Execution, { commits, leases, cancels, runs }: 
   }
   return (
     commits.some((commit) => isBeforeReport(commit) && commit.runs.some(endsRun)) ||
-    [...leases.values()].some(
-      (other) => startsElsewhere(other) || (manner === 'never reads its signal' && takesItsPlace(other)),
-    )
+    [...leases.values()].some((other) => startsElsewhere(other) || (wasUnaware && takesItsPlace(other)))
   )
 }
 

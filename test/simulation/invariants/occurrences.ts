@@ -130,15 +130,15 @@ export function* occurrencesAddUp(evidence: Evidence) {
  * Fires and run starts are compared with the latest time that the clock has shown, not with its current time: an
  * occurrence that was due before the clock stepped back is not early.
  */
-export function* nothingIsEarly({ history, commits }: Evidence) {
-  for (const { events, latest, now, runs } of commits) {
+export function* nothingIsEarly({ history, commits, leases }: Evidence) {
+  for (const { events, latest, now, runs, order } of commits) {
     for (const event of events.filter(occurrencesIn)) {
       const offset = event.type === 'HeartbeatSkipped' ? 0 : offsetOf(event.heartbeat)
       if (Date.parse(event.scheduledFor) + offset > latest)
         yield `Event ${event.seq} came early, at ${iso(now)}: ${event.message}.`
     }
-    for (const { before, after } of runs)
-      if (after.lease && after.lease.token !== before?.lease?.token && after.dueAt > now)
+    for (const { after } of runs)
+      if (after.lease && leases.get(after.id + after.lease.token).granted.order === order && after.dueAt > now)
         yield `Run ${after.id} was leased at ${iso(now)}, and is due at ${iso(after.dueAt)}.`
   }
   for (const [runId, [first]] of groupBy(history.executions, (execution) => execution.runId))

@@ -102,6 +102,10 @@ function* emptyWaits({ history, commits }: Evidence): Iterable<Wait> {
       emptied.elapsed - sent.elapsed > LATENCY &&
       !isTroubled(history, worker, sent.elapsed, emptied.elapsed, SECOND) &&
       !history.missedWakes.some((time) => time > sent.elapsed - SECOND && time < emptied.elapsed)
+    // A poll whose wait runs out in a stall gets one look at the first jobs, whose runs may have left them just then.
+    const dequeues = ({ order, runs }: Commit) =>
+      order > sent.order && order < emptied.order && runs.some(({ before, after }) => before?.readyAt && !after.readyAt)
+    if (!isCalm && commits.some(dequeues)) continue
     const from = isCalm ? earlier(emptied, LATENCY, commits) : sent
     yield { from, to: emptied, complaint: () => `${worker.name} was told at step ${emptied.step} that there was none` }
   }
