@@ -56,7 +56,7 @@ export interface Poll {
   /** When a Heart first answered that it had no runs. */
   emptied?: Moment
   wasRepeated?: boolean
-  /** A reply arrived while the worker was still listening for one. */
+  /** A reply that was no error arrived while the worker was still listening for one. */
   wasAnswered?: boolean
 }
 

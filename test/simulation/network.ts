@@ -53,7 +53,7 @@ export class Network {
     return new Promise((resolve, reject) => {
       const cancel = from.after(timeout, () => reject(new HeartError('HEART_UNAVAILABLE', 'no reply came')))
       const hear = (reply: string) => () => {
-        if (poll && timeline.elapsed < poll.sent.elapsed + timeout) poll.wasAnswered = true
+        if (poll && timeline.elapsed < poll.sent.elapsed + timeout && JSON.parse(reply).ok) poll.wasAnswered = true
         cancel()
         resolve(reply)
       }

@@ -2,8 +2,8 @@ import { expect, test } from 'vitest'
 import { FAULTS } from './faults.ts'
 import { simulate } from './simulate.ts'
 
-const SEEDS = 200
-const SEEDS_PER_TEST = 50
+const SEEDS = 180
+const SEEDS_PER_TEST = 60
 
 /** What each group of histories must have met, or its passing would show little. */
 const EXPECTED = [

@@ -80,6 +80,9 @@ export function* failuresAreReportedOnce({ history, commits, leases, runs }: Evi
     )
     // A run that is retried or discarded in the commit that fails it is never seen as failed.
     const hidden = answered.filter(({ verb, ok }) => ok !== false && /^(retry|discard)$/.test(verb)).map(({ id }) => id)
+    // One that is dismissed in that commit may have failed first.
+    for (const { before, after } of changes)
+      if (after.dismissed && !before?.dismissed && failed.includes(after)) hidden.push(after.id)
     for (const run of failed.filter(isReported)) {
       const index = alerts.findIndex(({ input }) => input.runId === run.id)
       const [alert] = index < 0 ? [] : alerts.splice(index, 1)
