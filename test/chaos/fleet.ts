@@ -29,11 +29,14 @@ export interface Layout {
 export class HeartOrWorker {
   readonly #start: () => HeartProcess
   readonly #killed = new WeakSet<HeartProcess>()
+  /** Every process that it has had. */
+  readonly processes: HeartProcess[] = []
   process: HeartProcess
 
   constructor(args: string[], env: Record<string, string>) {
     this.#start = () => {
       const started = startHeart(args, { env })
+      this.processes.push(started)
       void started.exited.then(({ code, signal }) => {
         if (!this.#killed.has(started)) throw new Error(`heart ${args[0]} ended by itself (${signal ?? code}).`)
       })
@@ -100,6 +103,14 @@ export class Fleet {
     const store = this.postgres ? new PostgresStore(this.postgres.url) : new SqliteStore(this.#sqliteFile)
     await store.open({ logger: pino({ level: 'silent' }), wake() {} })
     return auditQueues(store).finally(() => store.close())
+  }
+
+  /** The times that a Heart found the queues damaged. It then rebuilds them, so the audit would see nothing. */
+  repairs(): string[] {
+    const logs = this.hearts.flatMap(({ processes }) => processes).flatMap((process) => process.logs)
+    return logs
+      .filter(({ msg }) => /queues are damaged/.test(String(msg)))
+      .map((line) => JSON.stringify(line).slice(0, 500))
   }
 
   /** The last five warnings or errors that each Heart and worker logged, to help explain a failed round. */

@@ -49,7 +49,11 @@ async function reportAndExit(error?: unknown): Promise<void> {
   reporting = true
   const findings = (load?.audit ?? new Audit()).findings()
   const peaks = peaksOf(load?.limited ?? [])
-  const broken = [...brokenPromises(findings), ...brokenLimits(peaks), ...discrepancies.slice(0, 5)]
+  const broken = [
+    ...brokenPromises(findings),
+    ...brokenLimits(peaks),
+    ...[...discrepancies, ...fleet.repairs()].slice(0, 5),
+  ]
   const problems = [...(error ? [messageOf(error)] : []), ...broken]
   const report: Report = {
     ...findings,

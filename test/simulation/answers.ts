@@ -8,6 +8,7 @@ export interface Answered {
   verb: string
   id?: string
   abort?: boolean
+  liftHolds?: boolean
   run?: Credentials
   retry?: { after?: number; runAt?: string; hold?: 'key' | 'job' }
   /** Unset if it is not known whether the commit applied the request. */

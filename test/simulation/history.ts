@@ -73,6 +73,8 @@ export class History {
   readonly calls: Call[] = []
   readonly executions: Execution[] = []
   readonly troubles: Trouble[] = []
+  /** The elapsed times at which the clock stepped, either way. */
+  readonly clockSteps: number[] = []
   /** The elapsed times at which a Heart was not told of another's commit. Its next scan makes up for that. */
   readonly missedWakes: number[] = []
   /** By run id followed by lease token, when a Heart last handled a renewal that said the handler was executing. */

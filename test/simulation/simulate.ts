@@ -50,6 +50,7 @@ async function runWithFaults(history: History, cluster: Cluster): Promise<void> 
     const by = chance.pick([-8000, -1500, 1500, 10_000, 90_000]) * chance.random()
     history.note('clock', () => `STEPS by ${Math.round(by)} ms`)
     timeline.stepClock(Math.round(by))
+    history.clockSteps.push(timeline.elapsed)
     if (by > 0) history.trouble('clock step', undefined)
   }
   const stallStore = () => cluster.database.stall(chance.pick([chance.between(1000, 5000), history.nearLeaseEdge()]))

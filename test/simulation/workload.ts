@@ -87,6 +87,7 @@ export class Workload {
       : on('pauseJob', job, () => dispatcher.pauseJob(job))
     chance.pick([
       ...[cancelRun, cancelRun, cancelRun, cancelRun, switchJob, switchJob, switchJob, switchJob],
+      on('resumeJob', job, () => dispatcher.resumeJob(job, { liftHolds: true })),
       on('retry', failed.id, () => dispatcher.retryRun(failed.id)),
       on('discard', failed.id, () => dispatcher.discardRun(failed.id)),
       on('retryRuns', JSON.stringify(filter), () => dispatcher.retryRuns(filter)),

@@ -54,7 +54,7 @@ function nextLook(usage: Usage, { concurrency, rate, paused }: Limits, dueAt: nu
   if (usage.heldUntil !== undefined) return Math.max(dueAt, usage.heldUntil)
   if (usage.running >= concurrency) return undefined
   const starts = (usage.starts ?? []).flatMap(([at, count]) => Array<number>(count).fill(at))
-  return starts.length >= rate?.limit ? Math.max(dueAt, starts.at(-rate.limit) + millis(rate.every)) : dueAt
+  return starts.length >= rate?.limit ? Math.max(dueAt, Math.ceil(starts.at(-rate.limit) + millis(rate.every))) : dueAt
 }
 
 function grouped<Item>(items: Item[], nameOf: (item: Item) => string): Map<string, Item[]> {

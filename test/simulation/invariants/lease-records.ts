@@ -5,6 +5,7 @@ import type { Host } from '../timeline.ts'
 /** One lease on one run, as the store's commits show it. */
 export interface Lease {
   runId: string
+  job: string
   token: string
   worker: Host
   poll: Poll
@@ -25,6 +26,9 @@ export interface Lease {
   settled?: Commit
   /** The hold that the accepted report asked for. */
   hold?: { of: 'key' | 'job'; until: number }
+  /** The first commit that may have lifted that hold, and the first that surely did. */
+  mayBeLifted?: Commit
+  lifted?: Commit
 }
 
 /** Every lease in the order of granting, keyed by the run's id followed by the token. */
@@ -40,6 +44,13 @@ export function leasesOf(commits: Commit[], history: History): Map<string, Lease
       if (retry?.hold)
         lease.hold = { of: retry.hold, until: retry.runAt ? Date.parse(retry.runAt) : commit.now + retry.after }
     }
+    for (const { id, liftHolds, ok } of commit.answered) {
+      for (const lease of liftHolds && ok !== false ? leases.values() : []) {
+        if (!lease.hold || lease.job !== id) continue
+        lease.mayBeLifted ??= commit
+        if (ok && lease.settled !== commit) lease.lifted ??= commit
+      }
+    }
     for (const { before, after } of commit.runs) {
       const { id: runId, lease: terms, losses = 0 } = after
       const held = before?.lease && leases.get(runId + before.lease.token)
@@ -50,6 +61,7 @@ export function leasesOf(commits: Commit[], history: History): Map<string, Lease
       const [poll, nextPoll] = [0, 1].map((later) => history.polls.get(`${terms.worker}/${terms.poll + later}`))
       const lease = leases.get(runId + terms.token) ?? {
         runId,
+        job: after.job,
         worker: poll.worker,
         poll,
         nextPoll,

@@ -36,7 +36,7 @@ export function* runningRunsFit({ commits, leases }: Evidence) {
 
 /** An earlier lease counts if every definition since then has had the same key, and a rate whose period covers it. */
 export function* leasesKeepToRates({ commits, leases, runs }: Evidence) {
-  for (const [job, ofJob] of groupBy(leases.values(), ({ runId }) => runs.get(runId).job)) {
+  for (const [job, ofJob] of groupBy(leases.values(), (lease) => lease.job)) {
     for (const [index, { runId, granted }] of ofJob.entries()) {
       const recent = ofJob
         .slice(0, index)
@@ -79,14 +79,15 @@ export function* nothingStartsUnderAPause({ commits, leases, runs }: Evidence) {
 
 /** A hold of a key binds the runs that have that key when they are leased. */
 export function* nothingStartsUnderAHold({ commits, leases, runs }: Evidence) {
-  for (const ofJob of groupBy(leases.values(), ({ runId }) => runs.get(runId).job).values()) {
-    for (const { runId, hold, settled } of ofJob.filter((lease) => lease.hold)) {
+  for (const ofJob of groupBy(leases.values(), (lease) => lease.job).values()) {
+    for (const { runId, hold, settled, mayBeLifted } of ofJob.filter((lease) => lease.hold)) {
       const holder = runs.get(runId)
       const { keyOf } = LEVELS.find(({ name }) => name === hold.of)
       const keys = [commits[commits.indexOf(settled) - 1], settled].map(({ jobs }) =>
         keyOf(holder, jobs.get(holder.job)),
       )
       for (const { runId: otherId, granted } of ofJob) {
+        if (granted.order >= mayBeLifted?.order) break
         const isHeld = granted.order >= settled.order && granted.hurried - settled.hurried < hold.until - settled.now
         if (isHeld && keys.every((key) => key === keyOf(runs.get(otherId), granted.jobs.get(holder.job))))
           yield `At step ${granted.step}, run ${otherId} was leased while run ${runId} held its ${hold.of}.`

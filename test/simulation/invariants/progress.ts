@@ -7,6 +7,9 @@ import { type Evidence, groupBy } from './evidence.ts'
 import type { Lease } from './lease-records.ts'
 import { LEVELS } from './levels.ts'
 
+/** To spread a backlog over its period, a Heart may count a start from up to this much later, in ms. */
+const MOST_SPREAD = 800
+
 /**
  * A model of which runs could start. It follows the documented rules, and reads none of the queues' notes. Where the rules
  * leave a doubt, as after a step of the clock, it takes a run to be blocked.
@@ -19,7 +22,7 @@ class Model {
 
   constructor({ leases, runs }: Evidence) {
     this.#runs = runs
-    this.#leasesOfJob = groupBy(leases.values(), ({ runId }) => runs.get(runId).job)
+    this.#leasesOfJob = groupBy(leases.values(), (lease) => lease.job)
   }
 
   apply(commit: Commit): void {
@@ -57,12 +60,13 @@ class Model {
       const shares = (other: StoredRun) => other.job === run.job && keyOf(other, job) === keyOf(run, job)
       const running = [...this.#open.values()].filter((other) => other.state === 'running' && shares(other))
       if (running.length >= concurrency) return false
+      const countsFor = Number(rate?.every) + Math.min(Number(rate?.every), MOST_SPREAD)
       let starts = 0
-      for (const { runId, granted, startReported, settled, hold } of this.#leasesOfJob.get(run.job) ?? []) {
+      for (const { runId, granted, startReported, settled, hold, lifted } of this.#leasesOfJob.get(run.job) ?? []) {
         if (granted.order > order) break
         const start = startReported?.order <= order ? startReported : granted
-        const counts = start.latest + Number(rate?.every) > now
-        const holds = hold?.of === name && settled.order <= order && hold.until > now
+        const counts = start.latest + countsFor > now
+        const holds = hold?.of === name && settled.order <= order && hold.until > now && !(lifted?.order <= order)
         if (!(counts || holds) || !shares(this.#runs.get(runId))) continue
         if (holds || ++starts >= rate.limit) return false
       }
@@ -91,8 +95,8 @@ function earlier(to: Moment, by: number, commits: Commit[]): Moment {
 }
 
 /**
- * The polls that got no run. Whatever the faults, none may miss a run that could start when it was sent. With no fault,
- * none may miss a run that could start a round trip before its end, since that must wake the poll.
+ * The polls that got no run. Whatever the faults, none may miss a run that could start a scan before it was
+ * sent. With no fault, none may miss a run that could start a round trip before its end, since that must wake the poll.
  */
 function* emptyWaits({ history, commits }: Evidence): Iterable<Wait> {
   for (const [key, { worker, limit, sent, emptied, wasRepeated }] of history.polls) {
@@ -106,7 +110,8 @@ function* emptyWaits({ history, commits }: Evidence): Iterable<Wait> {
     const dequeues = ({ order, runs }: Commit) =>
       order > sent.order && order < emptied.order && runs.some(({ before, after }) => before?.readyAt && !after.readyAt)
     if (!isCalm && commits.some(dequeues)) continue
-    const from = isCalm ? earlier(emptied, LATENCY, commits) : sent
+    const from = isCalm ? earlier(emptied, LATENCY, commits) : earlier(sent, SECOND + LATENCY, commits)
+    if (history.clockSteps.some((time) => time >= from.elapsed && time <= sent.elapsed)) continue
     yield { from, to: emptied, complaint: () => `${worker.name} was told at step ${emptied.step} that there was none` }
   }
 }
