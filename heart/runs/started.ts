@@ -1,5 +1,6 @@
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
-import { requireLeased } from '../access/authority.ts'
+import { leaseLost } from '../../events/contract/refusals.ts'
+import { findLeased } from '../access/authority.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
@@ -8,7 +9,9 @@ import type { Turn } from '../transaction/turn.ts'
  * so leases that keep to a rate could otherwise become starts that do not.
  */
 export function* started(turn: Turn, request: Checked<'work.started'>): Operation<Answer<'work.started'>> {
-  const run = yield* requireLeased(turn, request.run)
+  // A run that was cancelled on its way to the worker has started all the same.
+  const run = yield* findLeased(turn, request.run)
+  if (!run) throw leaseLost(request.run.id)
   const leasedAt = run.lease?.token === request.run.lease ? run.startedAt : run.lapsed?.startedAt
   if (leasedAt !== undefined && leasedAt < turn.now) turn.queueChanges.adjustments.push({ run, leasedAt })
   return {}
