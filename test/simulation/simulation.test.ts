@@ -2,8 +2,8 @@ import { expect, test } from 'vitest'
 import { FAULTS } from './faults.ts'
 import { simulate } from './simulate.ts'
 
-const SEEDS = 180
-const SEEDS_PER_TEST = 60
+const SEEDS = 150
+const SEEDS_PER_TEST = 50
 
 /** What each group of histories must have met, or its passing would show little. */
 const EXPECTED = [

@@ -72,13 +72,14 @@ export function* successIsKept(evidence: Evidence) {
  * A handler is told that its lease is lost, or the Heart expires that lease, only when the worker has been out of touch
  * for too long.
  */
-export function* briefTroubleCostsNothing({ history, leases }: Evidence) {
+export function* briefTroubleCostsNothing({ history, leases, cancels }: Evidence) {
   for (const { runId, lease, host, aborted } of history.executions) {
     const losses = leases.get(runId + lease).expiries.map(({ at }) => at)
     const [first] = [...losses, ...(aborted?.reason === 'lease lost' ? [aborted] : [])].sort(
       (a, b) => a.order - b.order,
     )
-    if (first && !mayHaveLostLease(history, host, first.elapsed))
+    // A worker stops renewing the lease of a run that it has aborted as cancelled.
+    if (first && !(cancels.get(runId)?.order < first.order) && !mayHaveLostLease(history, host, first.elapsed))
       yield `${host.name} lost run ${runId} at step ${first.step}.`
   }
 }
