@@ -4,7 +4,7 @@ import { SECOND } from '../../events/contract/time.ts'
 import { startPostgres } from '../../test/support/postgres.ts'
 import { type Contender, heart } from '../contenders.ts'
 import { medianOf, worstOf } from '../figures.ts'
-import { BATCH, burst, runBatch, schedulingRate, steady } from '../measures.ts'
+import { BATCH, burst, runBatch, schedulingRate, steady, steadyLateness } from '../measures.ts'
 import { serveHeart } from '../servers.ts'
 import type { Scenario } from '../stage.ts'
 
@@ -19,12 +19,14 @@ export const postgres: Scenario = {
     const schedule = (): Promise<number> => schedulingRate(contender, count)
     const run = async (): Promise<number> => (await burst(contender, count)).runRate
     const runWide = async (): Promise<number> => (await burst(wide, count)).runRate
-    const rates = await stage.rounds([schedule, run, runWide], (measure) => measure())
+    const late = async (isWarmUp: boolean): Promise<number> => (await steadyLateness(stage, contender, isWarmUp)).p99
+    const rates = await stage.rounds([schedule, run, runWide, late], (measure, isWarmUp) => measure(isWarmUp))
     const target = { atLeast: 5000 }
     return [
       medianOf('Scheduling', rates(schedule), '/s', target),
       medianOf('Burst', rates(run), '/s', target),
       medianOf('Burst, with a concurrency of 1,000', rates(runWide), '/s', target),
+      medianOf('p99 lateness at 200 a second', rates(late), 'ms'),
     ]
   },
 }

@@ -1,10 +1,10 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
-import { emptyJob, type JobState } from '../records/queue-state.ts'
+import { emptyJob, type JobState, type QuietKey } from '../records/queue-state.ts'
 import type { StoredJob } from '../records/stored.ts'
 import { noteId } from '../transaction/notes.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import type { Place } from '../transaction/queue-changes.ts'
-import type { Turn } from '../transaction/turn.ts'
+import { SERIALS_PER_MS, type Turn } from '../transaction/turn.ts'
 import { Allowance } from './allowance.ts'
 import { lockState, QueuesDamaged } from './damage.ts'
 import { listJob } from './job-index.ts'
@@ -15,6 +15,8 @@ import { SortedSet } from './sorted-set.ts'
 
 const READY_KEYS_IN_NOTE = 128
 const TIMED_KEYS_IN_NOTE = 16
+/** While a job keeps up with its work, all its keys are quiet. Keeping them in its note saves a row for each, in every turn. */
+const QUIET_KEYS_IN_NOTE = 128
 
 /**
  * One job's keys, and what the job is using of its limits. Its note is the lock for all of them.
@@ -34,6 +36,9 @@ export class JobQueue implements Contender {
   readonly #keys = new Map<string, KeyQueue>()
   /** The keys whose place in `ready` or `timed` may be out of date. */
   readonly #unranked = new Set<KeyQueue>()
+  readonly #quiet = new Map<string, QuietKey>()
+  /** The name of each key's note starts with this. */
+  readonly #keyPrefix: string
   #ending = 0
 
   constructor(turn: Turn, name: string, job: StoredJob | undefined, stored: JobState | undefined) {
@@ -44,6 +49,8 @@ export class JobQueue implements Contender {
     this.allowance = new Allowance(this.state, job ?? {}, turn.now)
     this.ready = new SortedSet(turn.records, `ready/${idPart(name)}`, this.state.ready, READY_KEYS_IN_NOTE)
     this.timed = new SortedSet(turn.records, `timed/${idPart(name)}`, this.state.timed, TIMED_KEYS_IN_NOTE)
+    this.#keyPrefix = keyNoteName(name, '')
+    for (const key of this.state.quiet ?? []) this.#quiet.set(key[0], key)
   }
 
   get priority(): number {
@@ -80,11 +87,17 @@ export class JobQueue implements Contender {
     return this.#keys.get(name)
   }
 
+  /** The id of the note that `openKey` will read, if it needs one. */
+  noteToLoad(key: string): string | undefined {
+    return this.#keys.has(key) || this.#quiet.has(key) ? undefined : noteId('key', this.#keyPrefix + key)
+  }
+
   *openKey(name: string): Operation<KeyQueue> {
     let key = this.#keys.get(name)
     if (!key) {
-      const noteName = keyNoteName(this.name, name)
-      const stored = yield* lockState(this.#turn, 'key', noteName)
+      const noteName = this.#keyPrefix + name
+      const quiet = this.#quiet.get(name)
+      const stored = quiet ? { running: quiet[1], served: quiet[2] } : yield* lockState(this.#turn, 'key', noteName)
       key = new KeyQueue(this.#turn, name, noteName, stored, this.job?.per ?? {})
       this.#keys.set(name, key)
     }
@@ -129,7 +142,7 @@ export class JobQueue implements Contender {
   *rankKeys(): Operation {
     const keys = [...this.#unranked]
     this.#unranked.clear()
-    yield* together(...keys.map(({ runs }) => runs.load(1)))
+    yield* together(...keys.filter(({ runs }) => !runs.isLoaded).map(({ runs }) => runs.load(1)))
     for (const key of keys) {
       const { name, state, readyAt } = key
       const isReady = readyAt !== undefined && readyAt <= this.#turn.now
@@ -148,12 +161,34 @@ export class JobQueue implements Contender {
   save(): void {
     const readyAt = this.#readyAt
     const listedAs = listJob(this.#turn, this, readyAt)
-    for (const key of this.#keys.values()) key.save()
-    const value: JobState = { ...this.state, ready: this.ready.save(), timed: this.timed.save(), listedAs, readyAt }
+    const quiet = this.#saveKeys()
+    const value: JobState = {
+      ...this.state,
+      ready: this.ready.save(),
+      timed: this.timed.save(),
+      quiet,
+      listedAs,
+      readyAt,
+    }
     const id = noteId('queue', this.name)
     const isForgotten = !this.job && value.queued + value.parked + value.running === 0
     if (isForgotten) this.#turn.records.remove('notes', id)
     else this.#turn.records.put('notes', { id, value })
+  }
+
+  /** Returns the keys to keep in the job's note. */
+  #saveKeys(): QuietKey[] {
+    const { records, now } = this.#turn
+    const forgottenUpTo = (now - REMEMBERED_FOR) * SERIALS_PER_MS
+    const quiet = [...this.#quiet.values()].filter(
+      ([name, running, served]) => !this.#keys.has(name) && (running > 0 || served > forgottenUpTo),
+    )
+    for (const key of this.#keys.values()) {
+      if (key.save({ unlessQuiet: quiet.length < QUIET_KEYS_IN_NOTE })) continue
+      quiet.push([key.name, key.state.running, key.served])
+      if (!this.#quiet.has(key.name)) records.remove('notes', noteId('key', this.#keyPrefix + key.name))
+    }
+    return quiet
   }
 
   /** A first item that its key does not know of, as after the key's note was deleted, would stay first for ever. */

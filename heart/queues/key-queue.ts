@@ -1,6 +1,6 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
 import { MINUTE } from '../../events/contract/time.ts'
-import { emptyKey, type KeyState } from '../records/queue-state.ts'
+import type { KeyState } from '../records/queue-state.ts'
 import { noteId } from '../transaction/notes.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { Allowance, type Limits } from './allowance.ts'
@@ -9,6 +9,7 @@ import type { Contender } from './share.ts'
 import { SortedSet } from './sorted-set.ts'
 
 const RUNS_IN_NOTE = 16
+const NO_RUNS = { items: [] }
 
 /**
  * A key with nothing to do is forgotten after this long, and a new key counts as served this long ago. So it goes
@@ -30,11 +31,20 @@ export class KeyQueue implements Contender {
   readonly #turn: Turn
   readonly #noteName: string
 
-  constructor(turn: Turn, name: string, noteName: string, stored: KeyState | undefined, limits: Limits) {
+  constructor(turn: Turn, name: string, noteName: string, stored: Partial<KeyState> | undefined, limits: Limits) {
     this.#turn = turn
     this.#noteName = noteName
     this.name = name
-    this.state = stored ? { ...stored } : emptyKey({ running: 0, served: turn.nextSerial(REMEMBERED_FOR) })
+    const {
+      running = 0,
+      served = turn.nextSerial(REMEMBERED_FOR),
+      starts,
+      heldUntil,
+      runs,
+      ready,
+      timed,
+    } = stored ?? {}
+    this.state = { running, served, starts, heldUntil, runs: runs ?? NO_RUNS, ready, timed }
     this.allowance = new Allowance(this.state, limits, turn.now)
     this.runs = new SortedSet(turn.records, `runs/${noteName}`, this.state.runs, RUNS_IN_NOTE)
   }
@@ -73,12 +83,16 @@ export class KeyQueue implements Contender {
     return this.runs.items.slice(0, Math.min(count, this.#dueCount)).map((item) => ({ item, id: runIdOf(item) }))
   }
 
-  save(): void {
+  /** Writes the key's note. With `unlessQuiet`, a quiet key is left without one, and the result is false. */
+  save({ unlessQuiet }: { unlessQuiet: boolean }): boolean {
     const { now, records } = this.#turn
     const runs = this.runs.save()
-    const isIdle = this.state.running === 0 && runs.items.length === 0 && !runs.more
+    const hasRuns = runs.items.length > 0 || runs.more
+    if (unlessQuiet && !hasRuns && this.allowance.mattersUntil <= now) return false
+    const isIdle = this.state.running === 0 && !hasRuns
     const expiresAt = isIdle ? Math.max(now + REMEMBERED_FOR, this.allowance.mattersUntil) : undefined
     records.put('notes', { id: noteId('key', this.#noteName), value: { ...this.state, runs }, expiresAt })
+    return true
   }
 
   get #dueCount(): number {

@@ -8,7 +8,7 @@ import { Conversation } from './conversation.ts'
 import { lockState, QueuesDamaged } from './damage.ts'
 import { JobQueue } from './job-queue.ts'
 import type { KeyQueue } from './key-queue.ts'
-import { keyNoteName, keyOf } from './names.ts'
+import { keyOf } from './names.ts'
 
 /** All that decides whether one run may start. */
 export interface QueuesOfRun {
@@ -34,21 +34,31 @@ export class Queues {
     return [...this.#jobs.values()]
   }
 
-  /** Applies what the rules have changed, and ranks the keys. It also locks the queues of the jobs in `alsoOpen`. */
-  *update(alsoOpen: string[] = []): Operation {
+  /**
+   * Applies what the rules have changed, and ranks the keys. It also locks the queues of the jobs in `alsoOpen`.
+   * The runs for which `isLeftOut` holds have their queues locked, and are filed by the next update. They are returned.
+   */
+  *update(alsoOpen: string[] = [], isLeftOut?: (run: StoredRun) => boolean): Operation<StoredRun[]> {
     const { queueChanges } = this.#turn
     const { moved } = queueChanges
     const adjustments = queueChanges.adjustments.splice(0)
+    if (!moved.length && !adjustments.length && !alsoOpen.length && !queueChanges.jobs.size && !this.#jobs.size)
+      return []
     const runs = [...moved, ...adjustments.map(({ run }) => run)]
     const opened = yield* this.#openJobs([...alsoOpen, ...queueChanges.jobs, ...(yield* this.#jobsConcernedBy(runs))])
     queueChanges.jobs.clear()
     yield* together(...opened.map((job) => job.loadWokenKeys()))
     const woken = opened.flatMap((job) => job.wokenKeys.map((key): [JobQueue, string] => [job, key]))
     yield* together(this.lockFor(runs), this.openKeys(woken))
-    for (const run of moved) yield* this.file(run)
+    const leftOut: StoredRun[] = []
+    for (const run of moved) {
+      if (isLeftOut?.(run)) leftOut.push(run)
+      else yield* this.file(run)
+    }
     for (const adjustment of adjustments) yield* this.#adjust(adjustment)
     yield* this.#callParkedRuns()
     yield* together(...this.jobs.map((job) => job.rankKeys()))
+    return leftOut
   }
 
   /** Writes the queues. They must be up to date, and must not be used afterwards. */
@@ -62,16 +72,16 @@ export class Queues {
     const ids: string[] = []
     for (const run of runs) {
       const job = this.#jobs.get(run.job)
-      const key = run.filed?.key ?? keyOf(run, job?.job)
+      const keyNote = job?.noteToLoad(run.filed?.key ?? keyOf(run, job.job))
       const conversationId = conversationOf(run)
-      if (job && !job.key(key)) ids.push(noteId('key', keyNoteName(run.job, key)))
+      if (keyNote) ids.push(keyNote)
       if (conversationId !== undefined) ids.push(noteId('conversation', conversationId))
     }
     return this.#turn.records.lockAll('notes', ids)
   }
 
   *openKeys(keys: [job: JobQueue, key: string][]): Operation {
-    const ids = keys.flatMap(([job, key]) => (job.key(key) ? [] : noteId('key', keyNoteName(job.name, key))))
+    const ids = keys.flatMap(([job, key]) => job.noteToLoad(key) ?? [])
     yield* this.#turn.records.lockAll('notes', ids)
     for (const [job, key] of keys) yield* job.openKey(key)
   }

@@ -33,6 +33,10 @@ const keyState = usage.extend({
 })
 export type KeyState = z.output<typeof keyState>
 
+/** A key that has no queued run, no hold and no start that counts against a rate: its name, `running` and `served`. */
+const quietKey = z.tuple([z.string(), z.number(), z.number()])
+export type QuietKey = z.output<typeof quietKey>
+
 const jobState = usage.extend({
   /** How many runs its keys have queued, due or not. */
   queued: z.number(),
@@ -42,6 +46,8 @@ const jobState = usage.extend({
   ready: setHead,
   /** The keys that wait for a due time, a rate or a hold, soonest first. */
   timed: setHead,
+  /** Some of its quiet keys. These have no notes of their own. */
+  quiet: z.array(quietKey).optional(),
   /** The id of the job's note in the job index. */
   listedAs: z.string().optional(),
   /** From when the job can start a run, if that depends on time alone. It is 0 while the job is ready. */

@@ -10,7 +10,7 @@ interface Layout {
   /** The fields that have columns of their own. */
   columns: string[]
   /** The fields that share the column `progress`, if the table has one. */
-  progress: string[] | undefined
+  progress: Set<string> | undefined
   /** The fields that are stored outside `data`. All others go into that one JSON column. */
   elsewhere: Set<string>
   /**
@@ -24,7 +24,7 @@ const layouts = Object.fromEntries(
   Object.entries(tables).map(([table, { columns: types }]): [string, Layout] => {
     const names = Object.keys(types)
     const columns = names.filter((name) => name !== 'data' && name !== 'progress')
-    const progress = 'progress' in types ? Object.keys(runProgress.shape) : undefined
+    const progress = 'progress' in types ? new Set(Object.keys(runProgress.shape)) : undefined
     const elsewhere = new Set(['position', ...columns, ...(progress ?? [])])
     return [table, { columns, progress, elsewhere, blankRow: Object.fromEntries(names.map((name) => [name, null])) }]
   }),
@@ -38,15 +38,19 @@ export function toRow(table: RecordTable, record: Fields, before?: Row): Row {
   const { columns, progress, elsewhere, blankRow } = layouts[table]
   const row = { ...blankRow }
   for (const column of columns) row[column] = (record[column] as Row[string] | undefined) ?? null
-  if (progress) row.progress = jsonOf(record, progress)
+  if (progress) row.progress = jsonOf(record, progress, true)
   if (progress && before) row.data = before.data ?? null
-  else if ('data' in row) row.data = jsonOf(record, Object.keys(record), elsewhere)
+  else if ('data' in row) row.data = jsonOf(record, elsewhere, false)
   return row
 }
 
-function jsonOf(record: Fields, fields: string[], except?: Set<string>): string {
+/** The JSON of those of a record's fields that are among `fields`, or else of those that are not. */
+function jsonOf(record: Fields, fields: Set<string>, areAmong: boolean): string {
   const picked: Fields = {}
-  for (const field of fields) if (record[field] !== undefined && !except?.has(field)) picked[field] = record[field]
+  for (const field in record) {
+    const value = record[field]
+    if (value !== undefined && fields.has(field) === areAmong) picked[field] = value
+  }
   return JSON.stringify(picked)
 }
 

@@ -44,6 +44,8 @@ class Allocation {
   readonly #setAside: { pick: Pick; item: string }[] = []
   /** For each poll for which the index may list more jobs, the last job that it took from there. */
   readonly #lastListed = new Map<WorkerPoll, string | undefined>()
+  /** The due runs that this turn has created, until they are leased or queued. */
+  #newRuns: StoredRun[] = []
 
   constructor(turn: Turn) {
     this.#turn = turn
@@ -51,7 +53,7 @@ class Allocation {
   }
 
   get canStartAny(): boolean {
-    return this.#queues.jobs.some(({ room }) => room > 0)
+    return this.#newRuns.length > 0 || this.#queues.jobs.some(({ room }) => room > 0)
   }
 
   /** Locks the queues that may have runs for these polls. Returns the polls for which the index may list more. */
@@ -71,7 +73,12 @@ class Allocation {
       if (taken.length === poll.request.limit && !list.isExhausted) this.#lastListed.set(poll, taken.at(-1)?.job)
     }
     const ending = yield* turn.runningAmong(polls.flatMap(({ ended }) => ended))
-    yield* this.#queues.update([...listings, ...ending].map(({ job }) => job))
+    const isNewAndDue = ({ filed, position, readyAt, conversationId }: StoredRun): boolean =>
+      !filed && position === undefined && readyAt !== undefined && readyAt <= turn.now && conversationId === undefined
+    this.#newRuns = yield* this.#queues.update(
+      [...listings, ...ending].map(({ job }) => job),
+      isNewAndDue,
+    )
     yield* together(this.#checkListings(listings), this.#queues.lockFor(ending))
     for (const run of ending) {
       const { job, key } = yield* this.#queues.of(run)
@@ -83,6 +90,7 @@ class Allocation {
   *fill(poll: WorkerPoll): Operation<Grant> {
     const turn = this.#turn
     const grant = new Grant(turn, this.#queues, poll)
+    yield* this.#leaseOrQueueNewRuns(grant)
     // A job that is open for another reason must not overtake those of higher priority that the index still lists.
     const last = this.#lastListed.get(poll)
     const lowest = this.#queues.jobs.find(({ name }) => name === last)?.priority ?? Number.NEGATIVE_INFINITY
@@ -100,6 +108,7 @@ class Allocation {
   }
 
   *close(): Operation {
+    if (this.#newRuns.length) yield* this.#queues.update()
     for (const { pick, item } of this.#setAside) {
       const { name, runs } = yield* pick.job.openKey(pick.key.name)
       // The other turn may have let the run go, and this one moved it since, as the older run of a conversation.
@@ -111,6 +120,26 @@ class Allocation {
       yield* this.#queues.update()
     }
     this.#queues.save()
+  }
+
+  /**
+   * While workers keep up, nothing else waits and there is room for every new run, so there is nothing to share. The runs
+   * then go straight to the worker, which saves putting them into their queues and taking them out again.
+   */
+  *#leaseOrQueueNewRuns(grant: Grant): Operation {
+    const runs = this.#newRuns.splice(0)
+    if (!runs.length) return
+    const isAlone = !this.#lastListed.size && !this.canStartAny
+    const hasRoom = (job: JobQueue): boolean =>
+      (grant.serves(job) && job.allowance.room >= runs.length) || !runs.some((run) => run.job === job.name)
+    if (isAlone && runs.length <= grant.slots && this.#queues.jobs.every(hasRoom)) {
+      yield* this.#turn.records.readAll(
+        'workflows',
+        runs.map(({ workflowId }) => workflowId),
+      )
+      for (const run of runs.sort((a, b) => a.dueAt - b.dueAt)) if (!grant.isFull) yield* grant.offerUnqueued(run)
+    }
+    yield* this.#queues.update()
   }
 
   /** A listing that its job does not know of is usually just out of date. If it is still there, it would stay for ever. */

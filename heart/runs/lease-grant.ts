@@ -88,6 +88,11 @@ export class Grant {
     return yield* ahead ? this.offer(ahead) : this.#tryToLease(run, queues)
   }
 
+  /** Gives a slot to a due run that has no conversation, and is in no queue yet, if its limits allow that. */
+  *offerUnqueued(run: StoredRun): Operation {
+    yield* this.#tryToLease(run, yield* this.#queues.of(run))
+  }
+
   /** The oldest run of the same conversation that came before `run`, and that this worker can start. */
   *#runAheadOf(run: StoredRun, { conversation }: QueuesOfRun): Operation<StoredRun | undefined> {
     const { records, now } = this.#turn

@@ -14,6 +14,8 @@ import { UnitOfWork } from './unit-of-work.ts'
 /** The `by` of events that the Heart causes itself, such as a pause after too many failures. */
 export const BY_SYSTEM: By = { userId: SYSTEM_USER }
 
+export const SERIALS_PER_MS = 1000
+
 /** The notes that rules expect to find loaded until the turn ends: the unfinished clearings, and the turn's tallies. */
 const NOTES_IN_USE = /^(clearings|tally):/
 
@@ -91,15 +93,15 @@ export class Turn {
    * With `ago`, it sorts among the numbers of that many ms ago.
    */
   nextSerial(ago = 0): number {
-    this.#context.serial = Math.max(this.#context.serial + 1, this.now * 1000)
-    return this.#context.serial - ago * 1000
+    this.#context.serial = Math.max(this.#context.serial + 1, this.now * SERIALS_PER_MS)
+    return this.#context.serial - ago * SERIALS_PER_MS
   }
 
   /** Those of these runs that are running, as far as this Heart knows. They must not be changed. */
   *runningAmong(ids: string[]): Operation<StoredRun[]> {
     const known = (id: string): StoredRun | undefined =>
       this.records.loaded('runs', id) ?? this.#context.leased.peek(id)
-    const unknown = ids.filter((id) => !known(id))
+    const unknown = ids.filter((id) => !known(id) && !this.#context.leased.wasSettled(id))
     yield* this.records.readAll('runs', unknown)
     return ids.flatMap((id) => known(id) ?? []).filter(({ state }) => state === 'running')
   }

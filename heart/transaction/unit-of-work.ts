@@ -168,8 +168,10 @@ export class UnitOfWork {
 
   /** Called after the commit: caches the running runs for the later turn that will settle them. */
   cacheLeasedRuns(): void {
-    for (const { record, row } of this.#tables.get('runs')?.entries.values() ?? [])
+    for (const { id, record, row } of this.#tables.get('runs')?.entries.values() ?? []) {
       if (row?.state === 'running') this.#leased.keep(record as StoredRun, row)
+      else if (row?.readyAt === null) this.#leased.noteSettled(id)
+    }
   }
 
   *#get<Table extends RecordTable>(table: Table, id: string, lock: boolean): Operation<Stored<Table> | undefined> {
@@ -202,8 +204,23 @@ export class UnitOfWork {
     return values.length ? this.#load(table, values, lock) : NO_OPERATION
   }
 
-  *#load(table: RecordTable, values: string[], lock: boolean): Operation {
+  /** Locks those of the runs that are as this Heart last left them, without reading their inputs. Returns the others. */
+  *#lockLeased(ids: string[]): Operation<string[]> {
+    const { entries } = this.#cacheOf('runs')
+    const query: Query = { table: 'runs', match: { column: 'id', values: ids }, lock: 'wait', withoutData: true }
+    for (const row of yield* resultOf(this.transaction.find(query))) {
+      const id = String(row.id)
+      const record = entries.get(id)?.locked ? undefined : this.#leased.take(row)
+      if (record) entries.set(id, { id, record, row, locked: true })
+    }
+    return ids.filter((id) => !entries.get(id)?.locked)
+  }
+
+  *#load(table: RecordTable, ids: string[], lock: boolean): Operation {
     const { entries } = this.#cacheOf(table)
+    const areLeased = table === 'runs' && lock && ids.every((id) => this.#leased.peek(id))
+    const values = areLeased ? yield* this.#lockLeased(ids) : ids
+    if (!values.length) return
     const query: Query = { table, match: { column: 'id', values }, lock: lock ? 'wait' : undefined }
     const { items: rows, hasMore } = yield* readRows(this.transaction, query)
     for (const id of values) if (!isCached(entries.get(id), lock)) entries.delete(id)

@@ -31,10 +31,12 @@ export class SqliteRows implements SynchronousRows {
     const { columns, blank } = layoutOf(query.table)
     const rows: Row[] = []
     let room = query.bytes ?? Number.POSITIVE_INFINITY
+    // An iterator is slow to make and to collect, so it is only used where it can stop before a further large row.
+    const mayStopEarly = query.bytes !== undefined && query.limit !== 1 && !isOneId(query)
     this.#read(query, 'rows', (statement, parameters) => {
       if (room <= 0) return
       // Fetch raw arrays and build the row objects here, which is faster than letting the driver build them.
-      const found = statement.raw()[query.bytes === undefined ? 'all' : 'iterate'](...parameters)
+      const found = statement.raw()[mayStopEarly ? 'iterate' : 'all'](...parameters)
       for (const values of found as Iterable<Value[]>) {
         const row = { ...blank }
         for (let at = 0; at < columns.length; at++) row[columns[at] as string] = values[at] ?? null
@@ -114,6 +116,10 @@ export class SqliteRows implements SynchronousRows {
     }
     return statement
   }
+}
+
+function isOneId({ match }: Query): boolean {
+  return match?.column === 'id' && match.values.length === 1
 }
 
 function valuesOf(columns: string[], rows: Row[]): Row[string][] {

@@ -134,6 +134,14 @@ class QueueAudit {
 
     const prefix = `key:${idPart(name)}/`
     const runsOfKey = grouped(runs, ({ filed }) => filed.key)
+    for (const [key, running] of state?.quiet ?? []) {
+      const places = (runsOfKey.get(key) ?? []).map(placeOf)
+      const ofKey = `The quiet key ${idPart(name)}/${key}`
+      this.#compare(`${ofKey} counts as running`, running, places.filter((place) => place === 'running').length)
+      if (places.includes('queued')) this.findings.push(`${ofKey} has queued runs.`)
+      if (this.#notes.has(prefix + key)) this.findings.push(`${ofKey} has a note too.`)
+      runsOfKey.delete(key)
+    }
     const stored = (this.#members.get(prefix) ?? []).map((id) => id.slice(prefix.length))
     const keys = [...new Set([...stored, ...runsOfKey.keys()])].flatMap(
       (key) => this.#checkKey(name, key, runsOfKey.get(key) ?? [], isChanging ? undefined : (job?.per ?? {})) ?? [],

@@ -75,7 +75,7 @@ describe.each(everywhere)('damaged queues, on $store', (setting) => {
   test.each([
     ['queue:mail', 'is unreadable', garble('{"cut')],
     ['queue:mail', 'has the wrong shape', garble('{"value":{"running":"many"}}')],
-    ['key:mail/uann', 'is unreadable', garble('{"cut')],
+    ['key:mail/ubob', 'is unreadable', garble('{"cut')],
     ['key:mail/ubob', 'is gone', remove],
     ['conversation:chat', 'is unreadable', garble('{"cut')],
   ])('are rebuilt with no run lost and no limit exceeded, if the note %s %s', async (id, _how, damage) => {

@@ -89,7 +89,8 @@ describe('on two Hearts', { tags: 'full' }, () => {
 
   test('a run that is enqueued while its idle key is pruned is started', async () => {
     const { world, job, worker, enqueue, end, executing, overlap } = await onPostgres(2)
-    job('mail', { per: { concurrency: 1 } })
+    // With a rate, an idle key keeps a note of its own.
+    job('mail', { per: { concurrency: 1, rate: { limit: 10, every: '1s' } } })
     await worker({ via: 0 })
     const web = await worker({ via: 1, worker: false })
     await enqueue('mail', 'ann1')
