@@ -2,6 +2,7 @@ export { createDashboard } from './dashboard/create-dashboard.ts'
 export type { Dashboard } from './dashboard/dashboard.ts'
 export type { DashboardOptions } from './dashboard/options.ts'
 export type { ExplainOptions, Explanation } from './events/client/paging.ts'
+export type { Step } from './events/client/steps.ts'
 export { type ErrorCode, HeartError, PermanentError } from './events/contract/errors.ts'
 export type {
   CancelHeartbeatEvent,
@@ -24,6 +25,7 @@ export type {
   JobProgress,
   JobRetrying,
   JobStarted,
+  JobWaiting,
   OperationalEvent,
 } from './events/contract/events.ts'
 export {
@@ -41,6 +43,7 @@ export type {
   PauseJobResult,
   PauseResult,
   ScheduleResult,
+  SendResult,
 } from './events/contract/protocol.ts'
 export type { BlockedBy, Heartbeat, Run, RunError } from './events/contract/records.ts'
 export type { HeartbeatFilter, RunFilter } from './events/contract/requests.ts'
@@ -51,12 +54,14 @@ export type { Gap } from './events/feeds/log-reader.ts'
 export { Heart } from './heart/heart.ts'
 export type { HeartOptions, Submission } from './heart/records/settings.ts'
 export { nextOccurrences } from './heart/timing/next-occurrences.ts'
-export type { JobContext } from './jobs/definition/context.ts'
+export type { JobContext, Message } from './jobs/definition/context.ts'
 export { defineJob, type JobDefinition, type RecurringJobDefinition } from './jobs/definition/define-job.ts'
 export { CancelHeartbeat, type HeartbeatSpec, ScheduleHeartbeat } from './jobs/definition/intents.ts'
 export type { AnyJob, Job } from './jobs/definition/job.ts'
+export type { Middleware, OutgoingRequest } from './jobs/definition/middleware.ts'
 export { fromDrizzle, fromKysely, fromPrisma } from './jobs/definition/orm-adapters.ts'
-export type { EnqueueOptions, ScheduleOptions } from './jobs/definition/request-options.ts'
+export type { CallOptions, EnqueueOptions, ScheduleOptions, SendOptions } from './jobs/definition/request-options.ts'
+export { type JsonForm, RunFailed, type RunId } from './jobs/definition/results.ts'
 export { RetryAfter, type RetryAfterOptions } from './jobs/definition/retry-after.ts'
 export type { Tx } from './jobs/definition/transactions.ts'
 export { JobDispatcher } from './jobs/dispatcher.ts'
@@ -64,6 +69,7 @@ export type { DispatcherOptions } from './jobs/options.ts'
 export type { ClearOptions } from './jobs/publishing/clearing.ts'
 export { outsideRun } from './jobs/publishing/current-run.ts'
 export type { BulkResult } from './jobs/publishing/failed-runs.ts'
+export type { WaitForRunOptions } from './jobs/run-watch.ts'
 export type { EventFilter, Subscription } from './jobs/subscriptions.ts'
 export { EventLogger } from './stethoscope/event-logger.ts'
 export { JsonLinesAudit } from './stethoscope/json-lines-audit.ts'

@@ -80,9 +80,13 @@ const known = [...new Set(scenarios.flatMap(({ name, group }) => (group ? [group
 await program
   .name('npm run bench --')
   .description('Measures Heart beside its peers, and saves the figures in bench/results.json.')
-  .addArgument(new Argument('[scenarios...]', 'what to run; by default, all but the group `sharing`').choices(known))
+  .addArgument(
+    new Argument('[scenarios...]', 'what to run; by default, all but the groups `sharing` and `durable`').choices(
+      known,
+    ),
+  )
   .addOption(new Option('--except <scenarios...>', 'what to leave out').choices(known))
-  .addOption(new Option('--store <kind>', 'run the group `sharing` on this store only').choices(STORES))
+  .addOption(new Option('--store <kind>', 'run the groups on this store only').choices(STORES))
   .option('--rounds <n>', 'measured rounds after the warm-up', whole, 3)
   .option('--concurrency <n>', "every worker's concurrency", whole, CONCURRENCY)
   .option('--scale <factor>', 'multiplies every size and length, such as 0.01 for a trial', positive, 1)

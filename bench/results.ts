@@ -43,6 +43,7 @@ function versions(): Record<string, string> {
     PostgreSQL: ofProgram(findProgram('postgres')),
     Redis: ofProgram(findProgram('redis-server')),
     BullMQ: ofPackage('node_modules/bullmq'),
+    DBOS: ofPackage('node_modules/@dbos-inc/dbos-sdk'),
     plainjob: ofPackage('node_modules/plainjob'),
     'graphile-worker': ofPackage('node_modules/graphile-worker'),
     "graphile-worker's Node": ofProgram(join(BENCH, '.node/bin/node')),

@@ -4,11 +4,14 @@ import type { Heartbeat, Run } from '../events/contract/records.ts'
 import { recurrenceInWords } from '../stethoscope/recurrence-in-words.ts'
 
 const MAX_TEXT_LENGTH = 500
+const MAX_WAITS = 20
 
 /** A heartbeat as the page lists it: without its input, and with its recurrence in plain English as `words`. */
 export type HeartbeatRow = Omit<Heartbeat, 'input'> & { words: string }
-/** A run as the page lists it: without its input, and with only the start of its error message. */
-export type RunRow = Omit<Run, 'input' | 'error'> & { error: string | undefined }
+/** A run as the page lists it: without the fields that can be large, and with only the start of its error message. */
+export type RunRow = Omit<Run, 'input' | 'error' | 'result' | 'lastProgress' | 'failedAttempts' | 'headers'> & {
+  error: string | undefined
+}
 
 /** An event as the page lists it: small, whatever the size of its input or error. */
 export interface EventRow {
@@ -33,8 +36,8 @@ export function heartbeatRow({ input: _input, ...heartbeat }: Heartbeat): Heartb
   return { ...heartbeat, words: recurrenceInWords(heartbeat.recurrence) }
 }
 
-export function runRow({ input: _input, error, ...run }: Run): RunRow {
-  return { ...run, error: error && shorten(error.message, MAX_TEXT_LENGTH) }
+export function runRow({ input, result, lastProgress, failedAttempts, headers, error, waiting, ...run }: Run): RunRow {
+  return { ...run, waiting: waiting?.slice(0, MAX_WAITS), error: error && shorten(error.message, MAX_TEXT_LENGTH) }
 }
 
 function isProblem(event: HeartEvent): boolean {

@@ -1,4 +1,4 @@
-// A stand-in for a language model, so that the agent example needs no network and no API key.
+// A stand-in for a language model, so that the agent examples need no network and no API key.
 
 import type { Duration } from 'heart-scheduler'
 
@@ -18,4 +18,13 @@ export async function askModel(caseId: string, conversation: string[]): Promise<
     cost: 30,
     lookAgainAfter: `${seconds}s`,
   }
+}
+
+/** The calls of the research agent. */
+export const model = {
+  /** Of each call, in cents. */
+  price: 10,
+  plan: async (_question: string): Promise<string[]> => ['prices', 'reviews', 'rivals'],
+  lookUp: async (topic: string): Promise<string> => `a note on ${topic}`,
+  write: async (notes: string[]): Promise<string> => `My report draws on ${notes.join(', ')}.`,
 }

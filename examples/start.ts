@@ -10,6 +10,7 @@ import { caseAgent } from './case-agent.ts'
 import { serveDashboard } from './dashboard.ts'
 import { remind, tick } from './jobs.js'
 import { digest, subscribe } from './morning-digest.ts'
+import { lookUp, research } from './research-agent.ts'
 import { videoRooms } from './video-rooms.ts'
 
 const file = process.argv[2] ?? 'examples.db'
@@ -28,7 +29,7 @@ const agent = caseAgent(db)
 const rooms = videoRooms(db)
 
 const dispatcher = new JobDispatcher({
-  jobs: [tick, remind, digest, ...agent.jobs, ...rooms.jobs],
+  jobs: [tick, remind, digest, research, lookUp, ...agent.jobs, ...rooms.jobs],
   heart: { store: new SqliteStore(db) },
   database: db,
   // A short lease, so that a run that was interrupted by a crash soon starts again.
@@ -51,6 +52,19 @@ if (agent.conversation('42').length === 0) {
   await agent.watch(dispatcher, '42', 'ann', 100)
 }
 
+// The keys make these happen once, however often the examples start. The second budget does not last for the writing.
+const researchIds: string[] = []
+for (const [question, cost] of [
+  ['Should we sell tea?', 100],
+  ['Should we sell coffee?', 45],
+] as const)
+  researchIds.push(await research.enqueue({ question }, { userId: 'ann', budget: { cost }, idempotencyKey: question }))
+// This stands in for a person who clicks "Approve". Stop the examples before it, and the agents go on waiting.
+const approval = setTimeout(() => {
+  for (const id of researchIds)
+    dispatcher.send(id, 'approval', { by: 'bob' }).catch((err) => logger.error({ err }, 'The approval was not sent'))
+}, 3000)
+
 const dashboard = await serveDashboard(dispatcher, Number(process.env.PORT ?? 4747))
 
 // npm forwards Ctrl-C, so SIGINT arrives twice. With `once` instead of `on`, the second would kill the process.
@@ -58,6 +72,7 @@ const interrupted = new Promise((resolve) => process.on('SIGINT', resolve).on('S
 logger.info(`The dashboard is at ${dashboard.url} (Ctrl-C stops the examples)`)
 await interrupted
 
+clearTimeout(approval)
 await dashboard.close()
 await dispatcher.stop()
 db.close()

@@ -8,6 +8,7 @@ import type { Service } from '../events/runtime/lifecycle.ts'
 import type { Wiring } from '../heart/heart.ts'
 import { HeartService } from '../heart/heart-service.ts'
 import { JOB_RUNTIME } from './definition/job.ts'
+import { MiddlewareStack } from './definition/middleware.ts'
 import { register } from './definition/registry.ts'
 import { isSqlite } from './definition/transactions.ts'
 import type { DispatcherSettings } from './options.ts'
@@ -17,6 +18,7 @@ import { Relay } from './outbox/relay.ts'
 import { SqliteOutbox } from './outbox/sqlite-outbox.ts'
 import { type CallingRun, currentRun } from './publishing/current-run.ts'
 import { Publisher } from './publishing/publisher.ts'
+import { RunWatch } from './run-watch.ts'
 import { needsEveryJobEvent } from './subscriptions.ts'
 import { Worker } from './worker/worker.ts'
 
@@ -35,6 +37,7 @@ export class DispatchService implements Service<number> {
   readonly bus: Bus
   readonly client: Client
   readonly publisher: Publisher
+  readonly runWatch: RunWatch
   readonly heart: HeartService | undefined
   readonly worker: Worker | undefined
   readonly relay: Relay | undefined
@@ -63,9 +66,11 @@ export class DispatchService implements Service<number> {
     this.relay =
       database &&
       new Relay(isSqlite(database) ? new SqliteOutbox(database) : new PostgresOutbox(database), this.client, logger)
-    this.publisher = new Publisher(this.client, jobs, this.relay, () => this.#declare(), settings)
-    const { app, version, concurrency, lease } = settings
-    const services = { client: this.client, publisher: this.publisher, logger }
+    const { app, version, concurrency, lease, ambientRun } = settings
+    const middleware = new MiddlewareStack(settings.middleware)
+    this.publisher = new Publisher(this.client, jobs, this.relay, () => this.#declare(), { ambientRun, middleware })
+    this.runWatch = new RunWatch(this.client, this.relay)
+    const services = { client: this.client, publisher: this.publisher, middleware, logger }
     // The test kit's leases never end, and a test should not hang on a handler that has timed out.
     const handlerGrace = manual ? 0 : lease
     this.worker = settings.worker
@@ -113,6 +118,7 @@ export class DispatchService implements Service<number> {
     await within(client.clock, Math.min(timeout + SECOND, client.requestTimeout), client.drained())
     await within(client.clock, timeout + SECOND, Promise.all([...this.#feeds].map((feed) => feed.stop())))
     this.#unregister()
+    this.runWatch.stop()
     client.close()
     await this.heart?.stop()
     await this.bus.close()

@@ -1,6 +1,4 @@
 import { z } from 'zod'
-import type { Client } from '../events/client/client.ts'
-import { allHeartbeats, allRuns, type ExplainOptions, type Explanation, explain } from '../events/client/paging.ts'
 import { HeartError, validate } from '../events/contract/errors.ts'
 import type {
   CancelResult,
@@ -12,9 +10,9 @@ import type {
   Reply,
   Request,
   ScheduleResult,
+  SendResult,
 } from '../events/contract/protocol.ts'
-import type { Heartbeat, Run } from '../events/contract/records.ts'
-import type { HeartbeatFilter, RunFilter } from '../events/contract/requests.ts'
+import type { RunFilter } from '../events/contract/requests.ts'
 import { type Duration, duration, millis } from '../events/contract/time.ts'
 import type { Feed } from '../events/feeds/feed.ts'
 import { inCleanContext } from '../events/runtime/clean-context.ts'
@@ -23,9 +21,11 @@ import { Lifecycle } from '../events/runtime/lifecycle.ts'
 import { wiringOn } from '../heart/heart.ts'
 import type { HeartbeatSpec, ScheduleHeartbeat } from './definition/intents.ts'
 import { type AnyJob, type Job, nameOf } from './definition/job.ts'
-import type { EnqueueArguments, ScheduleOptions } from './definition/request-options.ts'
+import type { EnqueueArguments, ScheduleOptions, SendOptions } from './definition/request-options.ts'
+import type { RunId } from './definition/results.ts'
 import { type Sent, type Tx, type TxOption, throwOrReject } from './definition/transactions.ts'
 import { type DispatcherWiring, DispatchService } from './dispatch-service.ts'
+import { DispatcherReads } from './dispatcher-reads.ts'
 import { type DispatcherOptions, dispatcherSettings } from './options.ts'
 import { type ClearOptions, followClearing } from './publishing/clearing.ts'
 import { type CallingRun, currentRun } from './publishing/current-run.ts'
@@ -43,7 +43,7 @@ const clearOptions = z.strictObject({ abort: z.boolean().optional() })
  * The application's side of Heart: it sends requests and executes runs.
  * A method that is called from inside a run has that run's user, scope and permissions.
  */
-export class JobDispatcher implements AsyncDisposable {
+export class JobDispatcher extends DispatcherReads implements AsyncDisposable {
   readonly #feeds = new Set<Feed>()
   readonly #lifecycle: Lifecycle<DispatchService, number>
 
@@ -51,6 +51,7 @@ export class JobDispatcher implements AsyncDisposable {
   /** @internal */
   constructor(options: DispatcherOptions, wiring: DispatcherWiring)
   constructor(options: DispatcherOptions = {}, wiring: DispatcherWiring = wiringOn(systemClock)) {
+    super()
     const settings = dispatcherSettings(options)
     this.#lifecycle = new Lifecycle('dispatcher', () => new DispatchService(settings, wiring, this.#feeds))
   }
@@ -103,11 +104,21 @@ export class JobDispatcher implements AsyncDisposable {
   }
 
   /** Submits a run, and gives its id. */
-  enqueue<Input = unknown, Via extends Tx | undefined = undefined>(
-    job: Job<Input> | string,
+  enqueue<Input = unknown, Via extends Tx | undefined = undefined, Result = unknown>(
+    job: Job<Input, Result> | string,
     ...[input, options]: EnqueueArguments<Input, Via>
-  ): Sent<Via, string, string> {
+  ): Sent<Via, RunId<Result>, RunId<Result>> {
     return this.#publish(options, (publisher, caller) => publisher.enqueue(caller, job, input, options))
+  }
+
+  /** Gives a run a message, for its `receive`. The message is kept until the run asks for it. */
+  send<Via extends Tx | undefined = undefined>(
+    runId: string,
+    name: string,
+    data?: unknown,
+    options?: SendOptions<Via>,
+  ): Sent<Via, SendResult> {
+    return this.#publish(options, (publisher, caller) => publisher.sendMessage(caller, runId, name, data, options))
   }
 
   /** Stops a heartbeat from firing until it is resumed. Publishing it again keeps the pause. */
@@ -123,7 +134,9 @@ export class JobDispatcher implements AsyncDisposable {
   /** Submits one extra run of a heartbeat now, and gives its id. The schedule does not move. */
   async triggerHeartbeat(id: string): Promise<string> {
     currentRun()?.children.push(id)
-    return (await this.#send('admin.trigger', id, id)).jobId
+    const { publisher } = this.service
+    const seenAs = { operation: 'trigger', job: undefined, id } as const
+    return (await publisher.send(publisher.ambientCaller(), 'admin.trigger', { id }, id, seenAs)).jobId
   }
 
   /** Makes a failed run pending again, with fresh attempts. */
@@ -180,29 +193,6 @@ export class JobDispatcher implements AsyncDisposable {
     await this.#send('admin.forgetJob', nameOf(job))
   }
 
-  async getHeartbeat(id: string): Promise<Heartbeat | undefined> {
-    return (await this.service.client.call('admin.getHeartbeat', this.#asReader({ id }))).heartbeat
-  }
-
-  async getRun(id: string): Promise<Run | undefined> {
-    return (await this.service.client.call('admin.getRun', this.#asReader({ id }))).run
-  }
-
-  /** The heartbeats that match every field given, oldest first. With `idPrefix`, they are sorted by id instead. */
-  listHeartbeats(filter: HeartbeatFilter = {}): AsyncIterable<Heartbeat> {
-    return this.#list(allHeartbeats, this.#asReader(filter))
-  }
-
-  /** The runs that match every field given, oldest first. */
-  listRuns(filter: RunFilter = {}): AsyncIterable<Run> {
-    return this.#list(allRuns, this.#asReader(filter))
-  }
-
-  /** Tells who scheduled and changed a heartbeat, and what became of each occurrence, even after it is gone. */
-  async explain(id: string, options?: ExplainOptions): Promise<Explanation> {
-    return explain(this.service.client, id, this.#asReader(options ?? {}))
-  }
-
   /**
    * Delivers events to an observer, in order. Resolves once the subscription is active.
    * If it is called before `start`, it resolves at once, and the subscription begins with the start.
@@ -221,7 +211,7 @@ export class JobDispatcher implements AsyncDisposable {
       return feed.stop()
     }
     // A Heart with strict isolation refuses this, since a subscription would show a run every user's events.
-    const probe = this.#asReader({})
+    const probe = this.asReader({})
     if (probe.readerRunId !== undefined) await this.service.client.call('log.read', probe)
     this.#feeds.add(feed)
     await inCleanContext(() => this.#lifecycle.current?.listen(feed))?.catch((error: unknown) => {
@@ -244,16 +234,9 @@ export class JobDispatcher implements AsyncDisposable {
     return publisher ? call(publisher, publisher.ambientCaller()) : throwOrReject(options?.tx, () => this.service)
   }
 
-  /** Adds the calling run to a query, so that a Heart with strict isolation can restrict the answer. */
-  #asReader<Query extends object>(query: Query): Query & { readerRunId: string | undefined } {
+  /** @internal */
+  asReader<Query extends object>(query: Query): Query & { readerRunId: string | undefined } {
     return { ...query, readerRunId: this.#lifecycle.current?.publisher.ambientCaller()?.run.id }
-  }
-
-  async *#list<Filter, Item>(
-    all: (client: Client, filter: Filter) => AsyncIterable<Item>,
-    filter: Filter,
-  ): AsyncIterable<Item> {
-    yield* all(this.service.client, filter)
   }
 
   async #clear(verb: 'admin.cancelWorkflow' | 'admin.removeUser', id: string, options = {}): Promise<ClearResult> {

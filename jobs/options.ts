@@ -9,6 +9,7 @@ import { name } from '../events/contract/values.ts'
 import { defaultLogger, type Logger, loggerOption } from '../events/runtime/logger.ts'
 import { type HeartOptions, type Settings, settingsOf } from '../heart/records/settings.ts'
 import { type AnyJob, isJob } from './definition/job.ts'
+import { type Middleware, middlewareOption } from './definition/middleware.ts'
 import { type Database, isPool, isSqlite } from './definition/transactions.ts'
 
 export interface DispatcherOptions {
@@ -38,6 +39,8 @@ export interface DispatcherOptions {
    * handler's `context` does: use that if runs share code that keeps callbacks, such as a batcher or a pool.
    */
   ambientRun?: boolean
+  /** Code to run around each execution and request, such as `tracing()`. The first is the outermost. */
+  middleware?: readonly Middleware[]
 }
 
 const dispatcherOptions = z.strictObject({
@@ -52,6 +55,7 @@ const dispatcherOptions = z.strictObject({
   logger: loggerOption.optional(),
   worker: z.boolean().default(true),
   ambientRun: z.boolean().default(true),
+  middleware: z.array(middlewareOption).default([]),
   database: z
     .custom<Database>((value) => isSqlite(value) || isPool(value), 'must be a pg Pool or a better-sqlite3 database')
     .optional(),

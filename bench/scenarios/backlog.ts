@@ -4,7 +4,7 @@ import { deploy } from '../deployment.ts'
 import type { Figure } from '../figures.ts'
 import { JOB } from '../processes/workload.ts'
 import { serveHeart, usageOf } from '../servers.ts'
-import { sharing } from './sharing.ts'
+import { sharing } from './groups.ts'
 
 const SLOTS = 10
 const HANDLER_LENGTH = 100

@@ -3,7 +3,7 @@ import { startDelayProxy } from '../delay-proxy.ts'
 import { type Deployment, deploy } from '../deployment.ts'
 import { type Figure, medianOf, mishaps, ratio } from '../figures.ts'
 import { JOB } from '../processes/workload.ts'
-import { sharing } from './sharing.ts'
+import { sharing } from './groups.ts'
 
 const ROUND_TRIP = 20
 const JOBS = 20

@@ -5,7 +5,7 @@ import { type Deployment, deploy } from '../deployment.ts'
 import { type Figure, medianOf, ratio } from '../figures.ts'
 import { JOB } from '../processes/workload.ts'
 import { usageOf } from '../servers.ts'
-import { sharing } from './sharing.ts'
+import { sharing } from './groups.ts'
 
 /** The system counts CPU time in ticks of this many ms. */
 const TICK = 10

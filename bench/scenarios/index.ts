@@ -14,6 +14,7 @@ import { rate } from './rate.ts'
 import { removeUser } from './remove-user.ts'
 import { soak } from './soak.ts'
 import { spread } from './spread.ts'
+import { longRun, steps, waiting, wake } from './steps.ts'
 import { testKit } from './test-kit.ts'
 import { blocked, newcomer } from './time-to-start.ts'
 
@@ -41,4 +42,8 @@ export const scenarios: Scenario[] = [
   ...idleWorkers,
   ...distant,
   ...removeUser,
+  ...steps,
+  ...wake,
+  ...waiting,
+  ...longRun,
 ]

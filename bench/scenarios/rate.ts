@@ -2,7 +2,7 @@ import { SECOND } from '../../events/contract/time.ts'
 import { deploy } from '../deployment.ts'
 import { sleepUntil } from '../measures.ts'
 import { JOB } from '../processes/workload.ts'
-import { sharing } from './sharing.ts'
+import { sharing } from './groups.ts'
 
 const LIMIT = 100
 /** How long the workers run before the steady stretch, at least. */

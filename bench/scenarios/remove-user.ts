@@ -5,7 +5,7 @@ import { mishaps } from '../figures.ts'
 import { STEADY_RATE, sleepUntil, steady } from '../measures.ts'
 import { countRuns } from '../processes/stored-runs.ts'
 import { JOB } from '../processes/workload.ts'
-import { sharing } from './sharing.ts'
+import { sharing } from './groups.ts'
 
 /** The job of the removed user's runs. No worker serves it, so they all wait. */
 const UNSERVED = 'unserved'

@@ -1,7 +1,7 @@
 import { heart } from '../contenders.ts'
 import { medianOf, ratio } from '../figures.ts'
 import { BATCH, burst } from '../measures.ts'
-import { sharing } from './sharing.ts'
+import { sharing } from './groups.ts'
 
 export const spread = sharing({
   name: 'spread',

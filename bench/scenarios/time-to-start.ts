@@ -5,7 +5,7 @@ import { type Figure, medianOf, mishaps, ratio } from '../figures.ts'
 import { median } from '../processes/timing.ts'
 import { JOB } from '../processes/workload.ts'
 import type { Stage } from '../stage.ts'
-import { sharing } from './sharing.ts'
+import { sharing } from './groups.ts'
 
 const PATIENCE = 3 * SECOND
 /** The fractional parts of this number's multiples cover 0 to 1 evenly, however few are taken. */

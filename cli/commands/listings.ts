@@ -48,7 +48,8 @@ const runColumns: Columns<Run> = {
   USER: ({ userId }) => userId,
   HEARTBEAT: ({ heartbeatId }) => heartbeatId,
   STATE: ({ state }) => state,
-  WHEN: (run) => `${run.state === 'pending' ? 'due ' : ''}${relative(displayTimeOf(run))}`,
+  WHEN: (run) =>
+    `${run.waiting ? 'began to wait ' : run.state === 'pending' ? 'due ' : ''}${relative(displayTimeOf(run))}`,
   ATTEMPTS: ({ attempts }) => String(attempts),
   ERROR: ({ error }) => briefError(error),
 }

@@ -1,4 +1,5 @@
 import { roughDuration } from '../../events/contract/duration-in-words.ts'
+import { quote } from '../../events/contract/errors.ts'
 import { policies } from '../../events/contract/plan.ts'
 import type { Reply } from '../../events/contract/protocol.ts'
 import type { Heartbeat, Run } from '../../events/contract/records.ts'
@@ -53,10 +54,15 @@ export function runFields(run: Run): Fields {
     Heartbeat: run.heartbeatId,
     Attempts: String(run.attempts),
     'Scheduled for': fullTime(run.scheduledFor),
-    Due: run.state === 'pending' ? fullTime(run.dueAt) : undefined,
+    Due: run.state === 'pending' && !run.waiting ? fullTime(run.dueAt) : undefined,
+    'Waits for': run.waiting?.map(
+      ({ kind, name, until }) => `${kind} ${quote(name)}${until ? `, until ${fullTime(until)}` : ''}`,
+    ),
     Started: fullTime(startedAt),
     Ended: fullTime(endedAt),
     Took: startedAt && endedAt && roughDuration(endedAt.getTime() - startedAt.getTime()),
+    Progress: JSON.stringify(run.lastProgress),
+    Result: JSON.stringify(run.result),
     Error: error && errorInWords(error).split(/\r?\n/),
     Cause: error?.cause?.split(/\r?\n/),
     Stack: error?.stack?.split(/\r?\n/),

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { errorCode, failure } from './errors.ts'
-import { heartbeat, holdScope, run, runError } from './records.ts'
+import { heartbeat, holdScope, run, runError, wait } from './records.ts'
 import { date } from './time.ts'
 import type { Scope } from './values.ts'
 
@@ -20,10 +20,10 @@ const logged = z.object({
 const about = logged.extend({ heartbeat })
 
 /**
- * What a heartbeat's unfinished run was doing: waiting for a worker to take it for the first time, executing, or back
- * in the queue after an attempt.
+ * What a heartbeat's unfinished run was doing: waiting for a worker to take it for the first time, executing, back
+ * in the queue after an attempt, or waiting in `sleep`, `receive` or `call`.
  */
-export const previousRun = z.enum(['untaken', 'executing', 'requeued'])
+export const previousRun = z.enum(['untaken', 'executing', 'requeued', 'waiting'])
 export type PreviousRun = z.output<typeof previousRun>
 
 /** Why occurrences did not fire on time, as far as the Heart knows. */
@@ -136,6 +136,8 @@ export const jobEvent = z.discriminatedUnion('type', [
     retryAt: date,
     duration,
   }),
+  /** The run has left its worker until one of `waiting` ends. A long list is cut to its first 20. */
+  live.extend({ type: z.literal('JobWaiting'), waiting: z.array(wait), duration }),
   live.extend({ type: z.literal('JobFailed'), error: runError, duration }),
   live.extend({
     type: z.literal('JobCancelled'),
@@ -154,7 +156,7 @@ export const operationalEvent = z.discriminatedUnion('type', [
 
 /** An event about a heartbeat. It is committed together with the change that it reports, and kept in the log. */
 export type HeartbeatEvent = z.output<typeof heartbeatEvent>
-/** An event about a run: started, completed, retrying, failed or cancelled. It is published live, and not stored. */
+/** An event about a run: started, waiting, completed, retrying, failed or cancelled. It is published live, and not stored. */
 export type JobEvent = z.output<typeof jobEvent>
 /** A run's progress. It is published live and not stored, and only reaches observers that ask for this family. */
 export type OperationalEvent = z.output<typeof operationalEvent>
@@ -193,6 +195,7 @@ export type HeartbeatRefused = Of<'HeartbeatRefused'>
 export type JobStarted = Of<'JobStarted'>
 export type JobCompleted = Of<'JobCompleted'>
 export type JobRetrying = Of<'JobRetrying'>
+export type JobWaiting = Of<'JobWaiting'>
 export type JobFailed = Of<'JobFailed'>
 export type JobCancelled = Of<'JobCancelled'>
 export type JobProgress = Of<'JobProgress'>

@@ -7,6 +7,16 @@ export const MAX_SCOPE_KEYS = 32
 export const MAX_SCOPE_VALUE_LENGTH = 1024
 export const MIN_INTERVAL = 100
 export const MAX_JOBS = 2000
+export const MAX_HEADERS = 16
+export const MAX_HEADER_LENGTH = 1024
+
+/** The most steps and waits of one run. */
+export const MAX_STEPS = 1000
+export const MAX_UNREAD_MESSAGES = 1000
+/** The most names that one `receive` listens for. */
+export const MAX_MESSAGE_NAMES = 16
+/** The most that one run keeps in all: results of steps and children, and messages, read or not. */
+export const MAX_JOURNAL_BYTES = 16 * 1024 * 1024
 
 /** The most requests in one message, and the most records in one page or lease. */
 export const MAX_BATCH = 1000

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { failure } from './errors.ts'
 import { historyEntry } from './events.ts'
+import type { JournalEntry } from './journal.ts'
 import { budgetLeft, heartbeat, jobTraits, leasedRun, run, runState, workflow } from './records.ts'
 import * as request from './requests.ts'
 import { activity, status } from './status.ts'
@@ -22,6 +23,11 @@ const switched = jobSwitched.extend({ heartbeat })
 const cleared = z.object({ heartbeats: z.number(), runs: z.number() })
 /** With `unfinished`, the command has taken effect, but the counts are not final: send that id to `continueClearing`. */
 const clearing = cleared.extend({ unfinished: z.string().optional() })
+const sent = z.object({ outcome: z.enum(['sent', 'ended']) })
+/** The request's own entries start at `position`. The Heart may have appended others, up to the journal's `length`. */
+const appended = z.object({ position: z.number(), length: z.number() })
+/** Some of a journal's entries, from the position asked for. `length` is that of the whole journal. */
+const journalPage = z.object({ entries: z.array(z.custom<JournalEntry>()), length: z.number() })
 /** A page may be short, or empty, and still have a `cursor`: only its absence ends a listing. */
 const more = { cursor: z.string().optional() }
 
@@ -29,6 +35,8 @@ export type ScheduleResult = z.output<typeof scheduled>
 export type CancelResult = z.output<typeof cancelled>
 /** `ended` means that the run had already ended, and stays as it is. */
 export type CancelRunResult = z.output<typeof runCancelled>
+/** `ended` means that the run had already ended, and will not get the message. */
+export type SendResult = z.output<typeof sent>
 export type PauseResult = z.output<typeof switched>
 export type PauseJobResult = z.output<typeof jobSwitched>
 /** How many heartbeats were removed, and how many pending runs cancelled. */
@@ -45,7 +53,8 @@ export const commands = {
   'admin.relay': [request.relay, relayed],
   'admin.pause': [request.action, switched],
   'admin.resume': [request.action, switched],
-  'admin.trigger': [request.action, submitted],
+  'admin.trigger': [request.trigger, submitted],
+  'admin.send': [request.send, sent],
   'admin.retry': [request.failedRunAction, empty],
   'admin.discard': [request.failedRunAction, empty],
   'admin.cancelRun': [request.action, runCancelled],
@@ -73,6 +82,10 @@ export const commands = {
   'work.reschedule': [request.reschedule, scheduled],
   'work.cancel': [request.cancelFromRun, cancelled],
   'work.enqueue': [request.enqueueFromRun, submitted],
+  'work.send': [request.sendFromRun, sent],
+  'work.save': [request.save, appended],
+  'work.wait': [request.wait, appended],
+  'work.waitAgain': [request.waitAgain, appended],
   'work.relay': [request.relayFromRun, relayed],
   'log.cursor': [request.holdCursor, z.object({ held: z.boolean(), seq: z.number().optional(), log: z.string() })],
 } as const
@@ -85,6 +98,9 @@ export const queries = {
     z.object({ heartbeat: heartbeat.optional(), coming: z.array(date).optional() }),
   ],
   'admin.getRun': [request.lookupOwned, z.object({ run: run.optional() })],
+  /** Those of the runs that are pending or running. */
+  'admin.openRuns': [request.openRuns, z.object({ ids: z.array(z.string()) })],
+  'admin.journal': [request.journal, journalPage],
   /** Only a workflow with a budget or spending has a record. */
   'admin.getWorkflow': [request.lookup, z.object({ workflow: workflow.optional() })],
   'admin.getJob': [
@@ -118,6 +134,7 @@ export const queries = {
   /** The minutes of the last day in which anything happened, oldest first. */
   'admin.activity': [request.activity, z.object({ minutes: z.array(activity) })],
   'admin.export': [request.exportPage, z.object({ lines: z.array(z.unknown()), ...more })],
+  'work.journal': [request.ownJournal, journalPage],
   /** The runs that were cancelled while this worker held them, each with the lease under which it does. */
   'work.cancelled': [
     request.cancelledRuns,

@@ -2,14 +2,14 @@ import { z } from 'zod'
 import { errorCode } from './errors.ts'
 import { type Plan, perKey, rate, retryPolicy } from './plan.ts'
 import { date } from './time.ts'
-import { name, type Scope } from './values.ts'
+import { name, type RunHeaders, type Scope } from './values.ts'
 
 /** A record as JSON carries it: the same fields, with instants as text. */
 export type Wire<Schema extends z.ZodType> = z.input<Schema>
 
 export const heartbeatState = z.enum(['active', 'paused', 'ended'])
 export const runState = z.enum(['pending', 'running', 'completed', 'failed', 'cancelled'])
-export const attemptOutcome = z.enum(['completed', 'failed', 'handed-back'])
+export const attemptOutcome = z.enum(['completed', 'failed', 'handed-back', 'waiting'])
 /** What else waits with a run that threw `RetryAfter`: the other runs of its key, or all of its job. */
 export const holdScope = z.enum(['key', 'job'])
 
@@ -66,7 +66,19 @@ const runIdentity = {
   heartbeatId: z.string().optional(),
   /** The occurrence that the run was fired for, or the start time given to `enqueue`. */
   scheduledFor: date,
+  /** What the middleware of the requesting dispatcher added. */
+  headers: z.custom<RunHeaders>().optional(),
 }
+
+export const waitKind = z.enum(['sleep', 'message', 'child'])
+
+/** Something that a run waits for: the end of a `sleep`, a message of this name, or the child of a `call`. */
+export const wait = z.object({
+  kind: waitKind,
+  name: z.string(),
+  /** When the sleep ends, or the `receive` times out. */
+  until: date.optional(),
+})
 
 /** Why a due run has not started. */
 export const blockedBy = z.object({
@@ -90,9 +102,19 @@ export const run = z.object({
   state: runState,
   /** Why the run has not started, if it is pending and due. Only `getRun` gives this. */
   blockedBy: blockedBy.optional(),
+  /** What the run waits for, while it is pending in `sleep`, `receive` or `call`. Any one of them wakes it. */
+  waiting: z.array(wait).optional(),
+  /** What the handler returned, if the run has completed and its job has an `output`. */
+  result: z.unknown().optional(),
+  /** What the handler last gave to `progress`. */
+  lastProgress: z.unknown().optional(),
+  /** The ten latest attempts that failed, oldest first. */
+  failedAttempts: z.array(z.object({ attempt: z.number(), at: date, message: z.string() })).optional(),
+  /** The run that enqueued or called this one. */
+  parentId: z.string().optional(),
 })
 /** One submission of a job, with all of its attempts. */
-export type Run = z.output<typeof run>
+export type Run<Result = unknown> = z.output<typeof run> & { result?: Result | undefined }
 
 /** What is left of a workflow's budget. */
 export const budgetLeft = z.object({ runs: z.number().optional(), cost: z.number().optional() })
@@ -110,6 +132,8 @@ export const leasedRun = z.object({
   caution: z.enum(['confirm', 'alone']).optional(),
   /** The run counts against a rate, so the worker should send `work.started` once it has called the handler. */
   hasRate: z.boolean().optional(),
+  /** The run may have saved steps, so the worker must read `work.journal` before it calls the handler. */
+  hasJournal: z.boolean().optional(),
 })
 export type LeasedRun = z.output<typeof leasedRun>
 

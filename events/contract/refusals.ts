@@ -1,4 +1,5 @@
 import { type Failure, HeartError, quote } from './errors.ts'
+import { MAX_JOURNAL_BYTES, MAX_STEPS } from './limits.ts'
 
 // The errors for requests that both sides check: the dispatcher before it sends a request or writes it to the outbox,
 // and the Heart when the request arrives. Sharing the errors keeps the messages the same.
@@ -52,4 +53,22 @@ export function onFailureRecurs(job: string, onFailure: string): HeartError {
 export function onlyRecurs(job: string): Failure {
   const message = `Job ${quote(job)} is recurring, and runs only on its own schedule. Use triggerHeartbeat for an extra run.`
   return { code: 'VALIDATION_FAILED', message }
+}
+
+export function noSuchRun(id: string): HeartError {
+  return new HeartError('NOT_FOUND', `There is no run ${quote(id)}. Look its id up in the list of runs.`)
+}
+
+export function tooManySteps(): HeartError {
+  return new HeartError(
+    'LIMIT_EXCEEDED',
+    `A run has at most ${MAX_STEPS} steps and waits. Do more in each step, or hand the rest of the work to a new run.`,
+  )
+}
+
+export function journalFull(runId: string): HeartError {
+  return new HeartError(
+    'LIMIT_EXCEEDED',
+    `Run ${quote(runId)} would keep more than ${MAX_JOURNAL_BYTES / 2 ** 20} MiB of results and messages. Store large data elsewhere, and pass its key.`,
+  )
 }

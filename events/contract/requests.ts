@@ -1,9 +1,10 @@
 import { z } from 'zod'
+import { messageNames, savedEntry, stepKey } from './journal.ts'
 import { listOf, MAX_BATCH, MAX_JOBS, pastLimit } from './limits.ts'
 import { budget, plan, policies, recurrence, startTime } from './plan.ts'
 import { attemptOutcome, heartbeatState, holdScope, jobTraits, runError, runState } from './records.ts'
 import { duration, instant, millis, SECOND } from './time.ts'
-import { json, name, scope, searchText } from './values.ts'
+import { headers, json, name, scope, searchText } from './values.ts'
 
 /** A run's id and lease token. They prove that the sender is the worker that currently holds the run. */
 const credentials = z.strictObject({ id: name, lease: name })
@@ -22,7 +23,7 @@ const someStart = z.refine<Start>(
   'Say when: a one-shot needs `runAt` or `after`',
 )
 
-const heartbeatFields = { id: name, job: name, ...plan.shape, scope: scope.optional() }
+const heartbeatFields = { id: name, job: name, ...plan.shape, scope: scope.optional(), headers: headers.optional() }
 const runFields = {
   /** The id to give the run. If a run with this id exists, that run is returned and nothing is created. */
   id: name.optional(),
@@ -33,17 +34,34 @@ const runFields = {
   conversationId: name.optional(),
   idempotencyKey: name.optional(),
   budget: budget.optional(),
+  headers: headers.optional(),
+}
+const messageFields = {
+  /** The run that is to receive it. */
+  id: name,
+  name,
+  data: json.optional(),
+  /** A further message to this run with the same name and key is dropped. */
+  idempotencyKey: name.optional(),
 }
 const fromRun = { ...asker, run: credentials }
 
 export const schedule = z.strictObject({ ...heartbeatFields, userId: name }).check(oneStart, someStart)
 export const scheduleFromRun = z.strictObject({ ...heartbeatFields, ...fromRun }).check(oneStart, someStart)
 export const reschedule = z
-  .strictObject({ ...startTime, input: json.optional(), scope: scope.optional(), run: credentials })
+  .strictObject({
+    ...startTime,
+    input: json.optional(),
+    scope: scope.optional(),
+    headers: headers.optional(),
+    run: credentials,
+  })
   .check(oneStart, someStart)
 export const enqueue = z.strictObject({ ...runFields, userId: name.optional() }).check(oneStart)
 export const enqueueFromRun = z.strictObject({ ...runFields, ...fromRun }).check(oneStart)
 export const cancelFromRun = z.strictObject({ id: name, ...fromRun })
+export const send = z.strictObject(messageFields)
+export const sendFromRun = z.strictObject({ ...messageFields, ...fromRun })
 
 /** A command on one heartbeat, run, workflow or user, named by `id`. */
 export const action = z.strictObject({ id: name, ...asker })
@@ -56,6 +74,7 @@ export const clear = action.extend({
   /** The sender understands a reply with `unfinished`. Without this, the Heart clears everything in one transaction. */
   inBatches: z.boolean().optional(),
 })
+export const trigger = action.extend({ headers: headers.optional() })
 export const resumeJob = action.extend({ liftHolds: z.boolean().optional() })
 export const lookup = z.strictObject({ id: name })
 /** The run from inside which a query is made. A Heart with strict isolation shows it only what is within its bounds. */
@@ -69,6 +88,7 @@ const outboxRequest = z.discriminatedUnion('verb', [
     .check(oneStart, someStart),
   z.strictObject({ verb: z.literal('cancel'), id: name }),
   z.strictObject({ verb: z.literal('enqueue'), ...runFields, userId: name.optional() }).check(oneStart),
+  z.strictObject({ verb: z.literal('send'), ...messageFields }),
 ])
 export const relay = z.strictObject({ rowId: name, writtenAt: instant, request: outboxRequest })
 export const relayFromRun = relay.extend({ runId: name })
@@ -205,10 +225,40 @@ export const settle = z.strictObject({
    * again without this field once the handler has.
    */
   stillExecuting: z.boolean().optional(),
+  /** With the outcome `completed`: the handler's result, if the job has an `output`. */
+  result: json.optional(),
+  /** With the outcome `waiting`: how many entries of the journal the handler has seen. If there are more, it goes on. */
+  seen: z.int().nonnegative().optional(),
 })
 export const started = z.strictObject({ run: credentials })
 export const progress = z.strictObject({ run: credentials, data: json.optional() })
 export const spend = z.strictObject({ runId: name, amount: z.number().nonnegative().max(Number.MAX_SAFE_INTEGER) })
+
+/** Appends to a run's journal. With no entries, it only ends the waits whose time is up. */
+export const save = z.strictObject({ run: credentials, entries: listOf(savedEntry, MAX_BATCH) })
+
+const waitFields = { run: credentials, ...stepKey.shape }
+/** Begins a wait. `runAt` or `after` is when a sleep ends, or a `receive` times out. */
+export const wait = z.discriminatedUnion('kind', [
+  z.strictObject({ kind: z.literal('sleep'), ...waitFields, ...startTime }).check(oneStart, someStart),
+  z.strictObject({ kind: z.literal('message'), ...waitFields, ...startTime, names: messageNames }).check(oneStart),
+  z.strictObject({
+    kind: z.literal('child'),
+    ...waitFields,
+    child: z
+      .strictObject(runFields)
+      .omit({ idempotencyKey: true, budget: true })
+      .required({ id: true })
+      .check(oneStart),
+  }),
+])
+/** Waits once more for the child of a `call`, if that had failed and has been retried since. */
+export const waitAgain = z.strictObject({ ...waitFields, childId: name })
+
+const journalPage = { from: z.int().nonnegative().max(1_000_000) }
+export const ownJournal = z.strictObject({ run: credentials, ...journalPage })
+export const journal = lookupOwned.extend(journalPage)
+export const openRuns = z.strictObject({ ids: listOf(name, MAX_BATCH), ...reader })
 
 /** Without `after`, the reply has no events: only the log's id and its latest `seq`. */
 export const readLog = z.strictObject({

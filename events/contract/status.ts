@@ -32,6 +32,8 @@ export const status = z.object({
       inConversations: z.number().optional(),
       /** How many runs are running, if any. */
       running: z.number().optional(),
+      /** How many runs wait in `sleep`, `receive` or `call`, if any. They are no backlog. */
+      waiting: z.number().optional(),
       paused: z.boolean().optional(),
       /** Why the due runs wait, if there are any. It is `worker` as long as one of them lacks nothing else. */
       blockedBy: blockedBy.optional(),

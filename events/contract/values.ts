@@ -1,7 +1,14 @@
 import { z } from 'zod'
 import { HeartError, quote } from './errors.ts'
 import { jsonProblemIn } from './json-problem.ts'
-import { MAX_NAME_LENGTH, MAX_SCOPE_KEYS, MAX_SCOPE_VALUE_LENGTH, pastLimit } from './limits.ts'
+import {
+  MAX_HEADER_LENGTH,
+  MAX_HEADERS,
+  MAX_NAME_LENGTH,
+  MAX_SCOPE_KEYS,
+  MAX_SCOPE_VALUE_LENGTH,
+  pastLimit,
+} from './limits.ts'
 
 /** The user of work for which no user was given. */
 export const SYSTEM_USER = 'system'
@@ -23,18 +30,21 @@ function isStringMap(value: unknown): value is Scope {
   return Object.entries(value as object).every(([key, item]) => typeof item === 'string' && key !== '__proto__')
 }
 
-export const scope = z
-  .custom<Scope>(isStringMap, 'must be a plain object whose values are strings, with no key "__proto__"')
-  .refine((map) => Object.keys(map).length <= MAX_SCOPE_KEYS, pastLimit(`must have at most ${MAX_SCOPE_KEYS} keys`))
-  .refine(
-    (map) =>
-      Object.entries(map).every(
-        ([key, item]) => key.length <= MAX_NAME_LENGTH && item.length <= MAX_SCOPE_VALUE_LENGTH,
-      ),
-    pastLimit(
-      `must have keys of at most ${MAX_NAME_LENGTH} characters and values of at most ${MAX_SCOPE_VALUE_LENGTH}`,
-    ),
-  )
+function stringMap(mostKeys: number, valueLength: number): z.ZodType<Scope, Scope> {
+  return z
+    .custom<Scope>(isStringMap, 'must be a plain object whose values are strings, with no key "__proto__"')
+    .refine((map) => Object.keys(map).length <= mostKeys, pastLimit(`must have at most ${mostKeys} keys`))
+    .refine(
+      (map) => Object.entries(map).every(([key, item]) => key.length <= MAX_NAME_LENGTH && item.length <= valueLength),
+      pastLimit(`must have keys of at most ${MAX_NAME_LENGTH} characters and values of at most ${valueLength}`),
+    )
+}
+
+export const scope = stringMap(MAX_SCOPE_KEYS, MAX_SCOPE_VALUE_LENGTH)
+
+/** Strings that travel from a request to its runs, such as a trace's id. The Heart stores them, and acts on none. */
+export type RunHeaders = Record<string, string>
+export const headers = stringMap(MAX_HEADERS, MAX_HEADER_LENGTH)
 
 /** Adds the keys of `claim` to a scope. Throws if that would change the value of a key that the scope already has. */
 export function narrowScope(held: Scope, claim: Scope | undefined): Scope {

@@ -27,11 +27,15 @@ export interface Requester {
 }
 
 /** The run, if these credentials are of its lease, or of one that expired while no worker has started the run since. */
-export function* findLeased(turn: Turn, { id, lease }: Credentials): Operation<StoredRun | undefined> {
-  const run = yield* turn.records.lock('runs', id)
+export function* findLeased(turn: Turn, credentials: Credentials): Operation<StoredRun | undefined> {
+  const run = yield* turn.records.lock('runs', credentials.id)
   // A clearing marks its running runs at once. So this one is pending, and as good as cancelled.
   if (run && clearingOf(turn, run)) return undefined
-  return run?.lease?.token === lease || run?.lapsed?.token === lease ? run : undefined
+  return run && holdsLease(run, credentials) ? run : undefined
+}
+
+export function holdsLease({ lease, lapsed }: StoredRun, credentials: Credentials): boolean {
+  return lease?.token === credentials.lease || lapsed?.token === credentials.lease
 }
 
 /** The run that makes a request. It must hold its lease, and must not have been cancelled. */
@@ -63,7 +67,7 @@ export function* requireOrchestrator(turn: Turn, { run }: Actor, action: string)
 }
 
 /**
- * Checks that the actor may resume, trigger or retry `target`. A run may do so only for its own user's work.
+ * Checks that the actor may resume, trigger, retry or send to `target`. A run may do so only for its own user's work.
  * If the run's workflow has a budget, `target` must also be in that workflow, or the run could start work that its
  * budget does not count.
  */

@@ -14,6 +14,8 @@ export class Prefetch {
   readonly receipts: string[] = []
   readonly heartbeats: string[] = []
   readonly runs: string[] = []
+  /** Runs whose attempts have ended. The runs that called them are loaded too. */
+  readonly settlingRuns: string[] = []
   /** Runs that send a request. Their heartbeat and workflow are loaded too. */
   readonly requestingRuns: string[] = []
   /** Those of `requestingRuns` that may have ended before a clearing. Their `cleared` notes are loaded too. */
@@ -29,10 +31,12 @@ export class Prefetch {
       records.readAll('workers', this.workers),
       records.lockAll('receipts', this.receipts),
       records.lockAll('heartbeats', this.heartbeats),
-      records.lockAll('runs', [...this.runs, ...this.requestingRuns]),
+      records.lockAll('runs', [...this.runs, ...this.settlingRuns, ...this.requestingRuns]),
       turn.openRuns.load(this.heartbeats),
       records.lockAll('notes', budgets),
     )
+    const callers = runsOf(turn, this.settlingRuns).flatMap(({ isCalled, parentId }) => (isCalled && parentId) || [])
+    yield* records.lockAll('runs', callers)
     if (!this.requestingRuns.length) return
     const requestingRuns = runsOf(turn, this.requestingRuns)
     const own = requestingRuns.flatMap(({ heartbeatId }) => heartbeatId ?? [])

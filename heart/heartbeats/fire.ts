@@ -166,7 +166,7 @@ function* fire(
 
 /**
  * Whether a run waits to try again after a failure, so that the next occurrence may take its place. A run that threw
- * `RetryAfter` has not failed, and a new run in its place would execute before the time that it asked for.
+ * `RetryAfter` or waited has not failed, and a new run in its place would execute before the time that it asked for.
  */
 function waitsToRetry({ state, attempts, postponed }: StoredRun): boolean {
   return state === 'pending' && attempts > 0 && !postponed

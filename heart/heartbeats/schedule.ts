@@ -22,12 +22,12 @@ type Scheduled = Answer<'admin.schedule'>
 export type ScheduleRequest = Omit<Checked<'work.schedule'>, 'run'> & { run?: unknown; verb?: unknown }
 
 export function* schedule(turn: Turn, actor: Actor, request: ScheduleRequest): Operation<Scheduled> {
-  const { id, job, scope, userId: _user, run: _run, verb: _verb, ...plan } = request
+  const { id, job, scope, headers, userId: _user, run: _run, verb: _verb, ...plan } = request
   const { run } = actor
   if (run) yield* requireOrchestrator(turn, actor, 'schedule heartbeats')
   if (run && plan.budget) throw budgetFromRun()
   const source = !run ? 'outside' : run.heartbeatId === id ? 'own-run' : 'other-run'
-  return yield* publish(turn, actor, { id, job, plan, scope: scopeFor(actor, scope), source })
+  return yield* publish(turn, actor, { id, job, plan, scope: scopeFor(actor, scope), headers, source })
 }
 
 /**
@@ -53,6 +53,7 @@ export function* reschedule(turn: Turn, actor: Actor, request: Checked<'work.res
     job,
     plan: { ...plan, runAt, after, input },
     scope,
+    headers: request.headers ?? base.headers,
     declaredBy,
     source: 'reschedule',
   })
@@ -68,7 +69,7 @@ export function* publish(
   actor: Actor,
   asked: Omit<ScheduleIntent, 'userId' | 'workflowId' | 'at'>,
 ): Operation<Scheduled> {
-  const { id, job, plan, scope, declaredBy, source } = asked
+  const { id, job, plan, scope, headers, declaredBy, source } = asked
   const { userId, by, at } = actor
   const { stored, runs, current } = yield* lockCurrentHeartbeat(turn, actor, id)
   const workflowId = actor.run?.workflowId ?? (yield* workflowFor(turn, id, userId, stored))
@@ -77,7 +78,7 @@ export function* publish(
   const own = actor.run?.heartbeatId === id ? actor.run : undefined
   const visible = current && mayChange(turn, actor, current) ? current : undefined
   const previous = visible ?? (own && (source === 'reschedule' ? originOf(own) : oneShotOf(own)))
-  const intent = { id, job, plan, scope, declaredBy, source, userId, workflowId, at }
+  const intent = { id, job, plan, scope, headers, declaredBy, source, userId, workflowId, at }
   const { heartbeat, keepsTime } = decideSchedule(intent, previous, turn.now)
   const requested: EventBody = { type: 'HeartbeatRequested', by }
   if (isDropped(actor, id))

@@ -1,4 +1,4 @@
-import type { Answer } from '../../events/contract/protocol.ts'
+import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import { iso } from '../../events/contract/time.ts'
 import { type Actor, requireSameUserAndBudget } from '../access/authority.ts'
 import { countRun } from '../access/budgets.ts'
@@ -13,13 +13,14 @@ import { noSuchHeartbeat } from './current-heartbeat.ts'
 export function* trigger(
   turn: Turn,
   actor: Actor,
-  id: string,
+  { id, headers }: Checked<'admin.trigger'>,
   admitAnswer: AdmitAnswer | undefined,
 ): Operation<Answer<'admin.trigger'>> {
   const heartbeat = yield* lockHeartbeat(turn, id)
   if (!heartbeat) throw noSuchHeartbeat(id)
   yield* requireSameUserAndBudget(turn, actor, heartbeat, 'trigger heartbeats')
   const run = { ...runOf(turn, heartbeat, turn.now, turn.now), damaged: heartbeat.damaged }
+  run.headers = headers ?? run.headers
   const workflow = yield* turn.records.lock('workflows', heartbeat.workflowId)
   yield* passDoor(turn, run, workflow, admitAnswer)
   countRun(turn, workflow)

@@ -36,7 +36,7 @@ export function jobEventMessages({ jobEvents, now, replyRoom }: Turn): Broadcast
 function sizeOf({ event, run }: JobEventEntry): number {
   let characters = EVENT_BYTES + run.job.length * 2 + run.userId.length + run.id.length
   for (const key in run.scope) characters += key.length + String(run.scope[key]).length
-  if ('error' in event || 'data' in event) characters += 2 * JSON.stringify(event).length
+  if ('error' in event || 'data' in event || 'waiting' in event) characters += 2 * JSON.stringify(event).length
   return characters * 6
 }
 

@@ -84,12 +84,12 @@ function* prunePage(
     ...failedRuns(first, expired.at(-1)),
     lock: 'skip',
   })
-  const kept = yield* pruneUnlessNeeded(
+  const { kept, stoppedAt } = yield* pruneUnlessNeeded(
     turn,
     runs.filter(({ endedAt }) => expiryOf(endedAt) <= now),
   )
   return {
-    next: hasMore ? Number(runs.at(-1)?.position) + 1 : next,
+    next: stoppedAt?.position ?? (hasMore ? Number(runs.at(-1)?.position) + 1 : next),
     nextDue: kept.length ? Math.min(nextDue, now + MINUTE) : nextDue,
   }
 }

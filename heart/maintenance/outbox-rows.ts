@@ -7,6 +7,7 @@ import type { AdmitAnswer } from '../access/door.ts'
 import { cancel } from '../heartbeats/cancel.ts'
 import { schedule } from '../heartbeats/schedule.ts'
 import { enqueue } from '../runs/enqueue.ts'
+import { send } from '../steps/messages.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
@@ -41,16 +42,17 @@ export function* relay(turn: Turn, row: Relay, admitAnswer: AdmitAnswer | undefi
 function* applyRow(turn: Turn, row: Relay, admitAnswer: AdmitAnswer | undefined): Operation<Relayed> {
   const { request, runId } = row
   const { durable } = turn.settings.store
-  const userId = request.verb === 'cancel' ? undefined : request.userId
+  const userId = 'userId' in request ? request.userId : undefined
   try {
     const actor = yield* writerOf(turn, row, userId)
     if (request.verb === 'schedule') yield* schedule(turn, actor, request)
     else if (request.verb === 'cancel') yield* cancel(turn, actor, request.id)
+    else if (request.verb === 'send') yield* send(turn, actor, request)
     else yield* enqueue(turn, actor, request, { admitAnswer, keep: true })
     return { durable }
   } catch (error) {
     if (!(error instanceof HeartError) || hasCode(error, 'STORE_FAILED')) throw error
-    const heartbeatId = request.verb === 'enqueue' ? undefined : request.id
+    const heartbeatId = request.verb === 'schedule' || request.verb === 'cancel' ? request.id : undefined
     yield* recordRefusal(turn, error, { verb: request.verb, heartbeatId, userId, runId })
     return { refusal: failureOf(error as HeartError), durable }
   }

@@ -47,18 +47,22 @@ function* pruneNotes(turn: Turn): Operation<boolean> {
 function* pruneRuns(turn: Turn): Operation<boolean> {
   const { records, now, settings } = turn
   const { items: runs, hasMore } = yield* records.findPage('runs', upTo('keptSince', now - settings.retention.runs))
-  const kept = yield* pruneUnlessNeeded(turn, runs)
+  const { kept, stoppedAt } = yield* pruneUnlessNeeded(turn, runs)
   for (const run of kept) saveRun(turn, Object.assign(run, { keptSince: now + MINUTE }))
-  return hasMore
+  return hasMore || stoppedAt !== undefined
 }
 
 /**
- * Removes runs that are past their retention, and returns those that have to stay.
+ * Removes runs that are past their retention, and returns those that have to stay. If their journals fill the turn, it
+ * leaves the rest, from the run `stoppedAt` on.
  *
  * A run stays while the run that enqueued it is unfinished or failed, which is when `keptSince` is unset. If that parent
  * executes again, its `enqueue` must find this child, or it would create the child a second time.
  */
-export function* pruneUnlessNeeded(turn: Turn, runs: StoredRun[]): Operation<StoredRun[]> {
+export function* pruneUnlessNeeded(
+  turn: Turn,
+  runs: StoredRun[],
+): Operation<{ kept: StoredRun[]; stoppedAt?: StoredRun }> {
   const values = [...new Set(runs.flatMap(({ parentId }) => parentId ?? []))]
   const parents = values.length ? yield* turn.records.findRows('runs', { match: { column: 'id', values } }) : []
   const unfinished = new Set(parents.filter(({ keptSince }) => keptSince === null).map(({ id }) => id))
@@ -67,7 +71,8 @@ export function* pruneUnlessNeeded(turn: Turn, runs: StoredRun[]): Operation<Sto
     runs.flatMap((run) => endingNoteId(run) ?? []),
   )
   const kept: StoredRun[] = []
-  for (const run of runs) {
+  for (const [index, run] of runs.entries()) {
+    if (index > 0 && run.journal && turn.records.isFull) return { kept, stoppedAt: run }
     if (unfinished.has(run.parentId ?? null)) {
       kept.push(run)
       continue
@@ -75,7 +80,7 @@ export function* pruneUnlessNeeded(turn: Turn, runs: StoredRun[]): Operation<Sto
     yield* removeRun(turn, run)
     unfinished.delete(run.id)
   }
-  return kept
+  return { kept }
 }
 
 /** Removes events only from the start of the log, so that the remaining `seq` numbers have no holes. */

@@ -12,7 +12,7 @@ type BlockedBy = Wire<typeof blockedBy>
 
 /** Why a run has not started, if it is pending and due. */
 export function* whyRunWaits(turn: Turn, run: StoredRun): Operation<BlockedBy | undefined> {
-  if (run.state !== 'pending' || run.dueAt > turn.now) return undefined
+  if (run.state !== 'pending' || run.suspended || run.dueAt > turn.now) return undefined
   if (run.unadmitted) return { reason: 'admit' }
   const job = yield* turn.records.read('jobs', run.job)
   if (run.gate !== undefined && !job?.paused) return { reason: 'conversation' }

@@ -38,6 +38,22 @@ export function* getRun(turn: Turn, request: Lookup): Operation<Answer<'admin.ge
   return { run: run && { ...runView(run), blockedBy: yield* whyRunWaits(turn, run) } }
 }
 
+/** Those of the runs that are pending or running. Their inputs are not read, unless isolation needs them. */
+export function* openRuns(
+  turn: Turn,
+  { ids, readerRunId }: Checked<'admin.openRuns'>,
+): Operation<Answer<'admin.openRuns'>> {
+  if (!ids.length) return { ids }
+  const rows = yield* turn.records.findRows('runs', { match: { column: 'id', values: [...new Set(ids)] } })
+  const reader = yield* restrictedReader(turn, readerRunId)
+  const open: string[] = []
+  for (const { id, state } of rows) {
+    if (state !== 'pending' && state !== 'running') continue
+    if (!reader || (yield* readVisible(turn, 'runs', { id: String(id), readerRunId }))) open.push(String(id))
+  }
+  return { ids: open }
+}
+
 export function* getWorkflow({ records }: Turn, { id }: Lookup): Operation<Answer<'admin.getWorkflow'>> {
   const workflow = yield* records.read('workflows', id)
   return { workflow: workflow && { id, userId: workflow.userId, budget: workflow.budget, spent: workflow.spent } }

@@ -91,6 +91,7 @@ function* jobStatus(turn: Turn, workers: StoredWorker[]): Operation<Status['jobs
       lateness: now - Number(oldest?.readyAt ?? now),
       inConversations: queue?.parked || undefined,
       running: queue?.running || undefined,
+      waiting: queue?.waiting || undefined,
       paused,
       blockedBy: yield* whyJobWaits(turn, job, queue, oldest && progressOf(oldest)),
     })

@@ -61,7 +61,7 @@ export class Conversation {
   enter({ id, job }: StoredRun, { state, serial, dueAt = 0 }: Place, now: number): void {
     if (state === 'running') this.#holder = id
     else if (state === 'parked') this.#parkedJobs.add(job)
-    else if (dueAt <= now) this.#next = [...this.#next, { id, job, serial }]
+    else if (state === 'queued' && dueAt <= now) this.#next = [...this.#next, { id, job, serial }]
   }
 
   noteNoneParked(job: string): void {

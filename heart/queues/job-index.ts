@@ -2,11 +2,11 @@ import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { JobState } from '../records/queue-state.ts'
 import { fromRow } from '../records/row-codec.ts'
 import type { StoredJob } from '../records/stored.ts'
-import { noteId } from '../transaction/notes.ts'
+import { idPart, noteId } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { QueuesDamaged } from './damage.ts'
-import { idPart, rankItem, timedItem, timeOf } from './names.ts'
+import { rankItem, timedItem, timeOf } from './names.ts'
 
 // The job index lets a poll find work without looking at every job. A job that can start a run has one note in its
 // app's ready list. A job that waits for a time has one in the list of timers. Any other job has none.

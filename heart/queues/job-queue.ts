@@ -1,7 +1,7 @@
 import { MAX_BATCH } from '../../events/contract/limits.ts'
-import { emptyJob, type JobState, type QuietKey } from '../records/queue-state.ts'
+import { emptyJob, type JobState, openRunsIn, type QuietKey } from '../records/queue-state.ts'
 import type { StoredJob } from '../records/stored.ts'
-import { noteId } from '../transaction/notes.ts'
+import { idPart, noteId } from '../transaction/notes.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import type { Place } from '../transaction/queue-changes.ts'
 import { SERIALS_PER_MS, type Turn } from '../transaction/turn.ts'
@@ -9,7 +9,7 @@ import { Allowance } from './allowance.ts'
 import { lockState, QueuesDamaged } from './damage.ts'
 import { listJob } from './job-index.ts'
 import { KeyQueue, REMEMBERED_FOR } from './key-queue.ts'
-import { idPart, keyNoteName, nameOf, rankItem, runItem, timedItem, timeOf } from './names.ts'
+import { keyNoteName, nameOf, rankItem, runItem, timedItem, timeOf } from './names.ts'
 import type { Contender } from './share.ts'
 import { SortedSet } from './sorted-set.ts'
 
@@ -107,7 +107,7 @@ export class JobQueue implements Contender {
 
   /** Counts a run in (`by` is 1) or out of (-1) a place. No other code changes these counts. */
   count(key: KeyQueue, id: string, { state, dueAt = 0, serial }: Place, by: 1 | -1): void {
-    this.state[state] = Math.max(0, this.state[state] + by)
+    this.state[state] = Math.max(0, (this.state[state] ?? 0) + by)
     if (state === 'running') key.state.running = Math.max(0, key.state.running + by)
     else if (state === 'queued' && by > 0) key.runs.add(runItem(dueAt, serial, id))
     else if (state === 'queued') key.runs.remove(runItem(dueAt, serial, id))
@@ -171,7 +171,7 @@ export class JobQueue implements Contender {
       readyAt,
     }
     const id = noteId('queue', this.name)
-    const isForgotten = !this.job && value.queued + value.parked + value.running === 0
+    const isForgotten = !this.job && openRunsIn(value) === 0
     if (isForgotten) this.#turn.records.remove('notes', id)
     else this.#turn.records.put('notes', { id, value })
   }

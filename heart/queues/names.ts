@@ -1,16 +1,11 @@
-import { digest } from '../../events/runtime/ids.ts'
 import type { StoredJob, StoredRun } from '../records/stored.ts'
+import { idPart } from '../transaction/notes.ts'
 
 // The queues are sorted text. These functions write names and numbers so that text order is the order wanted.
 
 const TIME_DIGITS = 16
 const SERIAL_DIGITS = 18
 const COUNT_DIGITS = 7
-
-/** A user's text as part of a note's id. Text that is long, or could be mistaken for a separator, is hashed. */
-export function idPart(text: string): string {
-  return /^[\w.:@-]{1,64}$/.test(text) ? text : `#${digest(text)}`
-}
 
 /** The key under which a run shares its job with others. Runs that lack the job's scope key share the key `-`. */
 export function keyOf({ userId, scope }: StoredRun, job: StoredJob | undefined): string {

@@ -1,3 +1,4 @@
+import { openRunsIn } from '../records/queue-state.ts'
 import type { StoredRun } from '../records/stored.ts'
 import { saveRun } from '../state/run-state.ts'
 import { noteId, readNote } from '../transaction/notes.ts'
@@ -211,8 +212,8 @@ export function* updateQueues(turn: Turn): Operation {
 /** How many of a job's runs are pending or running. Use it only in an exclusive turn, since it locks queues early. */
 export function* countOpenRuns(turn: Turn, job: string): Operation<number> {
   yield* updateQueues(turn)
-  const { queued = 0, parked = 0, running = 0 } = (yield* readNote(turn.records, 'queue', job)) ?? {}
-  return queued + parked + running
+  const state = yield* readNote(turn.records, 'queue', job)
+  return state ? openRunsIn(state) : 0
 }
 
 /**

@@ -1,7 +1,7 @@
 import { roughDuration } from '../../events/contract/duration-in-words.ts'
 import { quote } from '../../events/contract/errors.ts'
 import type { By, Delay, heartbeatEvent, jobEvent, operationalEvent } from '../../events/contract/events.ts'
-import type { Wire } from '../../events/contract/records.ts'
+import type { Wire, wait } from '../../events/contract/records.ts'
 import type { HeartbeatView } from './views.ts'
 
 type Without<Event, Keys extends string> = Event extends unknown ? Omit<Event, Keys> : never
@@ -33,6 +33,7 @@ const previousRuns = {
   untaken: 'no worker had taken it',
   executing: 'it was still executing',
   requeued: 'it was queued for another attempt',
+  waiting: 'it was waiting for a time, a message or a child',
 }
 
 const pauseReasons = {
@@ -99,6 +100,17 @@ export function describe(event: EventBody, { heartbeatId, heartbeat }: LogEntry)
   }
 }
 
+const waitKinds = { sleep: 'the end of sleep', message: 'message', child: 'child' }
+
+function waitInWords({ kind, name, until }: Wire<typeof wait>): string {
+  return `${waitKinds[kind]} ${quote(name)}${until ? ` ${kind === 'sleep' ? 'at' : 'until'} ${until}` : ''}`
+}
+
+function waitsInWords(waits: Wire<typeof wait>[]): string {
+  if (!waits.length) return 'something that has just come'
+  return waits.slice(0, 3).map(waitInWords).join(', ') + (waits.length > 3 ? ' and more' : '')
+}
+
 export function describeJob(event: JobEventBody, job: string, attempt: number): string {
   const it = `Job ${quote(job)}`
   switch (event.type) {
@@ -110,6 +122,8 @@ export function describeJob(event: JobEventBody, job: string, attempt: number): 
       if (event.reason === 'retry-after')
         return `${it} asked to run again at ${event.retryAt}${event.hold ? `, and holds its ${event.hold} until then` : ''}`
       return `${it} will run again at ${event.retryAt}: ${event.error?.message ?? event.reason}`
+    case 'JobWaiting':
+      return `${it} waits for ${waitsInWords(event.waiting)}`
     case 'JobFailed':
       return `${it} failed: ${event.error.message}`
     case 'JobCancelled':

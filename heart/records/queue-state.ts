@@ -42,6 +42,8 @@ const jobState = usage.extend({
   queued: z.number(),
   /** How many of its due runs wait for their conversations. */
   parked: z.number(),
+  /** How many of its pending runs are in no queue, because they wait in `sleep`, `receive` or `call`, or for `admit`. */
+  waiting: z.number().optional(),
   /** The keys that can start a run, in the order in which they are served. */
   ready: setHead,
   /** The keys that wait for a due time, a rate or a hold, soonest first. */
@@ -76,4 +78,9 @@ export function emptyJob(usage: Usage): JobState {
 /** The state of a key that has no runs. */
 export function emptyKey(usage: Usage): KeyState {
   return { ...usage, runs: { items: [] } }
+}
+
+/** How many of a job's runs are pending or running. */
+export function openRunsIn({ queued, parked, running, waiting = 0 }: JobState): number {
+  return queued + parked + running + waiting
 }

@@ -32,16 +32,20 @@ const layouts = Object.fromEntries(
 
 /**
  * Encodes a record as a row. `before` is the record's stored row, if it has one.
- * A run's `data` column never changes, so it is copied from `before` instead of being serialised again.
+ * Most runs' `data` never changes, so it is copied from `before` instead of being serialised again.
  */
 export function toRow(table: RecordTable, record: Fields, before?: Row): Row {
   const { columns, progress, elsewhere, blankRow } = layouts[table]
   const row = { ...blankRow }
   for (const column of columns) row[column] = (record[column] as Row[string] | undefined) ?? null
   if (progress) row.progress = jsonOf(record, progress, true)
-  if (progress && before) row.data = before.data ?? null
+  if (progress && before && !hasChangingData(record)) row.data = before.data ?? null
   else if ('data' in row) row.data = jsonOf(record, elsewhere, false)
   return row
+}
+
+function hasChangingData({ result, lastProgress, damaged }: Fields): boolean {
+  return (result !== undefined || lastProgress !== undefined) && damaged === undefined
 }
 
 /** The JSON of those of a record's fields that are among `fields`, or else of those that are not. */

@@ -1,4 +1,6 @@
 import { z } from 'zod'
+import { previousRun } from '../../events/contract/events.ts'
+import { openWait } from '../../events/contract/journal.ts'
 import type { Plan } from '../../events/contract/plan.ts'
 import {
   attemptOutcome,
@@ -9,7 +11,8 @@ import {
   runError,
   runState,
 } from '../../events/contract/records.ts'
-import type { Scope } from '../../events/contract/values.ts'
+import type { RunHeaders, Scope } from '../../events/contract/values.ts'
+import { journalTotals } from './run-history.ts'
 
 // The records as they are stored. These schemas are the store format: a field may be added, but never renamed or given
 // another meaning.
@@ -35,6 +38,7 @@ const owned = z.object({
   userId: z.string(),
   workflowId: z.string(),
   scope: z.custom<Scope>(isObject),
+  headers: z.custom<RunHeaders>(isObject).optional(),
   wakeAt: time.optional(),
   keptSince: time.optional(),
   /** The text of a record that could not be read, kept for an operator. */
@@ -79,9 +83,7 @@ export const storedHeartbeat = owned.extend({
    * The latest time at which the heartbeat had to wait for its previous run, and what that run was doing. A waiting
    * heartbeat is looked at again when the run ends, or at `recheckAt`.
    */
-  blocked: z
-    .object({ at: time, by: z.enum(['untaken', 'executing', 'requeued']), recheckAt: time.optional() })
-    .optional(),
+  blocked: z.object({ at: time, by: previousRun, recheckAt: time.optional() }).optional(),
   /** When the heartbeat was published or resumed, if it was overdue by then. No earlier outage made it late. */
   activeSince: time.optional(),
   sparedUpTo,
@@ -94,6 +96,8 @@ const attemptEnding = z.object({
   permanent: flag,
   /** The handler threw `RetryAfter`. */
   retry: z.object({ at: time, hold: holdScope.optional() }).optional(),
+  /** For a handler that waits, how many entries of the journal it has seen. */
+  seen: z.number().optional(),
 })
 export type AttemptEnding = z.output<typeof attemptEnding>
 
@@ -125,6 +129,14 @@ export const runProgress = z.object({
   deadline: time.optional(),
   attempts: z.int(),
   error: runError.optional(),
+  failedAttempts: z.array(z.object({ attempt: z.int(), at: time, message: z.string() })).optional(),
+  /** How often `lastProgress` has been set. So `data` never changes alone, and a cached run can be checked without it. */
+  progressReports: z.number().optional(),
+  journal: journalTotals.optional(),
+  /** The waits that have begun and not ended. They can end whether or not the run is `suspended`. */
+  waits: z.array(openWait).optional(),
+  /** The run is pending, and stays out of the queue until one of its `waits` ends. */
+  suspended: flag,
   lease: lease.optional(),
   /** The last lease that expired, while no worker has started the run since. Its worker may still finish the run. */
   lapsed: lease.extend({ startedAt: time.optional() }).optional(),
@@ -150,7 +162,7 @@ export const runProgress = z.object({
   heldUntil: time.optional(),
   /** How many times `admit` has thrown or timed out for an `unadmitted` run. */
   silences: z.number().optional(),
-  /** The run was last requeued because its handler threw `RetryAfter`, so it does not wait to retry a failure. */
+  /** The run was last requeued because its handler threw `RetryAfter` or waited, so it is not retrying a failure. */
   postponed: flag,
   /** The run's heartbeat was paused. If the run publishes that id again, the heartbeat stays paused. */
   paused: flag,
@@ -170,6 +182,8 @@ const runData = z.object({
   conversationId: z.string().optional(),
   origin: origin.optional(),
   parentId: z.string().optional(),
+  /** The parent made this run with `call`, and is told when it ends. */
+  isCalled: flag,
   /** For the run of an `onFailure` job, the id of the run that failed. */
   failedRunId: z.string().optional(),
   createdAt: time,
@@ -179,6 +193,9 @@ const runData = z.object({
 export const storedRun = owned.extend({
   ...runData.shape,
   ...runProgress.shape,
+  /** These two can be large, so they are kept with the input. They are the only fields in `data` that change. */
+  result: z.unknown().optional(),
+  lastProgress: z.unknown().optional(),
   heartbeatId: z.string().optional(),
   state: runState,
   readyAt: time.optional(),

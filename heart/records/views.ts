@@ -1,4 +1,5 @@
-import type { heartbeat, run, Wire } from '../../events/contract/records.ts'
+import { MAX_STEPS } from '../../events/contract/limits.ts'
+import type { heartbeat, run, Wire, wait } from '../../events/contract/records.ts'
 import { iso, optionalIso } from '../../events/contract/time.ts'
 import type { StoredHeartbeat, StoredRun } from './stored.ts'
 
@@ -24,5 +25,21 @@ export function runView(stored: StoredRun): Wire<typeof run> {
     dueAt: iso(stored.dueAt),
     startedAt: optionalIso(stored.startedAt),
     endedAt: optionalIso(stored.endedAt),
+    headers: stored.headers,
+    parentId: stored.parentId,
+    waiting: state === 'pending' && stored.suspended ? waitViews(stored, MAX_STEPS) : undefined,
+    result: stored.result,
+    lastProgress: stored.lastProgress,
+    failedAttempts: stored.failedAttempts?.map((failed) => ({ ...failed, at: iso(failed.at) })),
   }
+}
+
+/** The first `most` things that a run waits for. A `receive` of several names is listed once for each. */
+export function waitViews({ waits = [] }: StoredRun, most: number): Wire<typeof wait>[] {
+  return waits
+    .slice(0, most)
+    .flatMap(({ kind, name, names = [name], until }) =>
+      names.map((name) => ({ kind, name, until: optionalIso(until) })),
+    )
+    .slice(0, most)
 }

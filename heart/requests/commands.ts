@@ -22,6 +22,9 @@ import { retry } from '../runs/retry-run.ts'
 import { settle } from '../runs/settle.ts'
 import { started } from '../runs/started.ts'
 import { declare, describeJobs, retire } from '../runs/workers.ts'
+import { send } from '../steps/messages.ts'
+import { save } from '../steps/save.ts'
+import { wait, waitAgain } from '../steps/wait.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
@@ -107,7 +110,7 @@ const relaying: Rule<Parameters<typeof relay>[1], Answer<'admin.relay'>> = {
     const { request, runId } = row
     prefetch.receipts.push(rowReceiptId(row))
     if (request.verb === 'enqueue') prefetchEnqueue(request, prefetch)
-    else prefetch.heartbeats.push(request.id)
+    else prefetch[request.verb === 'send' ? 'runs' : 'heartbeats'].push(request.id)
     if (runId === undefined) return
     prefetch.requestingRuns.push(runId)
     prefetch.endedRuns.push(runId)
@@ -133,6 +136,24 @@ const discarding: Rule<FailedRunAction, Answer<'admin.discard'>> = {
   },
 }
 
+const sending: Rule<Checked<'admin.send'> & Requester, Answer<'admin.send'>> = {
+  ...withAuthority<Checked<'admin.send'> & Requester, Answer<'admin.send'>>('send', send),
+  prefetch({ id, run }, prefetch) {
+    prefetch.runs.push(id)
+    if (run) prefetch.requestingRuns.push(run.id)
+  },
+}
+
+const waiting: Rule<Checked<'work.wait'>, Answer<'work.wait'>> = {
+  ...withAuthority('wait', (turn, _actor, request: Checked<'work.wait'>, admitAnswer) =>
+    wait(turn, request, admitAnswer),
+  ),
+  prefetch(request, prefetch) {
+    prefetch.runs.push(request.kind === 'child' ? request.child.id : request.run.id)
+    if (request.kind === 'child') prefetch.requestingRuns.push(request.run.id)
+  },
+}
+
 const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
   'admin.schedule': scheduling,
   'admin.cancel': onId('cancel', cancel),
@@ -140,7 +161,8 @@ const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
   'admin.relay': relaying,
   'admin.pause': onId('pause', pauseHeartbeat),
   'admin.resume': onId('resume', resumeHeartbeat),
-  'admin.trigger': onId('trigger', trigger),
+  'admin.trigger': withAuthority('trigger', trigger, ({ id }: Checked<'admin.trigger'>) => id),
+  'admin.send': sending,
   'admin.retry': retrying,
   'admin.discard': discarding,
   'admin.cancelRun': onId('cancelRun', cancelRun, { isHeartbeat: false }),
@@ -159,13 +181,17 @@ const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
     prefetch: ({ runs, waiting }, prefetch) => prefetch.runs.push(...[...runs, ...waiting].map(({ id }) => id)),
   },
   'work.started': { apply: started, prefetch: ({ run }, prefetch) => prefetch.runs.push(run.id) },
-  'work.settle': { apply: settle, prefetch: ({ run }, prefetch) => prefetch.runs.push(run.id) },
+  'work.settle': { apply: settle, prefetch: ({ run }, prefetch) => prefetch.settlingRuns.push(run.id) },
   'work.progress': { apply: progress, prefetch: ({ run }, prefetch) => prefetch.runs.push(run.id) },
   'work.spend': { apply: spend, prefetch: ({ runId }, prefetch) => prefetch.requestingRuns.push(runId) },
   'work.schedule': scheduling,
   'work.reschedule': withAuthority('reschedule', reschedule),
   'work.cancel': onId('cancel', cancel),
   'work.enqueue': enqueueing,
+  'work.send': sending,
+  'work.save': { apply: save, prefetch: ({ run }, prefetch) => prefetch.runs.push(run.id) },
+  'work.wait': waiting,
+  'work.waitAgain': { apply: waitAgain, prefetch: ({ run, childId }, prefetch) => prefetch.runs.push(run.id, childId) },
   'work.relay': relaying,
   'log.cursor': { apply: holdCursor },
 }

@@ -5,8 +5,9 @@ import { exportPage } from '../maintenance/export.ts'
 import { activity } from '../queries/activity.ts'
 import { explain } from '../queries/explain.ts'
 import { listFailed } from '../queries/failed-runs.ts'
+import { getJournal, getOwnJournal } from '../queries/journal.ts'
 import { listHeartbeats, listRuns, upcoming } from '../queries/lists.ts'
-import { getHeartbeat, getJob, getRun, getWorkflow } from '../queries/lookups.ts'
+import { getHeartbeat, getJob, getRun, getWorkflow, openRuns } from '../queries/lookups.ts'
 import { status } from '../queries/status.ts'
 import { cancelledRuns } from '../runs/cancel-run.ts'
 import type { Operation } from '../transaction/operation.ts'
@@ -15,6 +16,8 @@ import type { Turn } from '../transaction/turn.ts'
 const rules: { [V in QueryVerb]: (turn: Turn, request: Checked<V>) => Operation<Answer<V>> } = {
   'admin.getHeartbeat': getHeartbeat,
   'admin.getRun': getRun,
+  'admin.openRuns': openRuns,
+  'admin.journal': getJournal,
   'admin.getWorkflow': getWorkflow,
   'admin.getJob': getJob,
   'admin.listHeartbeats': listHeartbeats,
@@ -25,6 +28,7 @@ const rules: { [V in QueryVerb]: (turn: Turn, request: Checked<V>) => Operation<
   'admin.status': status,
   'admin.activity': activity,
   'admin.export': exportPage,
+  'work.journal': getOwnJournal,
   'work.cancelled': cancelledRuns,
   *'log.read'(turn, request) {
     if (yield* restrictedReader(turn, request.readerRunId)) throw beyondBounds("subscribe to every user's events")

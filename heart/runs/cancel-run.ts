@@ -1,6 +1,6 @@
-import { HeartError, quote } from '../../events/contract/errors.ts'
 import { MAX_BATCH, takeWhileFits } from '../../events/contract/limits.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
+import { noSuchRun } from '../../events/contract/refusals.ts'
 import type { Credentials } from '../../events/contract/requests.ts'
 import { MINUTE } from '../../events/contract/time.ts'
 import { digest } from '../../events/runtime/ids.ts'
@@ -18,11 +18,33 @@ const ABORT_NOTE_KEPT = MINUTE
 
 export function* cancelRun(turn: Turn, actor: Actor, id: string): Operation<Answer<'admin.cancelRun'>> {
   const run = yield* lockRun(turn, id)
-  if (!run) throw new HeartError('NOT_FOUND', `There is no run ${quote(id)}. Look its id up in the list of runs.`)
+  if (!run) throw noSuchRun(id)
   yield* requireSameUserAndBudget(turn, actor, run, 'cancel runs')
   if (run.state !== 'pending' && run.state !== 'running') return { outcome: 'ended' }
-  yield* abortRun(turn, run)
+  yield* cancelWithChildren(turn, run)
   return { outcome: 'cancelled' }
+}
+
+/**
+ * Cancels an open run and the children that it waits for, and theirs in turn. In a large tree, the pending runs beyond
+ * the first batch are only marked. They can no longer start, and the next scans go on from them.
+ */
+export function* cancelWithChildren(turn: Turn, root: StoredRun): Operation {
+  const tree = [root]
+  for (const [index, run] of tree.entries()) {
+    if (run.state === 'pending' && index > 0 && (index > MAX_BATCH || turn.records.isFull)) {
+      saveRun(turn, Object.assign(run, { cancelled: true, gate: undefined }))
+      continue
+    }
+    const childIds = run.waits?.flatMap(({ runId }) => runId ?? []) ?? []
+    run.waits = undefined
+    yield* abortRun(turn, run)
+    yield* turn.records.lockAll('runs', childIds)
+    for (const id of childIds) {
+      const child = yield* lockRun(turn, id)
+      if (child?.state === 'pending' || child?.state === 'running') tree.push(child)
+    }
+  }
 }
 
 /**

@@ -72,10 +72,10 @@ export function* enqueue(
   turn: Turn,
   actor: Actor,
   request: Checked<'admin.enqueue'>,
-  { admitAnswer, keep }: { admitAnswer: AdmitAnswer | undefined; keep?: boolean },
+  { admitAnswer, keep, isCalled }: { admitAnswer: AdmitAnswer | undefined; keep?: boolean; isCalled?: true },
 ): Operation<Answer<'admin.enqueue'>> {
   const { run: parent, userId } = actor
-  const { job, input, conversationId, budget } = request
+  const { job, input, conversationId, budget, headers } = request
   if (parent) yield* requireOrchestrator(turn, actor, 'enqueue jobs')
   if (parent && budget) throw budgetFromRun()
   const scope = scopeFor(actor, request.scope)
@@ -87,7 +87,7 @@ export function* enqueue(
   const dueAt = startOf(request, actor.at) ?? actor.at
   const run: StoredRun = {
     ...{ id, job, userId, workflowId, state: 'pending', scope, input, conversationId, parentId: parent?.id },
-    ...{ createdAt: turn.now, scheduledFor: dueAt, dueAt, attempts: 0 },
+    ...{ createdAt: turn.now, scheduledFor: dueAt, dueAt, attempts: 0, headers, isCalled },
   }
   if (actor.dismissed) {
     const error = parent?.cancelled && !parent.dismissed ? CANCELLED : DISMISSED

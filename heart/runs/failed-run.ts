@@ -1,5 +1,6 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { Checked } from '../../events/contract/protocol.ts'
+import { noSuchRun } from '../../events/contract/refusals.ts'
 import { type Actor, requireSameUserAndBudget } from '../access/authority.ts'
 import type { StoredRun } from '../records/stored.ts'
 import { lockRun } from '../state/cleared-records.ts'
@@ -16,7 +17,7 @@ export function* lockFailedRun(
   action: keyof typeof DONE,
 ): Operation<StoredRun> {
   const run = yield* lockRun(turn, id)
-  if (!run) throw new HeartError('NOT_FOUND', `There is no run ${quote(id)}. Look its id up in the list of runs.`)
+  if (!run) throw noSuchRun(id)
   yield* requireSameUserAndBudget(turn, actor, run, `${action} runs`)
   if (run.state !== 'failed') {
     const message = `Run ${quote(id)} is ${run.state}, and only a failed run can be ${DONE[action]}.`

@@ -2,8 +2,10 @@ import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { StoredRun } from '../records/stored.ts'
 import { clearRun } from '../state/cleared-records.ts'
 import { endCancelled, endRun, requeue, TOO_LATE } from '../state/run-endings.ts'
+import { endDueWaits } from '../state/waits.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { cancelWithChildren } from './cancel-run.ts'
 import { endAttempt } from './settle.ts'
 
 /**
@@ -13,7 +15,7 @@ import { endAttempt } from './settle.ts'
 export const MAX_LOST_LEASES = 5
 
 /**
- * Takes back expired leases, and cancels runs that no worker took within their `maxLateness`.
+ * Takes back expired leases, wakes runs whose sleep or timeout is over, and cancels runs that no worker took within their `maxLateness`.
  * Returns the `unadmitted` runs that are due, which the same search finds.
  *
  * `reachableSince` is when the Heart's last outage ended. Workers could not renew their leases during the outage, so no
@@ -26,12 +28,16 @@ export function* expireRuns(turn: Turn, reachableSince: number): Operation<Store
     lock: 'skip',
   })
   const unadmitted: StoredRun[] = []
-  for (const run of runs) {
+  // Ending one run can end or wake others of the page: its parent, or its children.
+  const foundAt = runs.map(({ wakeAt }) => wakeAt)
+  for (const [index, run] of runs.entries()) {
+    if (run.wakeAt !== foundAt[index] && !(run.cancelled && run.state === 'pending')) continue
     if (run.state === 'pending' && (yield* clearRun(turn, run))) continue
     const graceEnd = reachableSince + (run.lease?.length ?? 0)
     if (run.damaged !== undefined) yield* endRun(turn, run, 'failed', { message: 'The stored run cannot be read.' })
     else if (run.lease && graceEnd > turn.now) turn.wakeBy(graceEnd)
-    else if (run.cancelled) yield* endCancelled(turn, run)
+    else if (run.cancelled) yield* run.lease ? endCancelled(turn, run) : cancelWithChildren(turn, run)
+    else if (run.suspended) endDueWaits(turn, run)
     else if (run.unadmitted) unadmitted.push(run)
     else if (!run.lease) yield* endRun(turn, run, 'cancelled', TOO_LATE)
     else if (run.lease.ending) yield* endAttempt(turn, run, run.lease.ending)

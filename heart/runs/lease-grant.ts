@@ -10,6 +10,7 @@ import type { StoredRun, StoredWorker, StoredWorkflow } from '../records/stored.
 import { clearRun } from '../state/cleared-records.ts'
 import { endRun, requeue, TOO_LATE } from '../state/run-endings.ts'
 import { saveRun } from '../state/run-state.ts'
+import { endDueWaits } from '../state/waits.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { MAX_LOST_LEASES } from './lease-expiry.ts'
@@ -111,6 +112,7 @@ export class Grant {
     const turn = this.#turn
     const { job, key, conversation } = queues
     if (yield* clearRun(turn, run)) return yield* this.#countCleared(run, queues)
+    endDueWaits(turn, run)
     const workflow = yield* turn.records.read('workflows', run.workflowId)
     const text = JSON.stringify(leasedView(run, workflow, job))
     const size = Buffer.byteLength(text) + 1
@@ -187,10 +189,13 @@ function leasedView(run: StoredRun, workflow: StoredWorkflow | undefined, queue:
     conversationId,
     heartbeatId,
     scheduledFor: iso(run.scheduledFor),
+    headers: run.headers,
     attempt: run.attempts + 1,
     budget: budgetLeft(workflow),
     caution: losses === 0 ? undefined : losses < MAX_LOST_LEASES - 1 ? 'confirm' : 'alone',
     hasRate: (queue.job?.rate ?? queue.job?.per?.rate) && true,
+    // The holder of a lapsed lease can still save a step, until this worker confirms that it starts the run.
+    hasJournal: Boolean(run.journal?.length || run.lapsed) || undefined,
   }
 }
 

@@ -2,7 +2,7 @@ import type { Answer, Checked } from '../../events/contract/protocol.ts'
 import { leaseLost } from '../../events/contract/refusals.ts'
 import { findLeased } from '../access/authority.ts'
 import type { AttemptEnding, StoredRun } from '../records/stored.ts'
-import { endRun, requeue } from '../state/run-endings.ts'
+import { endRun, noteFailedAttempt, requeue, suspend } from '../state/run-endings.ts'
 import { saveRun } from '../state/run-state.ts'
 import { overlapOf } from '../timing/fire-decision.ts'
 import { jitterShare, retryDelay } from '../timing/retry-delay.ts'
@@ -14,7 +14,7 @@ import { mayResume, restoreLease } from './lapsed-lease.ts'
 
 /** Records how a worker's attempt ended. */
 export function* settle(turn: Turn, request: Checked<'work.settle'>): Operation<Answer<'work.settle'>> {
-  const { run: credentials, stillExecuting, retry, ...outcome } = request
+  const { run: credentials, stillExecuting, retry, result, ...outcome } = request
   const ending = { ...outcome, retry: retry && { at: startOf(retry, turn.now) ?? turn.now, hold: retry.hold } }
   const run = yield* findLeased(turn, credentials)
   if (!run) throw leaseLost(credentials.id)
@@ -27,6 +27,7 @@ export function* settle(turn: Turn, request: Checked<'work.settle'>): Operation<
   const keepsPlace = stillExecuting && (!hasLapsed || (yield* mayResume(turn, run)))
   if (hasLapsed) restoreLease(run)
   if (run.cancelled && run.lease) yield* forgetAbort(turn, run, run.lease)
+  if (!keepsPlace && !run.cancelled && ending.outcome === 'completed') run.result = result
   yield* keepsPlace ? endAbortedAttempt(turn, run, ending) : endAttempt(turn, run, ending)
   return { state: run.state }
 }
@@ -48,13 +49,15 @@ function* excludesOthers(turn: Turn, { job, conversationId, origin }: StoredRun)
   return (traits?.concurrency ?? traits?.per?.concurrency) !== undefined
 }
 
-/** Completes a running run, fails it for good, or requeues it for another attempt. */
+/** Completes a running run, fails it for good, suspends it, or requeues it for another attempt. */
 export function* endAttempt(turn: Turn, run: StoredRun, ending: AttemptEnding): Operation {
-  const { outcome, permanent, retry, error = { message: 'The run failed.' } } = ending
+  const { outcome, permanent, retry, seen = 0, error = { message: 'The run failed.' } } = ending
   run.deadline = undefined
   if (outcome === 'handed-back' && retry) return yield* postpone(turn, run, retry)
   if (outcome === 'handed-back') return yield* requeue(turn, run, run.dueAt, { reason: 'handed-back' })
   if (outcome === 'completed') return yield* endRun(turn, run, 'completed')
+  if (outcome === 'waiting') return yield* suspend(turn, run, seen, durationOf(turn, run))
+  noteFailedAttempt(turn, run, error)
   const policy = (yield* turn.records.read('jobs', run.job))?.retry
   const { id, attempts, origin } = run
   const recurring = Boolean(origin?.plan.recurrence)

@@ -25,10 +25,10 @@ export function saveHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): void {
  * A run needs this when the stored heartbeat is gone, as a one-shot's is once it has fired.
  */
 export function originOf(run: StoredRun): StoredHeartbeat | undefined {
-  const { heartbeatId: id, origin, job, userId, workflowId, scope, input, scheduledFor: nextFor } = run
+  const { heartbeatId: id, origin, job, userId, workflowId, scope, headers, input, scheduledFor: nextFor } = run
   if (id === undefined || !origin) return undefined
   const state = run.paused ? 'paused' : 'active'
-  return { ...origin, plan: { ...origin.plan, input }, id, job, userId, workflowId, scope, state, nextFor }
+  return { ...origin, plan: { ...origin.plan, input }, id, job, userId, workflowId, scope, headers, state, nextFor }
 }
 
 /** Ends a heartbeat that has reached its `until` or `maxFires`, and returns the event that says so. */

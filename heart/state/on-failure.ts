@@ -22,11 +22,11 @@ export function saveOnFailureRun(
   failed: StoredRun,
   { job, error, unadmitted }: { job: string; error: RunError; unadmitted: boolean },
 ): void {
-  const { id: failedRunId, userId, workflowId, scope } = failed
+  const { id: failedRunId, userId, workflowId, scope, headers } = failed
   const { now } = turn
   const input: OnFailureInput = { runId: failedRunId, job: failed.job, error: shortened(error) }
   saveRun(turn, {
-    ...{ id: turn.newId(), job, userId, workflowId, state: 'pending', scope, input, failedRunId },
+    ...{ id: turn.newId(), job, userId, workflowId, state: 'pending', scope, headers, input, failedRunId },
     ...{ createdAt: now, scheduledFor: now, dueAt: now, attempts: 0, unadmitted: unadmitted || undefined },
   })
 }

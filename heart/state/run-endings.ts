@@ -1,19 +1,26 @@
-import { failureOf } from '../../events/contract/errors.ts'
+import { failureOf, shorten } from '../../events/contract/errors.ts'
 import type { RunError } from '../../events/contract/records.ts'
 import { iso } from '../../events/contract/time.ts'
 import { clearingOf, clearingsOf } from '../access/clearings.ts'
 import type { Refusal } from '../access/door.ts'
 import type { JobEventBody } from '../records/event-bodies.ts'
 import type { StoredRun } from '../records/stored.ts'
+import { waitViews } from '../records/views.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { countFailure, saveHeartbeat } from './heartbeat-state.ts'
+import { totalsOf } from './journal.ts'
 import { onFailureOf, saveOnFailureRun } from './on-failure.ts'
 import { saveRun } from './run-state.ts'
+import { endDueWaits, reportToCaller } from './waits.ts'
 
 export const DISMISSED: RunError = { message: 'Cancelled with its workflow, or because its user was removed.' }
 export const CANCELLED: RunError = { message: 'Cancelled by request.' }
 export const TOO_LATE: RunError = { message: 'Cancelled as late: no worker took it within maxLateness.' }
+
+const FAILED_ATTEMPTS_KEPT = 10
+const FAILED_ATTEMPT_MESSAGE_LENGTH = 500
+const WAITS_IN_EVENT = 20
 
 /** Saves a run in the state `failed` after the door refused it, so that `retryRun` can submit it later. */
 export function saveRefusedRun(turn: Turn, run: StoredRun, refusal: Refusal): void {
@@ -59,6 +66,27 @@ export function* requeue(turn: Turn, run: StoredRun, dueAt: number, why: Retryin
   saveRun(turn, run)
 }
 
+/**
+ * Takes a running run off its worker until one of its waits ends. That uses no attempt. `seen` is how many entries of
+ * the journal the handler knew: if a wait has ended since, the run is due again at once.
+ */
+export function* suspend(turn: Turn, run: StoredRun, seen: number, duration: number): Operation {
+  if (endsDismissed(run) || run.cancelled) return yield* endCancelled(turn, run)
+  turn.reportJobEvent(run, { type: 'JobWaiting', waiting: waitViews(run, WAITS_IN_EVENT), duration })
+  endDueWaits(turn, run)
+  run.suspended = (run.waits !== undefined && seen === totalsOf(run).length) || undefined
+  // Lost leases count against a run that may be crashing its workers. This one has got further, and may live for months.
+  Object.assign(run, { state: 'pending', dueAt: turn.now, lease: undefined, lapsed: undefined, losses: undefined })
+  run.postponed = true
+  run.attempts--
+  saveRun(turn, run)
+}
+
+export function noteFailedAttempt({ now }: Turn, run: StoredRun, { message }: RunError): void {
+  const failed = { attempt: run.attempts, at: now, message: shorten(message, FAILED_ATTEMPT_MESSAGE_LENGTH) }
+  run.failedAttempts = [...(run.failedAttempts ?? []), failed].slice(-FAILED_ATTEMPTS_KEPT)
+}
+
 /** Ends a run as completed, failed or cancelled. Every run that has been pending or running ends through here. */
 export function* endRun(
   turn: Turn,
@@ -76,7 +104,10 @@ export function* endRun(
   run.endedAt = turn.now
   run.lapsed = undefined
   run.lease = undefined
+  // A failed run may be retried, so its waits go on.
+  if (state !== 'failed') run.waits = undefined
   saveRun(turn, run)
+  if (run.isCalled) yield* reportToCaller(turn, run)
   if (run.awaited || run.origin?.plan.pauseAfterFailures) yield* updateHeartbeatAfter(turn, run)
   if (state === 'failed' && error) yield* enqueueOnFailure(turn, run, error)
 }

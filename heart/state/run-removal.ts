@@ -2,14 +2,17 @@ import type { StoredRun } from '../records/stored.ts'
 import { noteId, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
+import { removeJournal } from './journal.ts'
 
 /**
  * Deletes a run that has ended. `explain` takes a missing run to have completed, so a heartbeat's failed or cancelled
  * run leaves a note, which outlasts the event of its fire.
  */
-export function* removeRun({ records, now, settings }: Turn, run: StoredRun): Operation {
+export function* removeRun(turn: Turn, run: StoredRun): Operation {
+  const { records, now, settings } = turn
   const { id, state, error } = run
   records.remove('runs', id)
+  yield* removeJournal(turn, run)
   if (run.heartbeatId === undefined) return
   const expiresAt = now + settings.retention.events
   if (state === 'cancelled' && error) yield* setNote(records, 'cancelled', id, error, expiresAt)

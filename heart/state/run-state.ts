@@ -10,11 +10,12 @@ export function saveRun(turn: Turn, run: StoredRun): void {
   const { state } = run
   const pending = state === 'pending'
   if (!turn.records.rowOf('runs', run.id)) run.sparedUpTo = spareMark(turn)
-  if (!pending) run.gate = undefined
-  // No worker may take these. A scan admits the first kind, and ends the second, which only an import leaves pending.
+  if (!pending) run.gate = run.suspended = undefined
+  // No worker may take these. A scan admits the first kind, and ends the second.
   const awaitsScan = pending && (run.unadmitted || run.cancelled)
-  run.readyAt = pending && !awaitsScan && run.gate === undefined ? run.dueAt : undefined
+  run.readyAt = pending && !awaitsScan && !run.suspended && run.gate === undefined ? run.dueAt : undefined
   if (awaitsScan) run.wakeAt = run.heldUntil ?? turn.now
+  else if (run.suspended) run.wakeAt = firstDeadline(run)
   // A running run lacks a lease only if its `progress` is damaged. The scan that ends it must still find it.
   else if (state === 'running') run.wakeAt = run.lease?.expiresAt ?? run.wakeAt
   else run.wakeAt = pending && run.deadline !== undefined ? run.deadline + 1 : undefined
@@ -24,6 +25,12 @@ export function saveRun(turn: Turn, run: StoredRun): void {
   turn.queueChanges.note(run)
   turn.records.put('runs', run)
   turn.openRuns.note(run)
+}
+
+/** When the first of a run's sleeps and timeouts is over. */
+function firstDeadline({ waits = [] }: StoredRun): number | undefined {
+  const deadlines = waits.flatMap(({ until }) => until ?? [])
+  return deadlines.length ? Math.min(...deadlines) : undefined
 }
 
 /** The run that a heartbeat submits for an occurrence. */
@@ -37,6 +44,7 @@ export function runOf(turn: Turn, heartbeat: StoredHeartbeat, scheduledFor: numb
     heartbeatId,
     state: 'pending',
     scope,
+    headers: heartbeat.headers,
     input: plan.input,
     conversationId: plan.conversationId,
     origin: { plan: { ...plan, input: undefined }, anchor, fires, failures, declaredBy },

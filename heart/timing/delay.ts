@@ -35,5 +35,6 @@ export function delayOf(heartbeat: StoredHeartbeat, first: number, last: number,
 /** What a heartbeat's unfinished runs are doing. */
 export function previousRunOf(runs: StoredRun[]): PreviousRun {
   if (runs.some(({ state }) => state === 'running')) return 'executing'
+  if (runs.some(({ suspended }) => suspended)) return 'waiting'
   return runs.some(({ startedAt }) => startedAt === undefined) ? 'untaken' : 'requeued'
 }

@@ -1,6 +1,6 @@
 import type { Plan } from '../../events/contract/plan.ts'
 import { millis } from '../../events/contract/time.ts'
-import type { Scope } from '../../events/contract/values.ts'
+import type { RunHeaders, Scope } from '../../events/contract/values.ts'
 import { fractionOf } from '../../events/runtime/ids.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import { dueTime } from '../records/views.ts'
@@ -14,6 +14,7 @@ export interface ScheduleIntent {
   plan: Plan
   userId: string
   scope: Scope
+  headers?: RunHeaders | undefined
   workflowId: string
   declaredBy?: string | undefined
   /**
@@ -64,6 +65,7 @@ export function decideSchedule(
     workflowId,
     state: previous?.state === 'paused' ? 'paused' : 'active',
     scope,
+    headers: intent.headers,
     plan,
     anchor,
     nextFor: keepsTime ? previous.nextFor : first(),

@@ -1,8 +1,11 @@
+import type { JournalEntry } from '../../events/contract/journal.ts'
 import type { ClearResult } from '../../events/contract/protocol.ts'
 import type { RunError } from '../../events/contract/records.ts'
 import type { Tally } from '../../events/contract/status.ts'
+import { digest } from '../../events/runtime/ids.ts'
 import type { ClearingProgress, Clearings } from '../records/clearing-state.ts'
 import type { ConversationState, JobState, KeyState } from '../records/queue-state.ts'
+import type { Inbox, StoredMessage } from '../records/run-history.ts'
 import type { Outage } from '../timing/delay.ts'
 import type { Operation } from './operation.ts'
 import type { UnitOfWork } from './unit-of-work.ts'
@@ -31,6 +34,12 @@ export interface Notes {
   next: string
   /** Under the key `pending`: from which position these jobs' runs have yet to be filed again. Every store with queues has it. */
   sweep: { from?: number; jobs?: string[] | undefined }
+  /** By `<run>/<position>`: an entry of a run's journal. The run's lock covers this and the next two. */
+  journal: JournalEntry
+  /** By run: its unread messages. */
+  inbox: Inbox
+  /** By `<run>/<number>`: an unread message. */
+  message: StoredMessage
   /** By user: a row to lock while that user's heartbeats are counted. The value is not used. */
   quota: number
   /**
@@ -64,6 +73,11 @@ type Kind = keyof Notes
 
 export function noteId(kind: Kind, key: string): string {
   return `${kind}:${key}`
+}
+
+/** A user's text as part of a note's id. Text that is long, or could be mistaken for a separator, is hashed. */
+export function idPart(text: string): string {
+  return /^[\w.:@-]{1,64}$/.test(text) ? text : `#${digest(text)}`
 }
 
 export function* lockNote<K extends Kind>(records: UnitOfWork, kind: K, key: string): Operation<Notes[K] | undefined> {

@@ -2,9 +2,9 @@ import type { Row } from '../../store/store.ts'
 import type { StoredRun } from '../records/stored.ts'
 import type { UnitOfWork } from './unit-of-work.ts'
 
-/** Where an open run is counted: in its key's queue, parked behind its conversation, or in a slot. */
+/** Where an open run is counted: in its key's queue, parked behind its conversation, in a slot, or just as waiting. */
 export interface Place {
-  state: 'queued' | 'parked' | 'running'
+  state: 'queued' | 'parked' | 'running' | 'waiting'
   /** Absent if the run has not been filed yet, or its record is damaged. */
   key: string | undefined
   serial: number
@@ -25,7 +25,7 @@ export function placeOf({ filed }: StoredRun, { state, readyAt, gate }: StoredRu
   const { key, serial = 0 } = filed ?? {}
   if (typeof readyAt === 'number') return { state: 'queued', key, serial, dueAt: readyAt }
   if (state === 'running') return { state, key, serial, dueAt: undefined }
-  return state === 'pending' && gate ? { state: 'parked', key, serial, dueAt: undefined } : undefined
+  return state === 'pending' ? { state: gate ? 'parked' : 'waiting', key, serial, dueAt: undefined } : undefined
 }
 
 /**

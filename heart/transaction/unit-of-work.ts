@@ -10,6 +10,9 @@ import { type CachedRecord, type TableCache, writeTable } from './table-cache.ts
 /** A turn takes on no more work once its rules have used this many bytes of records. */
 const TURN_BYTES = 2 * PAGE_BYTES
 
+/** What a row counts for apart from its size, so that about 4,000 small ones fill a turn. */
+const BYTES_PER_ROW = 2048
+
 export interface Search extends Omit<Query, 'table' | 'withoutData'> {
   /**
    * A search normally first inserts the records that this transaction has created. With this option it does not, and so
@@ -142,6 +145,11 @@ export class UnitOfWork {
     const { entries } = this.#cacheOf(table)
     if (!entries.has(id)) entries.set(id, { id, record: undefined, row: { id }, locked: true })
     this.remove(table, id)
+  }
+
+  /** Counts rows that were changed without being read towards `isFull`. */
+  countWork(rows: number, bytes: number): void {
+    this.#usedBytes += rows * BYTES_PER_ROW + bytes
   }
 
   *flush(): Operation {

@@ -19,6 +19,7 @@ import type { JobContext } from './context.ts'
 import { givenSchema, inputSchemaOf } from './input-schema.ts'
 import { type AnyJob, isJob, JOB_RUNTIME, type Job } from './job.ts'
 import { enqueueThroughDispatcher } from './registry.ts'
+import type { JsonForm } from './results.ts'
 
 interface Traits<Input, GivenInput> {
   name: string
@@ -29,7 +30,7 @@ interface Traits<Input, GivenInput> {
   /** Whether the job's runs may have a `conversationId`. The runs of one conversation execute one at a time. */
   conversational?: boolean
   retry?: RetryPolicy
-  /** How long one attempt may take. 30 minutes by default. */
+  /** How long one execution of the handler may take. Waits do not count. 30 minutes by default. */
   timeout?: Duration
   /** The most runs at once, across all workers. */
   concurrency?: number
@@ -45,7 +46,7 @@ interface Traits<Input, GivenInput> {
    */
   onFailure?: (AnyJob & { enqueue: unknown }) | string
   /**
-   * The handler, which may be async. Its result is ignored.
+   * The handler, which may be async. Its result is ignored, unless the job has an `output`.
    * The return type is `void` so that a handler can refer to its own job without making the job's type circular.
    */
   run(context: JobContext<Input, GivenInput>): void
@@ -66,6 +67,13 @@ export interface JobDefinition<
   cron?: never
 }
 
+/** What a definition has in addition if its runs keep their results. */
+interface WithOutput<Output extends StandardSchemaV1, Context> {
+  /** Any synchronous Standard Schema. It is applied to what `run` returns, and the JSON form of its output is kept. */
+  output: Output
+  run(context: Context): StandardSchemaV1.InferInput<Output> | PromiseLike<StandardSchemaV1.InferInput<Output>>
+}
+
 /** A job that runs by itself, for the user `'system'`, and takes no input. */
 export type RecurringJobDefinition = Traits<undefined, undefined> &
   Policies &
@@ -76,6 +84,7 @@ const callable = z.custom<(argument: unknown) => unknown>((value) => typeof valu
 const definitionSchema = z.strictObject({
   name,
   input: givenSchema.optional(),
+  output: givenSchema.optional(),
   scope: callable.optional(),
   run: callable,
   timeout: positiveDuration.default(30 * MINUTE),
@@ -94,6 +103,11 @@ const definitionSchema = z.strictObject({
   ...policies.shape,
 })
 
+/** Defines a job whose runs keep their results, for `call` and `waitForRun`. */
+export function defineJob<Output extends StandardSchemaV1, Schema extends StandardSchemaV1 = StandardSchemaV1>(
+  definition: Omit<JobDefinition<Schema>, 'run'> &
+    WithOutput<Output, JobContext<StandardSchemaV1.InferOutput<Schema>, StandardSchemaV1.InferInput<Schema>>>,
+): Job<StandardSchemaV1.InferInput<Schema>, JsonForm<StandardSchemaV1.InferOutput<Output>>>
 // In a function that is generic over a zod 4 schema, the compiler cannot tell that `z.input<Schema>` is the standard's
 // input type. So zod 4 has a signature of its own, which matches any copy of it by structure.
 /** Defines a job whose `input` is a schema of zod 4, or that has none. */
@@ -105,10 +119,10 @@ export function defineJob<Schema extends StandardSchemaV1 = StandardSchemaV1>(
   definition: JobDefinition<Schema>,
 ): Job<StandardSchemaV1.InferInput<Schema>>
 /** Defines a recurring job, with `every` or `cron`. */
-export function defineJob(definition: RecurringJobDefinition): AnyJob
+export function defineJob(definition: RecurringJobDefinition & { output?: StandardSchemaV1 }): AnyJob
 export function defineJob(definition: { onFailure?: unknown }): AnyJob {
   const checked = validate(definitionSchema, definition, 'job definition')
-  const { name, input, scope, run, timeout, every, cron, timeZone } = checked
+  const { name, input, output, scope, run, timeout, every, cron, timeZone } = checked
   const recurring = recurringOf(name, { every, cron, timeZone, ...policies.parse(checked) }, input)
   const { onFailure } = definition
   if (isJob(onFailure) && onFailure[JOB_RUNTIME].declaration.recurring) throw onFailureRecurs(name, onFailure.name)
@@ -118,6 +132,7 @@ export function defineJob(definition: { onFailure?: unknown }): AnyJob {
     [JOB_RUNTIME]: {
       declaration: { name, ...jobTraits.parse(checked), recurring, schema: jsonSchema },
       input: parser,
+      output: output && inputSchemaOf(name, output, 'output').parser,
       scope: scope?.bind(definition),
       timeout: millis(timeout),
       run: run.bind(definition),

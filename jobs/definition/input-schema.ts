@@ -19,7 +19,7 @@ export const givenSchema = z.custom<GivenSchema>((value) => {
   return typeof (schema?.['~standard']?.validate ?? schema?.safeParse) === 'function'
 }, 'must be a Standard Schema, such as one of zod, valibot or arktype')
 
-/** A job's `input`, in the forms that Heart works with. */
+/** A job's `input` or `output`, in the forms that Heart works with. */
 export interface InputSchema {
   /** Parses as the given schema does. It is a zod schema because every version of this package can apply one. */
   parser: z.ZodType
@@ -28,7 +28,7 @@ export interface InputSchema {
 }
 
 /** Throws if the schema is asynchronous. One that only some inputs make wait is found out by `parser`, at such an input. */
-export function inputSchemaOf(job: string, given: GivenSchema): InputSchema {
+export function inputSchemaOf(job: string, given: GivenSchema, field: 'input' | 'output' = 'input'): InputSchema {
   const parser = z.transform((value, { issues }) => {
     const result = synchronously(() => parse(given, value))
     if (!result.issues) return result.value
@@ -46,7 +46,7 @@ export function inputSchemaOf(job: string, given: GivenSchema): InputSchema {
     }
   } catch (error) {
     if (!(error instanceof AsynchronousSchema)) return { parser, jsonSchema: undefined }
-    const message = `Job ${quote(job)} has an asynchronous \`input\` schema. Give a synchronous one, and do what has to wait in \`run\`.`
+    const message = `Job ${quote(job)} has an asynchronous \`${field}\` schema. Give a synchronous one, and do what has to wait in \`run\`.`
     throw new HeartError('VALIDATION_FAILED', message)
   }
 }

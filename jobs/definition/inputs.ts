@@ -34,3 +34,15 @@ export function claimOf(job: JobRuntime | undefined, input: unknown): Scope | un
   const text = JSON.stringify(input)
   return readInput(job, text === undefined ? undefined : JSON.parse(text)).claim
 }
+
+/** The JSON form of a value that `what` names. It throws unless the value survives JSON, within the limits on size. */
+export function jsonFormOf(value: unknown, what: () => string): unknown {
+  const text = JSON.stringify(validate(json, value, what))
+  return text === undefined ? undefined : JSON.parse(text)
+}
+
+/** What to keep of a handler's return value: nothing, unless the job has an `output`, which must accept it. */
+export function resultOf({ output, declaration }: JobRuntime, returned: unknown): unknown {
+  const what = (): string => `result of job ${quote(declaration.name)}`
+  return output && jsonFormOf(validate(output, returned, what), what)
+}

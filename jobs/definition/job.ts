@@ -1,6 +1,7 @@
 import type { z } from 'zod'
 import type { JobDeclaration } from '../../events/contract/requests.ts'
 import type { EnqueueArguments } from './request-options.ts'
+import type { RunId, WithResult } from './results.ts'
 import type { Sent, Tx } from './transactions.ts'
 
 /** Any job, as a dispatcher lists it. */
@@ -10,9 +11,12 @@ export interface AnyJob {
   readonly [JOB_RUNTIME]: JobRuntime
 }
 
-export interface Job<Input = unknown> extends AnyJob {
+/** A job that takes `Input`. `Result` follows from its `output`. */
+export interface Job<Input = unknown, Result = unknown> extends AnyJob, WithResult<Result> {
   /** Submits a run through the running dispatcher that lists this job, and gives the run's id. */
-  enqueue<Via extends Tx | undefined = undefined>(...rest: EnqueueArguments<Input, Via>): Sent<Via, string, string>
+  enqueue<Via extends Tx | undefined = undefined>(
+    ...rest: EnqueueArguments<Input, Via>
+  ): Sent<Via, RunId<Result>, RunId<Result>>
 }
 
 /** What a dispatcher needs in order to declare a job and execute its runs. */
@@ -20,6 +24,7 @@ export interface JobRuntime {
   declaration: JobDeclaration
   /** Always a zod schema, whichever library the job's own is from. */
   input: z.ZodType | undefined
+  output?: z.ZodType | undefined
   scope: ((input: unknown) => unknown) | undefined
   timeout: number
   /** The handler. `context` is a `JobContext`. */
@@ -28,8 +33,8 @@ export interface JobRuntime {
 
 /**
  * The key under which a job holds its `JobRuntime`. It is a global symbol, so that another copy of this package, such
- * as the one running `heart worker`, recognises the job. That copy may be another version, so never change the fields
- * of `JobRuntime`.
+ * as the one running `heart worker`, recognises the job. That copy may be another version, so only add optional
+ * fields to `JobRuntime`.
  */
 export const JOB_RUNTIME: unique symbol = Symbol.for('heart-scheduler.job')
 

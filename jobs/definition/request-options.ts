@@ -25,7 +25,17 @@ export interface EnqueueOptions<Via extends Tx | undefined = undefined> extends 
   budget?: Budget
 }
 
+export interface SendOptions<Via extends Tx | undefined = undefined> extends TxOption<Via> {
+  /** A further message to the same run, with the same name and key, is dropped. */
+  idempotencyKey?: string
+}
+
+/** What `call` takes besides the job and its input. */
+export type CallOptions = Pick<EnqueueOptions, 'after' | 'runAt' | 'scope' | 'conversationId'>
+
 /** `input` may be left out only when the job needs none. */
-export type EnqueueArguments<Input, Via extends Tx | undefined> = undefined extends Input
-  ? [input?: NoInfer<Input>, options?: EnqueueOptions<Via>]
-  : [input: NoInfer<Input>, options?: EnqueueOptions<Via>]
+export type InputAnd<Input, Options> = undefined extends Input
+  ? [input?: NoInfer<Input>, options?: Options]
+  : [input: NoInfer<Input>, options?: Options]
+
+export type EnqueueArguments<Input, Via extends Tx | undefined> = InputAnd<Input, EnqueueOptions<Via>>

@@ -7,6 +7,7 @@ export const PAGE_BYTES = 4 * 1024 * 1024
 /** A request as the outbox stores it. `body` is a `relay` request, and `role` is the NATS role needed to send it. */
 export interface OutboxEntry {
   role: 'admin' | 'work'
+  /** The heartbeat or run that the request concerns. Rows with the same id are applied in order. */
   heartbeatId: string | null
   body: string
 }

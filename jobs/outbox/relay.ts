@@ -34,7 +34,7 @@ function sizeOf({ body }: OutboxRow): number {
  * Sends committed outbox rows to the Heart, and then removes them from the table.
  *
  * Several servers can relay one table without a lock. The Heart applies each row only once. A relay sends a row only
- * after the previous row for the same heartbeat has been applied, so the order holds too.
+ * after the previous row for the same heartbeat or run has been applied, so the order holds too.
  */
 export class Relay {
   readonly outbox: Outbox
@@ -49,8 +49,10 @@ export class Relay {
   readonly #deniedUntil = { admin: 0, work: 0 }
   readonly #applied: number[] = []
   readonly #refused: { position: number; refusal: Failure }[] = []
-  /** The heartbeat ids for which this server recently wrote rows. A request without `tx` must wait for those rows. */
+  /** The heartbeats and runs for which this server recently wrote rows. A request without `tx` must wait for those rows. */
   readonly #written = new LRUCache<string, true>({ max: REMEMBERED_IDS })
+  /** The runs that its recent rows enqueue. They are kept apart, so that they do not crowd out the others. */
+  readonly #enqueued = new LRUCache<string, true>({ max: REMEMBERED_IDS })
   /** The size of the rows that the Heart has yet to answer. */
   #bytesUnderWay = 0
   #running: Promise<void> | undefined
@@ -77,11 +79,11 @@ export class Relay {
   }
 
   write(tx: Tx, body: Checked<'admin.relay'> & { runId: string | undefined }): Promise<unknown> | undefined {
-    const heartbeatId = body.request.verb === 'enqueue' ? null : body.request.id
-    if (heartbeatId !== null) this.#written.set(heartbeatId, true)
+    const { verb, id = null } = body.request
+    if (id !== null) (verb === 'enqueue' ? this.#enqueued : this.#written).set(id, true)
     return this.outbox.write(tx, {
       role: body.runId === undefined ? 'admin' : 'work',
-      heartbeatId,
+      heartbeatId: id,
       body: JSON.stringify(body),
     })
   }
@@ -104,11 +106,11 @@ export class Relay {
   }
 
   /**
-   * A request without `tx` must not overtake the rows that this server wrote for the same heartbeat.
+   * A request without `tx` must not overtake the rows that this server wrote for the same heartbeat or run.
    * If there may be such rows, this returns a promise that resolves once they have been relayed.
    */
-  rowsBefore(heartbeatId: string): Promise<void> | undefined {
-    return this.#written.has(heartbeatId) ? this.#catchUp() : undefined
+  rowsBefore(id: string): Promise<void> | undefined {
+    return this.#written.has(id) || this.#enqueued.has(id) ? this.#catchUp() : undefined
   }
 
   /**

@@ -4,6 +4,7 @@ import type { Credentials } from '../../events/contract/requests.ts'
 import type { Scope } from '../../events/contract/values.ts'
 import { sharedByCopies } from '../../events/runtime/package-copies.ts'
 import type { JobRuntime } from '../definition/job.ts'
+import type { PastRequests } from './past-requests.ts'
 
 /**
  * A run that is executing in this process, as far as the requests that it sends are concerned.
@@ -28,6 +29,11 @@ export interface CallingRun {
    * A retried run gets the same ids in the same order, so it creates no duplicates.
    */
   nextChildId(job: string, input: unknown): string
+  /**
+   * What the run has requested outside its steps, so that a replay does not request it again.
+   * It is absent inside a step, and in a run that an older copy of the package executes.
+   */
+  readonly pastRequests?: PastRequests | undefined
 }
 
 const storage = sharedByCopies('current-run', () => new AsyncLocalStorage<CallingRun | undefined>())

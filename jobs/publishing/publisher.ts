@@ -1,36 +1,30 @@
 import type { Client } from '../../events/client/client.ts'
-import { HeartError, hasCode, quote, validate } from '../../events/contract/errors.ts'
+import { HeartError, hasCode, quote } from '../../events/contract/errors.ts'
 import { plan } from '../../events/contract/plan.ts'
 import type { CommandVerb, Reply, Request } from '../../events/contract/protocol.ts'
-import {
-  actingForAnother,
-  budgetFromRun,
-  cannotConverse,
-  leaseLost,
-  notOrchestrator,
-  onlyRecurs,
-} from '../../events/contract/refusals.ts'
-import { relay } from '../../events/contract/requests.ts'
-import { iso } from '../../events/contract/time.ts'
-import { narrowScope, type Scope, SYSTEM_USER, scope as scopeSchema } from '../../events/contract/values.ts'
+import { type RunHeaders, type Scope, SYSTEM_USER } from '../../events/contract/values.ts'
 import { inCleanContext } from '../../events/runtime/clean-context.ts'
 import { keyedId, scopedId } from '../../events/runtime/ids.ts'
-import { seriesOf } from '../../heart/timing/series.ts'
-import { claimOf } from '../definition/inputs.ts'
 import type { HeartbeatSpec } from '../definition/intents.ts'
-import { type AnyJob, isJob, JOB_RUNTIME, type JobRuntime } from '../definition/job.ts'
-import type { EnqueueOptions, ScheduleOptions, Start } from '../definition/request-options.ts'
-import { type Tx, throwOrReject } from '../definition/transactions.ts'
+import type { AnyJob, JobRuntime } from '../definition/job.ts'
+import type { MiddlewareStack, OutgoingRequest } from '../definition/middleware.ts'
+import type { CallOptions, EnqueueOptions, ScheduleOptions, SendOptions, Start } from '../definition/request-options.ts'
+import { throwOrReject } from '../definition/transactions.ts'
 import type { Relay } from '../outbox/relay.ts'
 import { type CallingRun, currentRun } from './current-run.ts'
+import { type OutboxRequest, writeToOutbox } from './outbox-request.ts'
+import { aboutWhat } from './past-requests.ts'
+import { checkForJob, refuseUnknown } from './request-checks.ts'
 
 /** The run that makes a request, or `undefined` for code outside any run. */
 type Caller = CallingRun | undefined
-type Row = Request<'admin.relay'>['request']
 type Options<Given> = (Omit<Given, 'tx'> & { tx?: unknown }) | undefined
+/** The run that a `call` asks for. */
+export type Child = Omit<Extract<Request<'work.wait'>, { kind: 'child' }>['child'], 'id'>
 
 const SPEC_FIELDS = new Set(['id', 'job', ...Object.keys(plan.shape)])
 const SCHEDULE_OPTIONS = new Set(['scope', 'tx'])
+const CALL_OPTIONS = new Set(['scope', 'after', 'runAt', 'conversationId'])
 const ENQUEUE_OPTIONS = new Set([
   ...SCHEDULE_OPTIONS,
   'after',
@@ -41,8 +35,11 @@ const ENQUEUE_OPTIONS = new Set([
   'budget',
 ])
 const RESCHEDULE_OPTIONS = new Set(['after', 'runAt', 'input'])
+const SEND_OPTIONS = new Set(['idempotencyKey', 'tx'])
 const TX_OPTION = new Set(['tx'])
 const QUEUED = { outcome: 'queued' }
+/** A replay makes these again. Progress has no lasting reply, and a clearing's reply is only the first of several. */
+const REPEATED = new Set<CommandVerb>(['work.progress', 'admin.cancelWorkflow', 'admin.removeUser'])
 
 function jobIdOf({ jobId }: Reply<'admin.enqueue'>): string {
   return jobId
@@ -51,19 +48,6 @@ function jobIdOf({ jobId }: Reply<'admin.enqueue'>): string {
 function idForKey(key: string, userId: string, { job, scope = {} }: { job: string; scope: Scope | undefined }): string {
   const plainId = keyedId(userId, job, key)
   return Object.keys(scope).length ? scopedId(plainId, scope) : plainId
-}
-
-function refuseUnknown(given: unknown, known: Set<string>): void {
-  if (typeof given !== 'object' || given === null) {
-    throw new HeartError('VALIDATION_FAILED', `Expected an object with some of: ${[...known].join(', ')}.`)
-  }
-  const unknown = Object.keys(given).find((key) => !known.has(key))
-  if (unknown !== undefined) {
-    throw new HeartError(
-      'VALIDATION_FAILED',
-      `Unknown option ${quote(unknown)}. The options here are: ${[...known].join(', ')}.`,
-    )
-  }
 }
 
 /**
@@ -76,19 +60,21 @@ export class Publisher {
   readonly #jobs: Map<string, JobRuntime>
   readonly #relay: Relay | undefined
   readonly #declare: () => Promise<unknown>
+  readonly #middleware: MiddlewareStack
 
   constructor(
     client: Client,
     jobs: Map<string, JobRuntime>,
     outboxRelay: Relay | undefined,
     declare: () => Promise<unknown>,
-    { ambientRun }: { ambientRun: boolean },
+    { ambientRun, middleware }: { ambientRun: boolean; middleware: MiddlewareStack },
   ) {
     this.ambientRun = ambientRun
     this.#declare = declare
     this.#client = client
     this.#jobs = jobs
     this.#relay = outboxRelay
+    this.#middleware = middleware
   }
 
   /** The run that a call of the dispatcher, or of `job.enqueue`, speaks for. */
@@ -116,14 +102,13 @@ export class Publisher {
     return this.#call(options?.tx, () => {
       refuseUnknown(spec, SPEC_FIELDS)
       refuseUnknown(options, SCHEDULE_OPTIONS)
-      const request = Object.assign(
-        { userId: userId as string },
-        spec,
-        this.#check(caller, spec.job, spec, options.scope),
-      )
+      const checked = checkForJob(this.#jobs, caller, spec.job, spec, options.scope)
+      const request = Object.assign({ userId: userId as string }, spec, checked)
+      const seenAs = { operation: 'schedule', job: checked.job, id: spec.id } as const
       caller?.children.push(spec.id)
-      if (options.tx !== undefined) return this.#write(caller, options.tx, { verb: 'schedule', ...request }, QUEUED)
-      return this.send(caller, caller ? 'work.schedule' : 'admin.schedule', request, spec.id)
+      if (options.tx !== undefined)
+        return this.#write(caller, options.tx, { verb: 'schedule', ...request }, QUEUED, seenAs)
+      return this.send(caller, caller ? 'work.schedule' : 'admin.schedule', request, spec.id, seenAs)
     })
   }
 
@@ -139,41 +124,113 @@ export class Publisher {
     return this.#call(options?.tx, () => {
       refuseUnknown(options, ENQUEUE_OPTIONS)
       const { tx, idempotencyKey, ...fields } = options
-      const checked = this.#check(caller, job, { input, conversationId: fields.conversationId }, fields.scope)
+      const checked = checkForJob(
+        this.#jobs,
+        caller,
+        job,
+        { input, conversationId: fields.conversationId },
+        fields.scope,
+      )
       const keyed =
         idempotencyKey !== undefined &&
         idForKey(idempotencyKey, caller?.run.userId ?? fields.userId ?? SYSTEM_USER, checked)
       const id = keyed || (caller?.nextChildId(checked.job, input) ?? this.#client.newId())
       const request = { ...fields, ...checked, id, input, idempotencyKey }
+      const seenAs = { operation: 'enqueue', job: checked.job, id } as const
       caller?.children.push(id)
-      if (tx !== undefined) return this.#write(caller, tx, { verb: 'enqueue', ...request }, id)
-      const submit = (): Promise<Reply<'admin.enqueue'>> =>
-        this.send(caller, caller ? 'work.enqueue' : 'admin.enqueue', request)
-      return submit().then(jobIdOf, (error: unknown) => {
-        // If the Heart does not know a job that this dispatcher lists, it has lost the declaration, as when a Heart
-        // with a memory store restarts. Declare the jobs again, and retry once.
-        if (!hasCode(error, 'UNKNOWN_JOB') || !this.#jobs.has(checked.job)) throw error
-        return this.#declare().then(submit).then(jobIdOf)
-      })
+      if (tx !== undefined) return this.#write(caller, tx, { verb: 'enqueue', ...request }, id, seenAs)
+      const verb = caller ? 'work.enqueue' : 'admin.enqueue'
+      return this.#once(caller, verb, id, () =>
+        this.#withHeaders(seenAs, request, (whole) =>
+          this.declaringIfUnknown(checked.job, () => this.#transmit(caller, verb, whole)),
+        ),
+      ).then(jobIdOf)
     })
+  }
+
+  /** Checks what a `call` asks for, as `enqueue` would. */
+  childFor(caller: CallingRun, job: AnyJob | string, input: unknown, options: CallOptions = {}): Child {
+    refuseUnknown(options, CALL_OPTIONS)
+    const { conversationId, scope } = options
+    return { ...options, ...checkForJob(this.#jobs, caller, job, { input, conversationId }, scope), input }
   }
 
   reschedule(caller: CallingRun, next: Start & { input?: unknown }): Promise<Reply<'work.reschedule'>> {
     return this.#call(undefined, () => {
       refuseUnknown(next, RESCHEDULE_OPTIONS)
-      const scope = next.input === undefined ? caller.scope : this.#check(caller, caller.run.job, next, undefined).scope
-      caller.children.push(caller.run.heartbeatId ?? '')
-      return this.send(caller, 'work.reschedule', { ...next, scope }, caller.run.heartbeatId)
+      const { job, heartbeatId: id } = caller.run
+      const { scope } = next.input === undefined ? caller : checkForJob(this.#jobs, caller, job, next, undefined)
+      caller.children.push(id ?? '')
+      return this.send(caller, 'work.reschedule', { ...next, scope }, id, { operation: 'reschedule', job, id })
     })
   }
 
-  /** Sends a command. From inside a run it carries the run's lease, so the Heart gives it that run's authority only. */
+  /** Sends a message to the run `id`. A run's own messages get a key, so that a retry of it sends none twice. */
+  sendMessage<Result>(
+    caller: Caller,
+    id: string,
+    name: string,
+    data: unknown,
+    options: Options<SendOptions> = {},
+  ): Result {
+    return this.#call(options?.tx, () => {
+      refuseUnknown(options, SEND_OPTIONS)
+      const { tx, idempotencyKey = caller?.nextChildId(JSON.stringify([id, name]), data) } = options
+      const request = { id, name, data, idempotencyKey }
+      const seenAs = { operation: 'send', job: undefined, id } as const
+      caller?.children.push(id)
+      if (tx !== undefined) return this.#write(caller, tx, { verb: 'send', ...request }, QUEUED, seenAs)
+      return this.send(caller, caller ? 'work.send' : 'admin.send', request, id, seenAs)
+    })
+  }
+
+  /**
+   * Sends a command. From inside a run it carries the run's lease, so the Heart gives it that run's authority only.
+   * With `seenAs`, it goes through the middleware.
+   */
   send<V extends CommandVerb>(
     caller: Caller,
     verb: V,
     request: Omit<Request<V>, 'run'>,
     key?: string,
+    seenAs?: OutgoingRequest,
   ): Promise<Reply<V>> {
+    return this.#once(caller, verb, aboutWhat(request), () =>
+      this.#withHeaders(seenAs, request, (whole) => this.#transmit(caller, verb, whole, key)),
+    )
+  }
+
+  /**
+   * If the Heart does not know a job that this dispatcher lists, it has lost the declaration, as when a Heart with a
+   * memory store restarts. This then declares the jobs again, and submits once more.
+   */
+  declaringIfUnknown<Result>(job: string, submit: () => Promise<Result>): Promise<Result> {
+    return submit().catch((error: unknown) => {
+      if (!hasCode(error, 'UNKNOWN_JOB') || !this.#jobs.has(job)) throw error
+      return this.#declare().then(submit)
+    })
+  }
+
+  #once<V extends CommandVerb>(
+    caller: Caller,
+    verb: V,
+    about: unknown,
+    send: () => Promise<Reply<V>>,
+  ): Promise<Reply<V>> {
+    const past = REPEATED.has(verb) ? undefined : caller?.pastRequests
+    return past ? past.send(verb, about, send) : send()
+  }
+
+  #withHeaders<Fields extends object, Result>(
+    seenAs: OutgoingRequest | undefined,
+    request: Fields,
+    send: (request: Fields & { headers?: RunHeaders }) => Result,
+  ): Result {
+    if (!seenAs || this.#middleware.isEmpty) return send(request)
+    return this.#middleware.aroundRequest(seenAs, (headers) => send(headers ? { ...request, headers } : request))
+  }
+
+  #transmit<V extends CommandVerb>(caller: Caller, verb: V, request: object, key?: string): Promise<Reply<V>> {
     const call = (whole: object): Promise<Reply<V>> => {
       const after = key === undefined ? undefined : this.#relay && inCleanContext(() => this.#relay?.rowsBefore(key))
       // If the request fails validation, nothing awaits `after`, and its rejection would be unhandled.
@@ -191,57 +248,15 @@ export class Publisher {
     return throwOrReject(tx, call)
   }
 
-  /**
-   * Runs the checks that need the job's definition. Returns the job's name and the request's scope: the calling run's
-   * scope, plus the `given` keys, plus the keys that the job derives from the input.
-   */
-  #check(
+  #write<Result>(
     caller: Caller,
-    job: unknown,
-    { input, conversationId }: { input?: unknown; conversationId?: unknown },
-    given: unknown,
-  ): { job: string; scope: Scope | undefined } {
-    if (typeof job !== 'string' && !isJob(job)) {
-      throw new HeartError('VALIDATION_FAILED', 'Invalid request. job: must be a name, or what defineJob returned')
-    }
-    const name = typeof job === 'string' ? job : job.name
-    const known = typeof job === 'string' ? this.#jobs.get(job) : job[JOB_RUNTIME]
-    const { recurring, conversational } = known?.declaration ?? { conversational: true }
-    const mismatch =
-      (recurring && onlyRecurs(name)) || (conversationId !== undefined && !conversational && cannotConverse(name))
-    if (mismatch) throw new HeartError(mismatch.code, mismatch.message)
-    const asked = given === undefined ? undefined : validate(scopeSchema, given, 'scope')
-    const held = caller ? narrowScope(caller.scope, asked) : asked
-    const claim = claimOf(known, input)
-    return { job: name, scope: held ? narrowScope(held, claim) : claim }
-  }
-
-  /**
-   * Writes a request to the outbox. The caller will be gone by the time the Heart could refuse it, so everything that
-   * can be checked here is checked before the row is written.
-   */
-  #write<Result>(caller: Caller, tx: unknown, row: Row, result: Result): Result | Promise<Result> {
-    const outboxRelay = this.#relay
-    if (!outboxRelay)
-      throw new HeartError('VALIDATION_FAILED', '`tx` needs an outbox: give the dispatcher the `database` option.')
-    const body = validate(
-      relay,
-      { rowId: this.#client.newId(), writtenAt: iso(this.#client.clock.now()), request: row },
-      'request',
-    )
-    const { request } = body
-    if (request.verb === 'schedule' && request.recurrence) seriesOf(request.recurrence)
-    if (request.verb === 'schedule' && !caller && request.userId === undefined) {
-      throw new HeartError('VALIDATION_FAILED', 'Invalid request. userId: say whose heartbeat this is')
-    }
-    if (caller?.hasEnded) throw leaseLost(caller.run.id)
-    if (caller && request.verb !== 'cancel') {
-      if (!caller.job.declaration.orchestrator) throw notOrchestrator(caller.run.job, 'submit work')
-      if ((request.userId ?? caller.run.userId) !== caller.run.userId)
-        throw actingForAnother(caller.run.userId, request.userId ?? '')
-      if (request.budget) throw budgetFromRun()
-    }
-    const written = outboxRelay.write(tx as Tx, { ...body, runId: caller?.run.id })
+    tx: unknown,
+    row: OutboxRequest,
+    result: Result,
+    seenAs?: OutgoingRequest,
+  ): Result | Promise<Result> {
+    const services = { client: this.#client, outboxRelay: this.#relay }
+    const written = this.#withHeaders(seenAs, row, (whole) => writeToOutbox(services, caller, tx, whole))
     return written ? written.then(() => result) : result
   }
 }

@@ -20,7 +20,10 @@ import { loopWatch } from './loop-watch.ts'
 const HOUSEKEEPINGS_PER_RETENTION = 10
 
 export interface TestHeartOptions
-  extends Pick<DispatcherOptions, 'jobs' | 'heart' | 'database' | 'app' | 'version' | 'concurrency' | 'logger'> {
+  extends Pick<
+    DispatcherOptions,
+    'jobs' | 'heart' | 'database' | 'app' | 'version' | 'concurrency' | 'logger' | 'middleware'
+  > {
   /** The time at which the kit's clock starts, and stays until `advance`. Without it, the clock follows `Date`. */
   now?: Instant
 }
@@ -96,6 +99,7 @@ export async function testHeart({ now, ...options }: TestHeartOptions = {}): Pro
         const step = (): Promise<number> => runDue(offset >= finalOffset)
         for (let due = await step(); offset < finalOffset; due = await step())
           offset = Math.max(offset, Math.min(finalOffset, due - base()))
+        await dispatcher.service.runWatch.look()
       } catch (error) {
         if (!isStopped) throw error
         throw new HeartError('NOT_STARTED', 'The test kit was stopped. Await `runJobs` and `advance` before `stop`.', {

@@ -1,4 +1,5 @@
 import { HeartError, hasCode, quote } from '../../events/contract/errors.ts'
+import { keyText } from '../../events/contract/journal.ts'
 import type { Request } from '../../events/contract/protocol.ts'
 import type { LeasedRun } from '../../events/contract/records.ts'
 import { runCancelled } from '../../events/contract/refusals.ts'
@@ -7,20 +8,24 @@ import { json, narrowScope, type Scope } from '../../events/contract/values.ts'
 import { inCleanContext } from '../../events/runtime/clean-context.ts'
 import { childId, digest } from '../../events/runtime/ids.ts'
 import { WakeSignal } from '../../events/runtime/wake-signal.ts'
-import { readInput } from '../definition/inputs.ts'
+import { readInput, resultOf } from '../definition/inputs.ts'
 import type { JobRuntime } from '../definition/job.ts'
-import { type CallingRun, insideRun } from '../publishing/current-run.ts'
+import { endingFrom, failureFrom } from '../definition/run-error.ts'
+import { insideRun } from '../publishing/current-run.ts'
+import { PastRequests } from '../publishing/past-requests.ts'
 import type { Publisher } from '../publishing/publisher.ts'
+import { type Host, Replay } from '../steps/replay.ts'
+import { HandlerCall } from './handler-call.ts'
+import type { LeaseTerm } from './lease-term.ts'
 import { RunContext, type RunServices } from './run-context.ts'
-import { endingFrom, failureFrom } from './run-error.ts'
 
 type Report = Omit<Request<'work.settle'>, 'run'>
 
 /** How an attempt ended, in the form of a `settle` request. `lost` is not reported: the Heart has taken the run back. */
 export type Ending = Omit<Report, 'outcome'> & { outcome: Report['outcome'] | 'lost' }
 
-/** One attempt at a run, in this process. */
-export class Execution implements CallingRun {
+/** One execution of a run's handler, in this process. It is a whole attempt, unless the handler waits. */
+export class Execution implements Host {
   readonly run: LeasedRun
   readonly job: JobRuntime
   readonly credentials: Credentials
@@ -31,6 +36,8 @@ export class Execution implements CallingRun {
   /** The run's stored scope, plus the keys that the job's `scope` function derives from the input. */
   scope: Scope
   started = false
+  /** The term of the latest grant or renewal of the lease. */
+  term: LeaseTerm | undefined
   /** The handler has been called and has not returned. That can outlast an abort. */
   isExecuting = false
   /** The result of `waitForHandler`, once that has been called. */
@@ -43,7 +50,10 @@ export class Execution implements CallingRun {
   #controller: AbortController | undefined
   #abortReason: Error | undefined
   #isCancelled = false
-  #isLeaseInDoubt = false
+  readonly #handlerCall = new HandlerCall()
+  /** These two only exist once the handler needs them. */
+  #replay: Replay | undefined
+  #pastRequests: PastRequests | undefined
   #handlerReturned: WakeSignal | undefined
   #requestsUnderWay: Set<Promise<unknown>> | undefined
   #enqueued: Map<string, number> | undefined
@@ -62,7 +72,7 @@ export class Execution implements CallingRun {
 
   get signal(): AbortSignal {
     this.#controller ??= new AbortController()
-    if (this.#isLeaseInDoubt) this.doubtLease()
+    if (this.term?.isOver) this.doubtLease()
     if (this.#abortReason) this.#controller.abort(this.#abortReason)
     return this.#controller.signal
   }
@@ -75,8 +85,37 @@ export class Execution implements CallingRun {
     return this.#abortReason !== undefined || !this.started
   }
 
+  get isLeaseInDoubt(): boolean {
+    return this.term?.isNearlyOver ?? false
+  }
+
+  get hasRequestsUnderWay(): boolean {
+    return Boolean(this.#requestsUnderWay?.size)
+  }
+
+  get replay(): Replay {
+    this.#pastRequests ??= new PastRequests()
+    this.#replay ??= new Replay(this, this.#services.client, this.#pastRequests)
+    if (this.#abortReason) this.#replay.abort(this.#abortReason)
+    return this.#replay
+  }
+
+  get pastRequests(): PastRequests | undefined {
+    this.#pastRequests ??= new PastRequests()
+    return this.#replay?.callingStep ? undefined : this.#pastRequests
+  }
+
   get logFields(): { job: string; jobId: string; attempt: number } {
     return { job: this.run.job, jobId: this.run.id, attempt: this.run.attempt }
+  }
+
+  /** The run has saved steps, which `loadJournal` must read before it starts. */
+  get lacksJournal(): boolean {
+    return this.run.hasJournal === true && !this.#replay && !this.#ending
+  }
+
+  loadJournal(): Promise<void> {
+    return this.replay.load().catch((error: unknown) => this.#end(endingFrom(error)))
   }
 
   start(): void {
@@ -90,12 +129,7 @@ export class Execution implements CallingRun {
    * `signal`. Any other handler would not notice, so it goes on, and its result counts if the Heart still accepts it.
    */
   doubtLease(): void {
-    this.#isLeaseInDoubt = true
     if (this.#controller) this.#abortForLease('No Heart renewed the lease on this run in time', 'handed-back')
-  }
-
-  trustLease(): void {
-    this.#isLeaseInDoubt = false
   }
 
   loseLease(): void {
@@ -114,6 +148,14 @@ export class Execution implements CallingRun {
     this.#abort(new DOMException('The run was cancelled.', 'AbortError'), { outcome: 'handed-back' })
   }
 
+  failForGood(error: Error): void {
+    this.#abort(error, { ...failureFrom(error), permanent: true })
+  }
+
+  dropHandler(): void {
+    this.#handlerCall.drop()
+  }
+
   /** Resolves when the handler returns, when `limit` ms have passed, or on `giveUp`. */
   waitForHandler(limit: number): Promise<unknown> {
     this.#handlerReturned = new WakeSignal(this.#services.client.clock)
@@ -130,26 +172,35 @@ export class Execution implements CallingRun {
    * If the Heart took the lease, the request is still sent, so that the Heart refuses it and records that in its log.
    */
   async sendWithLease<Result>(send: (credentials: Credentials) => Promise<Result>): Promise<Result> {
+    // What is left of a dropped handler must not go on, not even into a `catch`.
+    if (this.#ending?.outcome === 'waiting') return new Promise(() => {})
     if (this.#isCancelled) throw runCancelled(this.run.id)
     if (this.#abortReason && this.#ending?.outcome !== 'lost') {
       const message = `Run ${quote(this.run.id)} can write nothing more. ${this.#abortReason.message} If this code does not belong to the run, wrap it in \`outsideRun\`.`
       throw new HeartError('LEASE_LOST', message)
     }
-    const reply = send(this.credentials)
-    this.#requestsUnderWay ??= new Set()
-    this.#requestsUnderWay.add(reply)
     try {
-      return await reply
+      return await this.track(send(this.credentials))
     } catch (error) {
       if (hasCode(error, 'LEASE_LOST')) this.loseLease()
       throw error
-    } finally {
-      this.#requestsUnderWay.delete(reply)
     }
   }
 
+  /** Keeps the execution from ending, and its handler from being dropped, until a request has its answer. */
+  track<Result>(reply: Promise<Result>): Promise<Result> {
+    this.#requestsUnderWay ??= new Set()
+    this.#requestsUnderWay.add(reply)
+    return reply.finally(() => {
+      this.#requestsUnderWay?.delete(reply)
+      this.#replay?.poke()
+    })
+  }
+
+  /** A step's children are counted apart, since a replay skips the steps before it. */
   nextChildId(job: string, input: unknown): string {
-    const request = digest(job, json.safeParse(input).data)
+    const step = this.#replay?.callingStep
+    const request = digest(job, json.safeParse(input).data) + (step ? ` ${keyText(step)}` : '')
     this.#enqueued ??= new Map()
     const nth = (this.#enqueued.get(request) ?? 0) + 1
     this.#enqueued.set(request, nth)
@@ -166,20 +217,34 @@ export class Execution implements CallingRun {
       return this.#end({ ...failureFrom(error), permanent: true })
     }
     this.#cancelTimeout = this.#services.client.clock.after(this.job.timeout, () => this.#timeOut())
-    let ending: Ending = { outcome: 'completed' }
     this.isExecuting = true
-    try {
-      await insideRun(this, () => this.job.run(context))
-    } catch (error) {
-      ending = endingFrom(error)
-      // The run has asked for itself, which can be an endless loop too.
-      if (ending.retry) this.children.push(this.run.id)
-    }
+    const ending = await this.#callHandler(context)
+    this.#replay?.close()
+    // Steps that execute beside one that threw are still saved, so that the next attempt need not repeat them.
+    if (this.#replay && ending.outcome !== 'completed') await this.#replay.idle()
     this.isExecuting = false
     this.#handlerReturned?.notify()
     // Wait for requests that the handler did not await. They would be refused if the run were settled first.
     while (this.#requestsUnderWay?.size) await Promise.allSettled(this.#requestsUnderWay)
-    this.#end(ending)
+    this.#end(this.#replay && !this.#ending ? await this.#replay.finish(ending).catch(endingFrom) : ending)
+  }
+
+  async #callHandler(context: RunContext): Promise<Ending> {
+    let returned: unknown
+    try {
+      returned = await insideRun(this, () => this.#handlerCall.run(this.job.run, context, this.#services.middleware))
+    } catch (error) {
+      const ending = endingFrom(error)
+      // The run has asked for itself, which can be an endless loop too.
+      if ('retry' in ending) this.children.push(this.run.id)
+      return ending
+    }
+    if (this.#handlerCall.isDropped) return { outcome: 'waiting' }
+    try {
+      return { outcome: 'completed', result: resultOf(this.job, returned) }
+    } catch (error) {
+      return { ...failureFrom(error), permanent: true }
+    }
   }
 
   #timeOut(): void {
@@ -198,6 +263,7 @@ export class Execution implements CallingRun {
     if (this.#ending) return
     this.#abortReason = reason
     this.#end(ending)
+    this.#replay?.abort(reason)
     inCleanContext(() => insideRun(this, () => this.#controller?.abort(reason)))
   }
 

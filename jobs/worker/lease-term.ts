@@ -47,6 +47,10 @@ export class LeaseTerm {
     return this.isOver ? 1 : Math.abs(this.#clock.now() - this.#startedAt) / this.#lease
   }
 
+  get isNearlyOver(): boolean {
+    return this.shareUsed >= FIRST_SHARE
+  }
+
   add(holder: Leaseholder): void {
     this.#holders.add(holder)
   }

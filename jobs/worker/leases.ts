@@ -40,8 +40,8 @@ export class Leases {
     this.#terms.get(execution)?.remove(execution)
     this.#terms.set(execution, term)
     term.add(execution)
+    execution.term = term
     if (term.isOver) execution.doubtLease()
-    else execution.trustLease()
   }
 
   release(execution: Execution): void {

@@ -1,19 +1,23 @@
-import type { Client } from '../../events/client/client.ts'
 import { HeartError, validate } from '../../events/contract/errors.ts'
 import type { Budget } from '../../events/contract/plan.ts'
-import { json, type Scope } from '../../events/contract/values.ts'
+import type { Reply } from '../../events/contract/protocol.ts'
+import { json, type RunHeaders, type Scope } from '../../events/contract/values.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
 import { isInstance } from '../../events/runtime/package-copies.ts'
 import type { JobContext } from '../definition/context.ts'
 import { CancelHeartbeat, type HeartbeatSpec, ScheduleHeartbeat } from '../definition/intents.ts'
 import type { CallingRun } from '../publishing/current-run.ts'
-import type { Publisher } from '../publishing/publisher.ts'
+import type { Replay } from '../steps/replay.ts'
+import { StepCalls, type StepServices } from '../steps/step-calls.ts'
 
-type Attempt = CallingRun & { readonly signal: AbortSignal; readonly logFields: object }
+interface Attempt extends CallingRun {
+  readonly signal: AbortSignal
+  readonly logFields: object
+  readonly replay: Replay
+  track<Result>(reply: Promise<Result>): Promise<Result>
+}
 
-export interface RunServices {
-  client: Client
-  publisher: Publisher
+export interface RunServices extends StepServices {
   logger: Logger
 }
 
@@ -26,12 +30,14 @@ const MAX_PROGRESS_UNDER_WAY = 1000
  */
 export class RunContext implements JobContext {
   readonly id: string
+  readonly job: string
   readonly input: unknown
   readonly userId: string
   readonly scope: Scope
   readonly workflowId: string
   readonly conversationId: string | undefined
   readonly heartbeatId: string | undefined
+  readonly headers: RunHeaders
   readonly scheduledFor: Date
   readonly attempt: number
   readonly budget: Budget | undefined
@@ -43,12 +49,14 @@ export class RunContext implements JobContext {
   constructor(execution: Attempt, input: unknown, services: RunServices) {
     const { run } = execution
     this.id = run.id
+    this.job = run.job
     this.input = input
     this.userId = run.userId
     this.scope = execution.scope
     this.workflowId = run.workflowId
     this.conversationId = run.conversationId
     this.heartbeatId = run.heartbeatId
+    this.headers = run.headers ?? {}
     this.scheduledFor = run.scheduledFor
     this.attempt = run.attempt
     this.budget = run.budget
@@ -90,14 +98,30 @@ export class RunContext implements JobContext {
 
   readonly spend: JobContext['spend'] = async (amount) => {
     const { client } = this.#services
-    const { budget, exhausted } = await client.call('work.spend', { runId: this.id, amount }, { untilAnswered: true })
-    if (this.budget) Object.assign(this.budget, budget)
+    const record = async (): Promise<Reply<'work.spend'>> => {
+      const reply = await this.#execution.track(
+        client.call('work.spend', { runId: this.id, amount }, { untilAnswered: true }),
+      )
+      if (this.budget) Object.assign(this.budget, reply.budget)
+      return reply
+    }
+    const { exhausted } = await (this.#execution.pastRequests?.send('work.spend', amount, record) ?? record())
     if (exhausted) {
       throw new HeartError(
         'BUDGET_EXHAUSTED',
         `Spending ${amount} took this workflow past its budget. The cost has been recorded. To go on, submit the work again with a larger budget.`,
       )
     }
+  }
+
+  readonly step = ((name, work) => this.#steps.step(this, name, work)) as JobContext['step']
+  readonly sleep = ((name, until) => this.#steps.sleep(name, until)) as JobContext['sleep']
+  readonly receive = ((names: string, options?: object) => this.#steps.receive(names, options)) as JobContext['receive']
+  readonly call = ((name, job, ...[input, options]) =>
+    this.#steps.call(name, job, input, options)) as JobContext['call']
+
+  get #steps(): StepCalls {
+    return new StepCalls(this.#execution, this.#execution.replay, this.#services)
   }
 
   async #sendProgress(data: unknown): Promise<void> {

@@ -3,6 +3,7 @@ import { MAX_BATCH } from '../../events/contract/limits.ts'
 import type { Reply } from '../../events/contract/protocol.ts'
 import { WakeSignal } from '../../events/runtime/wake-signal.ts'
 import type { JobRuntime } from '../definition/job.ts'
+import { failureFrom } from '../definition/run-error.ts'
 import { type Ending, Execution } from './execution.ts'
 import type { LeaseTerm } from './lease-term.ts'
 import type { Leases } from './leases.ts'
@@ -169,13 +170,17 @@ export class Slots {
   async #confirmAndStart(executions: Execution[]): Promise<void> {
     await Promise.all(executions.map(({ run }) => this.#stays.get(run.id)?.earlier))
     await this.#leases.confirm(executions)
-    for (const execution of executions) {
-      if (this.#leases.shareUsed(execution) < HAND_BACK_AFTER) this.#start(execution)
-      else execution.handBack()
-    }
+    for (const execution of executions) this.#startIfLeaseLasts(execution)
+  }
+
+  #startIfLeaseLasts(execution: Execution): void {
+    if (this.#leases.shareUsed(execution) < HAND_BACK_AFTER) this.#start(execution)
+    else execution.handBack()
   }
 
   #start(execution: Execution): void {
+    // Reading a journal takes time, so the lease is checked again after it.
+    if (execution.lacksJournal) return void execution.loadJournal().then(() => this.#startIfLeaseLasts(execution))
     execution.start()
     if (!execution.run.hasRate || !execution.started) return
     // If this is lost, the start counts from the time of the lease.
@@ -246,15 +251,12 @@ export class Slots {
   }
 
   /** Tells the Heart how an attempt ended. Resolves to the run's new state, if the Heart accepted the report. */
-  async #report(
-    execution: Execution,
-    { outcome, error, permanent, retry }: Ending,
-    stillExecuting?: true,
-  ): Promise<string | undefined> {
+  async #report(execution: Execution, ending: Ending, stillExecuting?: true): Promise<string | undefined> {
     const { client, logger } = this.#services
+    const { outcome, error } = ending
     if (outcome === 'lost') return undefined
     try {
-      const request = { run: execution.credentials, outcome, error, permanent, retry, stillExecuting }
+      const request = { ...ending, run: execution.credentials, outcome, stillExecuting }
       const { state } = await client.call('work.settle', request, { untilAnswered: true })
       if (outcome !== 'failed' || state === 'running') return state
       const fields = { ...execution.logFields, error }
@@ -263,6 +265,9 @@ export class Slots {
       else logger.error(fields, 'A run failed')
       return state
     } catch (err) {
+      // The result is within Heart's limit, but not within this bus's.
+      if (ending.result !== undefined && hasCode(err, 'LIMIT_EXCEEDED'))
+        return this.#report(execution, { ...failureFrom(err), permanent: true })
       const isLost = hasCode(err, 'LEASE_LOST')
       // The Heart has itself taken back a run that is handed back too late, or whose aborted handler returned late.
       if (isLost && execution.isAbortedOrUnstarted) return undefined

@@ -31,6 +31,40 @@ test.each([
   expect(brokenPromises(findingsOf(entries.toReversed()))).toEqual(broken)
 })
 
+test.each([
+  [
+    'a step that ran twice before it was saved',
+    [
+      ['stepped', 1],
+      ['stepped', 2],
+      ['seen', 3, 'b'],
+      ['seen', 4, 'b'],
+    ],
+    [],
+  ],
+  [
+    'a saved step that ran again',
+    [
+      ['stepped', 1],
+      ['seen', 2, 'a'],
+      ['stepped', 3],
+    ],
+    ['1 redone: a'],
+  ],
+  [
+    'replays that saw different results',
+    [
+      ['seen', 1, 'a'],
+      ['seen', 2, 'b'],
+    ],
+    ['1 diverged: a'],
+  ],
+])('the audit judges %s', (_name, entries, broken) => {
+  const audit = new Audit()
+  for (const [type, at, value] of entries) audit.add({ type, key: 'a', at, value })
+  expect(brokenPromises(audit.findings())).toEqual(broken)
+})
+
 test('the audit counts occurrences, and repeats apart', () => {
   const entries = ['acknowledged a 1', 'acknowledged a 1', ...ran('a', 1), ...ran('a', 1), 'unknown b', ...ran('b', 2)]
   expect(findingsOf(entries)).toMatchObject({ acknowledged: 1, unknown: 1, finished: 2, repeats: 1 })

@@ -6,10 +6,15 @@ export interface Findings {
   unknown: number
   /** Occurrences whose run finished. */
   finished: number
-  /** Executions of a run after its first, which at-least-once allows. */
+  /** Executions of a run after its first, which at-least-once allows. A saga's replays are not counted. */
   repeats: number
-  /** The keys of the occurrences that break a guarantee, by kind of violation. */
-  violations: Record<'lost' | 'doubled' | 'unfinished' | 'stale', string[]>
+  /** Steps that were saved. */
+  steps: number
+  /**
+   * The keys that break a guarantee, by kind of violation. A step is `redone` if it ran after a handler had been given its
+   * result. A step or message has `diverged` if handlers were given different values, or not the one that was sent.
+   */
+  violations: Record<'lost' | 'doubled' | 'unfinished' | 'stale' | 'redone' | 'diverged', string[]>
 }
 
 /**
@@ -33,17 +38,29 @@ export class Audit {
   }
 
   findings(): Findings {
-    const violations: Findings['violations'] = { lost: [], doubled: [], unfinished: [], stale: [] }
-    const findings = { acknowledged: 0, unknown: 0, finished: 0, repeats: 0, violations }
+    const violations: Findings['violations'] = {
+      lost: [],
+      doubled: [],
+      unfinished: [],
+      stale: [],
+      redone: [],
+      diverged: [],
+    }
+    const findings = { acknowledged: 0, unknown: 0, finished: 0, repeats: 0, steps: 0, violations }
     for (const [key, entries] of this.#entries) {
       const count = (type: Entry['type']): number => entries.filter((entry) => entry.type === type).length
       const runIds = new Set(entries.flatMap(({ runId }) => runId ?? []))
       for (const type of ['acknowledged', 'unknown', 'finished'] as const) if (count(type)) findings[type]++
-      findings.repeats += Math.max(0, count('started') - runIds.size)
+      if (!entries.some(({ job }) => job === 'saga')) findings.repeats += Math.max(0, count('started') - runIds.size)
       if (count('acknowledged') && !count('started')) violations.lost.push(key)
       if (runIds.size > 1) violations.doubled.push(key)
       if (count('started') && !count('finished')) violations.unfinished.push(key)
       if (count('stale') && runIds.size) violations.stale.push(key)
+      const seen = entries.filter(({ type }) => type === 'seen')
+      const savedBy = Math.min(...seen.flatMap(({ at }) => at ?? []))
+      if (count('stepped') && seen.length) findings.steps++
+      if (entries.some(({ type, at = 0 }) => type === 'stepped' && at > savedBy)) violations.redone.push(key)
+      if (new Set(seen.map(({ value }) => value)).size > 1) violations.diverged.push(key)
     }
     return findings
   }

@@ -1,4 +1,5 @@
 // This file is plain JavaScript and imports the built package, so that a killed worker restarts without compiling.
+import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import { appendFileSync, existsSync, openSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -68,6 +69,31 @@ export const parent = recorded({
       record('acknowledged', child, await enqueue(leaf, child))
       await sleep(50)
     }
+  },
+})
+
+/** A run with steps, a sleep, two messages and a child. It records each step that really runs, and all that it is given. */
+export const saga = recorded({
+  name: 'saga',
+  orchestrator: true,
+  retry: { attempts: 30, backoff: 50 },
+  async work(context, key) {
+    const see = (name, value) => record('seen', `${key}/${name}`, undefined, { value })
+    async function step(name) {
+      const result = await context.step(name, () => {
+        record('stepped', `${key}/${name}`)
+        return sleep(20, randomUUID())
+      })
+      see(name, result)
+    }
+    await step('first')
+    await context.sleep('nap', 50)
+    await Promise.all([step('left'), step('right')])
+    for (const name of ['message 1', 'message 2']) see(name, (await context.receive('note')).data)
+    // A call that meets an outage throws, and is made again by the next attempt.
+    await context.call('child', leaf, `${key}/child`)
+    record('acknowledged', `${key}/child`)
+    await step('last')
   },
 })
 

@@ -19,6 +19,7 @@ const PERIOD = 200
 /** More runs of `limited` than its rate lets start at once. */
 const LIMITED_BATCH = 1.6 * RATE.limit
 const DOOMED_BATCH = 4
+const SAGA_SHARE = 0.1
 /** Recurring heartbeats with `missed: 'all'`: every one of their occurrences must run. */
 const STRICT = ['strict-1', 'strict-2']
 /** Recurring heartbeats with the default policies: they may skip or merge occurrences, but must keep firing. */
@@ -58,7 +59,7 @@ export class Load {
     this.slowestRecovery = 0
   }
 
-  /** Starts the recurrences, and a steady mix of one-shots and enqueues, some with children or limits. */
+  /** Starts the recurrences, and a steady mix of one-shots and enqueues, some with children, limits or steps. */
   async begin(random: () => number): Promise<void> {
     this.#anchor = Date.now()
     const timing = { job: 'leaf', runAt: new Date(this.#anchor), recurrence: { every: PERIOD } }
@@ -69,6 +70,7 @@ export class Load {
       if (this.#asked >= MAX_REQUESTS || this.#backlog >= MAX_BACKLOG) return
       if (this.#batch.every((key) => this.audit.find(key, 'finished') ?? this.audit.find(key, 'unknown')))
         this.pressLimits()
+      if (random() < SAGA_SHARE) return this.startSaga()
       const job = random() < 0.2 ? 'parent' : 'leaf'
       if (random() < 0.3) this.#ask(job, (key) => this.#dispatcher.enqueue(job, key))
       else this.schedule(job, new Date(Date.now() + random() * 500))
@@ -82,6 +84,21 @@ export class Load {
     )
     for (let count = 0; count < DOOMED_BATCH; count++)
       this.#ask('doomed', (key) => this.#dispatcher.enqueue('doomed', key))
+  }
+
+  /** Enqueues a run with steps, and sends it two messages. Each request is repeated until it is acknowledged. */
+  startSaga(): void {
+    this.#ask('saga', async (key) => {
+      const once = { idempotencyKey: key }
+      const runId = await this.until(`${key} is enqueued`, () => this.#dispatcher.enqueue('saga', key, once))
+      for (const value of ['message 1', 'message 2']) {
+        this.audit.add({ type: 'seen', key: `${key}/${value}`, value })
+        await this.until(`${key} has ${value}`, () =>
+          this.#dispatcher.send(runId, 'note', value, { idempotencyKey: value }),
+        )
+      }
+      return runId
+    })
   }
 
   /** Schedules a one-shot, and returns its key without waiting for the answer. */

@@ -21,6 +21,7 @@ const columns: Record<string, (report: Report) => string | number> = {
   Lost: ({ violations }) => violations.lost.length,
   Doubled: ({ violations }) => violations.doubled.length,
   Unfinished: ({ violations }) => violations.unfinished.length,
+  Steps: ({ steps, violations }) => `${steps}, ${violations.redone.length + violations.diverged.length}`,
   Peaks: ({ peaks }) => `${peaks.perUser}, ${peaks.perPeriod}`,
   Recovery: ({ slowestRecovery }) => seconds(slowestRecovery),
   Took: ({ took }) => seconds(took),
@@ -29,6 +30,7 @@ const columns: Record<string, (report: Report) => string | number> = {
 const LEGEND = `Unknown:  requests that met an outage, and so may have run once or not at all
 Repeats:  executions of a run after its first, under the same id
 Retried:  runs that failed at their fifth lost lease, and were given to retryRun
+Steps:    steps that were saved, and steps or messages that then ran again or gave another value
 Peaks:    the most handlers of one user at once (limit ${PER_USER}), and the most starts in a period (rate ${RATE.limit})
 Recovery: the longest wait for new work to run`
 

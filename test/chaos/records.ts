@@ -3,11 +3,15 @@ import { join } from 'node:path'
 
 /** One thing that the producer or a worker observed directly. */
 export interface Entry {
-  /** `unknown` is a request that failed in an outage. `stale` is a request made by a run that had lost its lease. */
-  type: 'acknowledged' | 'unknown' | 'stale' | 'started' | 'asleep' | 'finished'
-  /** Names one occurrence: a one-shot, an enqueue, a parent's nth child, or one time of a recurrence. */
+  /**
+   * `unknown` is a request that failed in an outage. `stale` is a request made by a run that had lost its lease.
+   * `stepped` is a step that really runs. `seen` is the `value` that a step or a `receive` gave, or that it must give.
+   */
+  type: 'acknowledged' | 'unknown' | 'stale' | 'started' | 'asleep' | 'finished' | 'stepped' | 'seen'
+  /** Names one occurrence: a one-shot, an enqueue, a parent's nth child, or one time of a recurrence. Or names a step. */
   key: string
   runId?: string
+  value?: string
   /** The pid of the worker that wrote this entry. */
   worker?: number
   /** When a worker wrote this entry. */

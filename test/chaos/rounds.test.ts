@@ -10,6 +10,7 @@ async function survives(name, { expect, signal }) {
   expect(report.acknowledged).toBeGreaterThan(0)
   expect(report.finished).toBeGreaterThanOrEqual(report.acknowledged)
   expect(report.peaks.perUser).toBeGreaterThan(0)
+  expect(report.steps).toBeGreaterThan(0)
   return report
 }
 

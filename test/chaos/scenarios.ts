@@ -108,12 +108,13 @@ async function fullDisk({ fleet, load, faults }: RoundContext): Promise<string> 
   return `${faults} × filled and freed, on ${disk.kind}`
 }
 
-/** Schedules `size` heartbeats that are all due together, and presses the limits once a tenth of them have started. */
+/** Schedules `size` heartbeats that are all due together, and adds limited runs and sagas once a tenth have started. */
 async function startBurst(load: Load, size: number, runAt: Date): Promise<void> {
   const target = load.starts + size / 10
   for (let index = 0; index < size; index++) load.schedule('leaf', runAt)
   await load.until('the burst is under way', () => load.starts >= target)
   load.pressLimits()
+  for (let count = 0; count < 20; count++) load.startSaga()
 }
 
 async function burst({ fleet, load }: RoundContext): Promise<string> {

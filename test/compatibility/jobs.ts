@@ -42,7 +42,32 @@ export function limitedJobs(act: (job: string, context: JobContext) => unknown) 
   ]
 }
 
-/** What those jobs did while a sample was made. */
+/** The jobs of a third app, which samples have from format 2 on. `ran` is told of each step that really runs. */
+export function durableJobs(ran: (step: string) => void) {
+  const traits = { output: z.unknown(), orchestrator: true }
+  const lookUp = defineJob({
+    name: 'lookUp',
+    ...traits,
+    run: ({ input, sleep }) =>
+      input === 'broken' ? Promise.reject(new PermanentError('No page')) : sleep('nap', '1h').then(() => input),
+  })
+  const research = defineJob({
+    name: 'research',
+    ...traits,
+    async run({ step, call, receive, spend, progress, headers }) {
+      await spend(5)
+      const plan = await step('plan', () => void ran('plan')).then(() => 'planned')
+      const risk = await step('risk', () => Promise.reject(new Error(String(ran('risk'))))).catch(() => 'caught')
+      const broken = await call('broken', lookUp, 'broken').catch(({ name }) => name)
+      await progress('Looking up')
+      const [page, approval] = await Promise.all([call('page', lookUp, 'page'), receive('approval', { timeout: '2d' })])
+      return [plan, risk, broken, page, approval?.data, (await receive('note')).data, headers.requestId]
+    },
+  })
+  return [research, lookUp]
+}
+
+/** What the limited jobs did while a sample was made. */
 export async function actAsLimited(job: string, { input }: JobContext): Promise<void> {
   if (job === 'poll') throw new RetryAfter('20m', { hold: 'job' })
   if (input === 'throttled') throw new RetryAfter('30m', { hold: 'key' })

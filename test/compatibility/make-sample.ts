@@ -15,7 +15,7 @@ import { gate } from '../support/gate.ts'
 import { startPostgres } from '../support/postgres.ts'
 import { ensureProgram } from '../support/programs.ts'
 import { VirtualClock } from '../support/virtual-clock.ts'
-import { actAsLimited, actAsSampled, limitedJobs, sampleJobs } from './jobs.ts'
+import { actAsLimited, actAsSampled, durableJobs, limitedJobs, sampleJobs } from './jobs.ts'
 
 // A failed run keeps its error's stack, which would name this machine's folders.
 Error.stackTraceLimit = 0
@@ -53,6 +53,19 @@ async function addTenants(clock: VirtualClock, bus: LocalBus, fire: () => Promis
   void worker?.runDue()
   await stuck.opened
   await dispatcher.cancelRun(id)
+}
+
+/** Adds a run with saved steps, which waits for a child and a message, and has another message unread. */
+async function addSteps(clock: VirtualClock, bus: LocalBus): Promise<void> {
+  const middleware = [{ headers: () => ({ requestId: 'req-7' }) }]
+  const dispatcher = new JobDispatcher(
+    { app: 'agents', jobs: durableJobs(() => {}), nats: 'in-process', middleware, logger },
+    { clock, bus: () => bus, manual: true },
+  )
+  await dispatcher.start()
+  const id = await dispatcher.enqueue('research', undefined, { budget: { cost: 10 } })
+  await dispatcher.send(id, 'note', 'early', { idempotencyKey: 'once' })
+  for (let round = 0; round < 4; round++) await dispatcher.service.worker?.runDue()
 }
 
 /** Leaves the store as a crash at 10:00 on 2027-01-04 would. */
@@ -110,6 +123,7 @@ async function fill(store: HeartbeatStore, database: AppDatabase, tx: Tx): Promi
   })
   await fireAt('10:00')
   await addTenants(clock, bus, () => fireAt('10:00'))
+  await addSteps(clock, bus)
   const { log } = await client.call('log.cursor', { name: 'audit', holder: 'old', lease: 5000 })
   await client.call('log.cursor', { name: 'audit', holder: 'old', lease: 5000, log, seq: 3 })
   await dispatcher.scheduleHeartbeat({ id: 'outbox', ...digest, runAt: '2027-01-04T10:50:00Z' }, 'ann', { tx })

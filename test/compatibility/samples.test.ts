@@ -9,7 +9,7 @@ import { auditQueues } from '../support/queue-audit.ts'
 import { onlyInFullSuite } from '../support/quick-suite.ts'
 import { freshPostgresUrl, freshSqlitePath } from '../support/stores.ts'
 import { at, World } from '../support/world.ts'
-import { limitedJobs, sampleJobs } from './jobs.ts'
+import { durableJobs, limitedJobs, sampleJobs } from './jobs.ts'
 
 const formats = readdirSync(import.meta.dirname).filter((name) => name.startsWith('format-'))
 
@@ -47,8 +47,8 @@ async function open({ format, kind }: (typeof samples)[number]) {
   return { world, store, database }
 }
 
-const limitedNames = limitedJobs(() => {}).map(({ name }) => name)
-const isInEveryFormat = ({ job }: { job: string }) => !limitedNames.includes(job)
+const laterNames = [...limitedJobs(() => {}), ...durableJobs(() => {})].map(({ name }) => name)
+const isInEveryFormat = ({ job }: { job: string }) => !laterNames.includes(job)
 
 describe.each(samples)('a $kind store of $format', (sample) => {
   test('opens with every record whole', async () => {
@@ -156,6 +156,29 @@ describe.each(samples)('a $kind store of $format', (sample) => {
 })
 
 describe.each(samples.filter(({ format }) => format !== 'format-1'))('a $kind store of $format', (sample) => {
+  test('keeps its steps, waits and messages', async () => {
+    const { world, store } = await open(sample)
+    const ran: string[] = []
+    const dispatcher = await world.dispatcher({ app: 'agents', jobs: durableJobs((step) => ran.push(step)) })
+    const [{ id, workflowId, waiting, lastProgress }] = await all(dispatcher.listRuns({ job: 'research' }))
+    expect([waiting.map(({ name }) => name).sort(), lastProgress]).toEqual([['approval', 'page'], 'Looking up'])
+
+    await dispatcher.send(id, 'approval', 'yes')
+    await world.skipTo('11:00')
+    const { workflow } = await dispatcher.service.client.call('admin.getWorkflow', { id: workflowId })
+    expect((await dispatcher.getRun(id)).result).toEqual([
+      'planned',
+      'caught',
+      'RunFailed',
+      'page',
+      'yes',
+      'early',
+      'req-7',
+    ])
+    expect([ran, workflow.spent.cost]).toEqual([[], 5])
+    expect(await auditQueues(store)).toEqual([])
+  })
+
   test('keeps its limits, holds, pauses and cancels', async () => {
     const { world, store } = await open(sample)
     const ran: unknown[] = []

@@ -35,7 +35,7 @@ describe('the programs in the docs', { tags: 'full' }, () => {
     project = mkdtempSync(join(tmpdir(), 'heart-docs-'))
     mkdirSync(join(project, 'node_modules'))
     symlinkSync(root, join(project, 'node_modules/heart-scheduler'))
-    for (const name of ['zod', 'pg', 'better-sqlite3', 'tsx', '@types']) {
+    for (const name of ['zod', 'pg', 'better-sqlite3', 'tsx', '@types', '@opentelemetry']) {
       symlinkSync(join(root, 'node_modules', name), join(project, 'node_modules', name))
     }
     const compilerOptions = {

@@ -59,6 +59,8 @@ test('npm start fires heartbeats, stops on Ctrl-C, and carries on after that and
   const third = await npmStart(folder)
   const agentRuns = () => column(folder, "SELECT state FROM heart_runs WHERE job = 'watchCase'")
   await expect.poll(agentRuns).toContain('failed')
+  const researchRuns = () => column(folder, "SELECT state FROM heart_runs WHERE job = 'research' ORDER BY position")
+  await expect.poll(researchRuns).toEqual(['completed', 'failed'])
   const heard = () => column(folder, 'SELECT count(*) = (SELECT max(id) FROM heart_events) FROM audit')
   await expect.poll(heard).toEqual([1])
   await third.signal('SIGINT')

@@ -7,7 +7,7 @@ const promised = {
     values: `
       CancelHeartbeat EventLogger Heart HeartError JobDispatcher JsonLinesAudit MemoryStore PermanentError PostgresStore
       Recurrence ScheduleHeartbeat SqliteStore Stethoscope createDashboard defineJob nextOccurrences outsideRun
-      tables fromDrizzle fromKysely fromPrisma RetryAfter`,
+      tables fromDrizzle fromKysely fromPrisma RetryAfter RunFailed`,
     types: `
       AnyJob Budget CancelHeartbeatEvent CancelResult Dashboard DashboardOptions DispatcherOptions Duration
       EnqueueOptions ErrorCode Explanation Gap HeartOptions Heartbeat HeartbeatEnded HeartbeatEvent HeartbeatFireFailed
@@ -18,17 +18,19 @@ const promised = {
       ClearResult EventFilter ExplainOptions HeartbeatFilter JobDefinition PauseResult Policies RecurringJobDefinition
       RetryPolicy RunError RunFilter ScheduleOptions Tx PostgresStoreOptions
       CancelRunResult JobCancelled OnFailureInput PerKey Rate RetryAfterOptions BlockedBy BulkResult ClearOptions
-      PauseJobResult`,
+      PauseJobResult CallOptions JobWaiting JsonForm Message Middleware OutgoingRequest RunId SendOptions SendResult Step
+      WaitForRunOptions`,
   },
   'heart-scheduler/testing': { values: 'storeConformance testHeart', types: 'TestHeart TestHeartOptions' },
+  'heart-scheduler/otel': { values: 'tracing', types: '' },
 }
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'))
 const names = (list: string) => list.trim().split(/\s+/).sort()
 const RE_EXPORT = /^export (?:type )?\{([^}]*)\} from '[^']+';$/gm
 
-test('the package has two entry points and one command', () => {
-  expect(Object.keys(manifest.exports)).toEqual(['.', './testing', './package.json'])
+test('the package has three entry points and one command', () => {
+  expect(Object.keys(manifest.exports)).toEqual(['.', './testing', './otel', './package.json'])
   expect(Object.keys(manifest.bin)).toEqual(['heart'])
 })
 

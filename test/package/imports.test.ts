@@ -12,8 +12,9 @@ const FOLDERS = ['events', 'store', 'heart', 'jobs', 'stethoscope', 'dashboard',
 const SUBFOLDERS: Record<string, string> = {
   events: 'contract runtime bus client feeds',
   store: '. sql memory|sqlite|postgres|conformance',
-  heart: 'records timing transaction log access state queues heartbeats runs queries maintenance engine requests .',
-  jobs: 'definition outbox publishing worker . testing',
+  heart:
+    'records timing transaction log access state queues heartbeats runs steps queries maintenance engine requests .',
+  jobs: 'definition outbox publishing steps worker . testing|tracing',
   dashboard: '. page',
   cli: 'output input runtime commands .',
 }

@@ -8,6 +8,8 @@ export interface Answered {
   verb: string
   id?: string
   abort?: boolean
+  /** Of a message. */
+  data?: string
   liftHolds?: boolean
   run?: Credentials
   retry?: { after?: number; runAt?: string; hold?: 'key' | 'job' }

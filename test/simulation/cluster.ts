@@ -3,6 +3,7 @@ import { messageOf } from '../../events/contract/errors.ts'
 import { sleep } from '../../events/runtime/clock.ts'
 import { Heart, type HeartbeatEvent, JobDispatcher, type OnFailureInput, type Submission } from '../../index.ts'
 import type { Database } from './database.ts'
+import { recordingEnds } from './handlers.ts'
 import type { History } from './history.ts'
 import { jobsOn } from './jobs.ts'
 import { Network } from './network.ts'
@@ -92,7 +93,8 @@ export class Cluster {
     const options = { app: 'shop', version: releases.length, nats, logger, jobs, lease: settings.lease }
     const limits = { concurrency: chance.between(2, 8), requestTimeout: chance.pick([1500, 4000, 10_000]) }
     this.slots.set(host, limits.concurrency)
-    return new JobDispatcher({ ...options, ...limits }, this.#wiring(host))
+    const middleware = [recordingEnds(host, this.history)]
+    return new JobDispatcher({ ...options, ...limits, middleware }, this.#wiring(host))
   }
 
   #audit(host: Host): JobDispatcher {

@@ -1,5 +1,6 @@
 import { pino } from 'pino'
-import { messageOf } from '../../events/contract/errors.ts'
+import { hasCode, messageOf } from '../../events/contract/errors.ts'
+import type { JournalEntry } from '../../events/contract/journal.ts'
 import { sleep } from '../../events/runtime/clock.ts'
 import { eventsOf, type LoggedEvent } from '../../heart/log/event-log.ts'
 import { fromRow } from '../../heart/records/row-codec.ts'
@@ -18,6 +19,8 @@ export interface Commit extends Moment {
   runs: { before: StoredRun | undefined; after: StoredRun }[]
   /** The runs that it deleted, as they last were. */
   removed: StoredRun[]
+  /** What it appended to the journals of runs. */
+  entries: { runId: string; entry: JournalEntry }[]
   answered: Answered[]
   /** Every job's definition after it. */
   jobs: Map<string, StoredJob>
@@ -26,9 +29,10 @@ export interface Commit extends Moment {
 }
 
 type Work<Result> = (transaction: Transaction) => Awaitable<Result>
-/** The ids of the rows that a transaction wrote or deleted. Of the notes, only those of the queues count. */
+/** The ids of the rows that a transaction wrote or deleted. Of the notes, only those of the queues and journals count. */
 type Written = Record<'events' | 'runs' | 'receipts' | 'jobs' | 'notes', Set<Value>>
 
+const JOURNAL_NOTE = /^journal:(.*)\/\d+$/
 const ROLLED_BACK = storeFailed('The simulation failed this commit.')
 
 /**
@@ -69,7 +73,7 @@ export class Database {
     return [...this.#runs.values()]
   }
 
-  rows(table: 'heartbeats' | 'runs' | 'events'): Promise<Row[]> {
+  rows(table: 'heartbeats' | 'runs' | 'workflows' | 'events'): Promise<Row[]> {
     return this.#store.transact('read', (transaction) => transaction.find({ table, order: { column: 'id' } }))
   }
 
@@ -124,14 +128,14 @@ export class Database {
     }
     await this.#store
       .transact(mode, (transaction) => perform(workAndFail(transaction)))
-      .catch((error) => error === ROLLED_BACK || this.#reportUnexpectedError(host, error))
+      .catch((error) => error === ROLLED_BACK || this.#reportUnexpectedError(host, mode, error))
   }
 
   async #apply<Result>(host: Host, mode: TransactionMode, work: Work<Result>): Promise<Result> {
     try {
       return await this.#store.transact(mode, (transaction) => perform(this.#workAndJournal(host, transaction, work)))
     } catch (error) {
-      this.#reportUnexpectedError(host, error)
+      this.#reportUnexpectedError(host, mode, error)
       throw error
     }
   }
@@ -150,13 +154,17 @@ export class Database {
     return result
   }
 
-  #reportUnexpectedError(host: Host, error: unknown): void {
+  #reportUnexpectedError(host: Host, mode: TransactionMode, error: unknown): void {
+    // A query for a journal refuses a stale lease from inside its transaction.
+    if (mode === 'read' && hasCode(error, 'LEASE_LOST')) return
     this.history.violate('no transaction fails by itself', `${host.name}: ${messageOf(error)}`)
   }
 
   #trackingWrites(host: Host, transaction: Transaction, written: Written): Transaction {
     const markIds = (table: string, ids: Value[]) => {
-      for (const id of ids) if (table !== 'notes' || QUEUE_NOTE.test(String(id))) written[table]?.add(id)
+      for (const id of ids)
+        if (table !== 'notes' || [QUEUE_NOTE, JOURNAL_NOTE].some((kind) => kind.test(String(id))))
+          written[table]?.add(id)
       return ids
     }
     const mark = (table: string, rows: Row[]) => {
@@ -213,8 +221,14 @@ export class Database {
       this.#jobs = new Map(this.#jobs).set(String(row.id), fromRow('jobs', row))
       this.history.note(host.name, () => `commits job ${row.id}: ${row.data}`)
     }
+    const entries = (yield* read('notes'))
+      .filter(({ id }) => JOURNAL_NOTE.test(String(id)))
+      .sort((a, b) => String(a.id).localeCompare(String(b.id)))
+      .map((row) => ({ runId: JOURNAL_NOTE.exec(String(row.id))[1], entry: fromRow('notes', row).value }))
+    for (const { runId, entry } of entries)
+      this.history.note(host.name, () => `saves for run ${runId}: ${JSON.stringify(entry)}`)
     const definitions = { jobs: this.#jobs, isRefiling: this.#isRefiling }
-    this.commits.push({ ...timeline.moment(), events, runs, removed, answered, ...definitions })
+    this.commits.push({ ...timeline.moment(), events, runs, removed, entries, answered, ...definitions })
     for (const { id } of removed) {
       this.#runs.delete(id)
       this.history.count(
@@ -232,6 +246,7 @@ export class Database {
       if (expired) this.history.count('lease expired')
       else if ((after.losses ?? 0) < before?.losses) this.history.count('lease restored')
       else if (before?.state !== after.state) this.history.count(`run ${after.state}`)
+      if (after.suspended && !before?.suspended) this.history.count('run suspended')
       if (after.cancelled && after.dismissed) this.history.count('abort')
       if (!before && after.failedRunId) this.history.count(after.unadmitted ? 'alert for admit' : 'alert')
       this.history.note(host.name, () => {

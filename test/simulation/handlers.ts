@@ -1,6 +1,6 @@
 import type { Scope } from '../../events/contract/values.ts'
 import { sleep } from '../../events/runtime/clock.ts'
-import { type JobContext, PermanentError, RetryAfter } from '../../index.ts'
+import { type JobContext, type Middleware, PermanentError, RetryAfter } from '../../index.ts'
 import { currentRun } from '../../jobs/publishing/current-run.ts'
 import type { History, Input } from './history.ts'
 import type { JobName } from './settings.ts'
@@ -23,7 +23,7 @@ export interface Execution {
   started: Moment
   /** When `signal` aborted, if that was before the handler ended. */
   aborted?: Moment & { reason: 'timeout' | 'lease lost' | 'handed back' | 'cancelled' }
-  /** When the handler returned or threw. Unset if its process ended first. */
+  /** When the handler returned, threw or was dropped. Unset if its process ended first. */
   ended?: Moment
   /** Whether it ended without throwing. */
   returned: boolean
@@ -35,23 +35,41 @@ function reasonFor({ name, message }: Error): Execution['aborted']['reason'] {
   return message === 'The run was cancelled.' ? 'cancelled' : REASONS[name]
 }
 
+const executionOf = new WeakMap<object, Execution>()
+
+/** Records the end of each handler. One that is dropped in a wait cannot do so itself. */
+export function recordingEnds(host: Host, history: History): Middleware {
+  return {
+    around: (context, next) =>
+      next().finally(() => {
+        const execution = executionOf.get(context)
+        if (execution.ended) return
+        execution.ended = history.timeline.moment()
+        history.note(host.name, () => `drops run ${execution.runId}, which waits`)
+      }),
+  }
+}
+
+type Work = (context: Context, execution: Execution) => Promise<void>
+
 /**
  * Wraps a job's work in a handler that records its execution in the history. The handler is sometimes slow, blocks its
  * process, ignores its `signal` or throws. One that obeys its `signal` stops at the instant of the abort.
  */
-export function handlerOf(job: JobName, host: Host, history: History, work?: (context: Context) => Promise<void>) {
+export function handlerOf(job: JobName, host: Host, history: History, work?: Work) {
   const { chance, timeline, settings } = history
   const { lease } = settings
   const { timeout } = settings.jobs[job]
 
-  async function behave(context: Context, { manner, runId }: Execution): Promise<void> {
+  async function behave(context: Context, execution: Execution): Promise<void> {
+    const { manner, runId } = execution
     const signal = manner === 'obeys its signal' ? context.signal : undefined
     const wait = async (delay: number) => {
       await sleep(host, delay, signal)
       signal?.throwIfAborted()
     }
     await wait(history.injects('linger') ? longTime() : chance.between(1, 40))
-    await work?.(context)
+    await work?.(context, execution)
     await wait(chance.between(1, 40))
     if (history.injects('block')) {
       const length = history.nearLeaseEdge()
@@ -103,6 +121,7 @@ export function handlerOf(job: JobName, host: Host, history: History, work?: (co
       ...{ manner, returned: false },
     }
     history.executions.push(execution)
+    executionOf.set(context, execution)
     history.note(host.name, () => `starts run ${runId} (${job}), attempt ${context.attempt}, which ${manner}`)
     const stopped = manner === 'never reads its signal' ? [] : [watch(context.signal, execution)]
     try {

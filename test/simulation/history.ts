@@ -3,6 +3,7 @@ import type { Scope } from '../../events/contract/values.ts'
 import { Chance } from './chance.ts'
 import { chooseRates, type Fault } from './faults.ts'
 import type { Execution } from './handlers.ts'
+import type { SagaExecution } from './saga.ts'
 import { chooseRelease, chooseSettings, type Release, type Settings } from './settings.ts'
 import { type Host, type Moment, Timeline } from './timeline.ts'
 
@@ -72,6 +73,7 @@ export class History {
   readonly timeline = new Timeline(START)
   readonly calls: Call[] = []
   readonly executions: Execution[] = []
+  readonly sagas: SagaExecution[] = []
   readonly troubles: Trouble[] = []
   /** The elapsed times at which the clock stepped, either way. */
   readonly clockSteps: number[] = []

@@ -1,6 +1,7 @@
 import { CancelHeartbeat, defineJob, ScheduleHeartbeat } from '../../index.ts'
-import { type Context, handlerOf } from './handlers.ts'
+import { type Context, type Execution, handlerOf } from './handlers.ts'
 import type { Call, History, Input } from './history.ts'
+import { saga } from './saga.ts'
 import type { JobName } from './settings.ts'
 import type { Host } from './timeline.ts'
 
@@ -42,12 +43,14 @@ export function jobsOn(host: Host, history: History) {
     await ask('schedule', context.heartbeatId, next, () => context.reschedule(next))
   }
 
-  function basicsOf(name: JobName, work?: (context: Context, ask: Ask) => Promise<void>) {
+  function basicsOf(name: JobName, work?: (context: Context, ask: Ask, execution: Execution) => Promise<void>) {
     const askFrom =
       ({ id: caller }: Context): Ask =>
       (verb, id, request, send) =>
         history.call({ verb, id, request, caller, fromRun: true }, send)
-    const run = handlerOf(name, host, history, async (context) => work?.(context, askFrom(context)))
+    const run = handlerOf(name, host, history, async (context, execution) =>
+      work?.(context, askFrom(context), execution),
+    )
     return { name, run, retry: { attempts: 3, backoff: 300 }, ...settings.jobs[name], ...releases.at(-1)[name] }
   }
 
@@ -58,6 +61,11 @@ export function jobsOn(host: Host, history: History) {
     defineJob({ ...basicsOf('metered'), conversational: true }),
     defineJob(basicsOf('alert')),
     defineJob({ ...basicsOf('fan', fanOut), orchestrator: true }),
+    defineJob({
+      ...basicsOf('saga', (context, _ask, execution) => saga(context, execution, history)),
+      orchestrator: true,
+      conversational: true,
+    }),
     defineJob({ ...basicsOf('agent', act), orchestrator: true }),
   ]
 }

@@ -1,7 +1,7 @@
 import type { StoredJob } from '../../heart/records/stored.ts'
 import type { Chance } from './chance.ts'
 
-export const JOBS = ['leaf', 'scarce', 'brief', 'metered', 'fan', 'agent', 'alert'] as const
+export const JOBS = ['leaf', 'scarce', 'brief', 'metered', 'fan', 'agent', 'saga', 'alert'] as const
 export type JobName = (typeof JOBS)[number]
 
 export const LONGEST_RATE_PERIOD = 2000
@@ -49,6 +49,7 @@ export function chooseRelease(chance: Chance, previous?: Release): Release {
     metered: { concurrency: chance.maybe(0.3, chance.between(2, 4)), rate: chance.maybe(0.6, rate()), per: per(0.7) },
     fan: {},
     agent: {},
+    saga: { concurrency: chance.maybe(0.4, chance.between(1, 2)), per: chance.maybe(0.2, per(0.5)) },
     alert: { rate: chance.maybe(0.2, rate()) },
   }
   const optionsOf = (job: JobName) =>

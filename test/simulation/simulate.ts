@@ -67,7 +67,8 @@ async function runWithFaults(history: History, cluster: Cluster): Promise<void> 
 
 /**
  * Turns the faults off and waits until no work is left. A recurring heartbeat would never finish, so each is paused
- * once its next occurrence is later than the end of the faults. Paused jobs are resumed.
+ * once its next occurrence is later than the end of the faults. Paused jobs are resumed, and a run that would wait for
+ * ever is sent a message.
  */
 async function drain(history: History, cluster: Cluster): Promise<void> {
   const { chance, timeline } = history
@@ -96,6 +97,10 @@ async function drain(history: History, cluster: Cluster): Promise<void> {
       if (plan.recurrence && nextFor > healedAt) ask('pause', id, (dispatcher) => dispatcher.pauseHeartbeat(id))
     for (const { id, paused } of cluster.database.commits.at(-1)?.jobs.values() ?? [])
       if (paused) ask('resumeJob', id, (dispatcher) => dispatcher.resumeJob(id))
+    for (const { id, suspended, waits } of cluster.database.runs) {
+      const names = suspended && waits?.find((wait) => wait.names && !wait.until)?.names
+      if (names) ask('send', id, (dispatcher) => dispatcher.send(id, names[0], `message after ${waited} ms`))
+    }
   }
   throw new Error(`Ten minutes after the last fault, ${unfinished.slice(0, 5).join(', ')}.`)
 }
@@ -106,6 +111,7 @@ async function contents(database: Database) {
   return {
     heartbeats: (await database.rows('heartbeats')).map((row) => fromRow('heartbeats', row)),
     runs: new Map([...removed, ...stored].map((run) => [run.id, run])),
+    workflows: (await database.rows('workflows')).map((row) => fromRow('workflows', row)),
     log: (await database.rows('events')).flatMap(eventsOf),
   }
 }

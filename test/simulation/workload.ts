@@ -3,10 +3,11 @@ import type { HeartbeatSpec, JobDispatcher } from '../../index.ts'
 import type { Database } from './database.ts'
 import type { Call, History, Input } from './history.ts'
 import { FOLLOW_UPS } from './jobs.ts'
+import { MESSAGES } from './saga.ts'
 import { JOBS } from './settings.ts'
 
 const USERS = ['ann', 'bob', 'cy']
-const ENQUEUED = ['leaf', 'leaf', 'brief', 'brief', 'scarce', 'metered', 'metered', 'fan']
+const ENQUEUED = ['leaf', 'leaf', 'brief', 'brief', 'scarce', 'metered', 'metered', 'fan', 'saga']
 const CONVERSATIONS = [undefined, 'chat', 'chat', 'mail']
 const TIMERS = ['timer:1', 'timer:2', 'timer:3', 'timer:4']
 /** Each agent's budget, in runs. */
@@ -40,11 +41,11 @@ export class Workload {
       ask('schedule', spec.id, request, () => dispatcher.scheduleHeartbeat(request, userId, { scope: input.scope }))
     }
     const enqueue = (job = chance.pick(ENQUEUED), userId = chance.pick(USERS), conversations = CONVERSATIONS) => {
-      const input = this.#input(userId, job === 'fan' ? chance.maybe(0.6, chance.between(1, 8)) : undefined)
+      const input = this.#input(userId, /fan|saga/.test(job) ? chance.maybe(0.6, chance.between(1, 8)) : undefined)
       const options = {
         ...{ userId: input.userId, scope: input.scope, after: chance.maybe(0.4, chance.between(0, 5000)) },
         budget: input.budget && { runs: input.budget },
-        conversationId: /leaf|brief|metered/.test(job) ? chance.pick(conversations) : undefined,
+        conversationId: /leaf|brief|metered|saga/.test(job) ? chance.pick(conversations) : undefined,
       }
       ask('enqueue', job, { input, ...options }, () => dispatcher.enqueue(job, input, options))
     }
@@ -60,12 +61,26 @@ export class Workload {
     }
     const onHeartbeat = (verb: string) => () => ask(verb, id, undefined, () => dispatcher[`${verb}Heartbeat`](id))
     const control = () => this.#control(ask, dispatcher)
+    const send = () => this.#send(ask, dispatcher)
 
     const actions = [schedule, schedule, schedule, schedule, schedule, enqueue, enqueue, burst, backlog]
-    actions.push(control, control, control, control)
+    actions.push(control, control, control, control, () => enqueue('saga'), send, send, send)
     actions.push(...['cancel', 'pause', 'resume', 'resume', 'trigger'].map(onHeartbeat))
     do chance.pick(actions)()
     while (chance.happens(0.3))
+  }
+
+  /** Sends a saga a few messages. Some are sent twice under one key, as after a double click. */
+  #send(ask: Ask, dispatcher: JobDispatcher): void {
+    const { chance, calls } = this.history
+    const sagas = this.database.runs.filter(({ job }) => job === 'saga')
+    const { id } = chance.pick(sagas.filter(({ endedAt }) => !endedAt)) ?? chance.pick(sagas) ?? {}
+    for (let count = id ? chance.between(1, 3) : 0; count > 0; count--) {
+      const [name, tag] = [chance.pick(MESSAGES), `message ${calls.length}`]
+      const idempotencyKey = chance.maybe(0.3, tag)
+      for (let copies = idempotencyKey ? 2 : 1; copies > 0; copies--)
+        ask('send', id, undefined, () => dispatcher.send(id, name, tag, { idempotencyKey }))
+    }
   }
 
   /** Does what an operator does to runs and jobs. Most requests name a run or job that is in the state they expect. */

@@ -34,9 +34,9 @@ const rankOf = ({ running, served }: Usage, name: string) => `${padded(running, 
 const itemOf = ({ readyAt, filed, id }: StoredRun) => `${padded(readyAt, 16)}/${padded(filed.serial, 18)}/${id}`
 const timeOf = (item: string | undefined) => item && Number(item.slice(0, 16))
 
-function placeOf({ state, readyAt, gate }: StoredRun): 'running' | 'queued' | 'parked' | undefined {
+function placeOf({ state, readyAt, gate }: StoredRun): 'running' | 'queued' | 'parked' | 'waiting' {
   if (state === 'running') return state
-  return readyAt !== null ? 'queued' : gate !== null ? 'parked' : undefined
+  return readyAt !== null ? 'queued' : gate !== null ? 'parked' : 'waiting'
 }
 
 function keyOf({ userId, scope = {} }: StoredRun, job: StoredJob | undefined): string {
@@ -107,10 +107,11 @@ class QueueAudit {
   #isFiled(run: StoredRun): boolean {
     const { id, state, lease, filed } = run
     const place = placeOf(run)
-    if (!place) {
-      if (run.wakeAt === null) this.findings.push(`Run ${id} is pending, and neither a queue nor a scan will find it.`)
-      return false
-    }
+    if (place === 'waiting' && run.wakeAt === null && !(run.suspended && run.waits?.length))
+      this.findings.push(`Run ${id} is pending, and neither a queue nor a scan will find it.`)
+    if (run.suspended && place !== 'waiting') this.findings.push(`Run ${id} is suspended, and also ${place}.`)
+    const deadlines = run.suspended && !run.cancelled ? (run.waits ?? []).flatMap(({ until }) => until ?? []) : []
+    if (deadlines.length) this.#compare(`Run ${id} wakes at`, run.wakeAt, Math.min(...deadlines))
     if (place !== 'running' && state !== 'pending') this.findings.push(`Run ${id} is ${state}, and also ${place}.`)
     if (Boolean(lease) !== (state === 'running'))
       this.findings.push(`Run ${id} is ${state}, and has ${lease ? 'a' : 'no'} lease.`)
@@ -123,8 +124,8 @@ class QueueAudit {
     const who = `Job ${name}`
     const state = this.#take<JobState>(`queue:${name}`)
     if (!state && runs.length) this.findings.push(`${who} has runs, and no queue.`)
-    for (const place of state ? (['running', 'queued', 'parked'] as const) : [])
-      this.#compare(`${who} counts as ${place}`, state[place], runs.filter((run) => placeOf(run) === place).length)
+    for (const place of state ? (['running', 'queued', 'parked', 'waiting'] as const) : [])
+      this.#compare(`${who} counts as ${place}`, state[place] ?? 0, runs.filter((run) => placeOf(run) === place).length)
 
     const { from, jobs } = this.#sweep
     const isChanging = from !== undefined && (jobs?.includes(name) ?? true)

@@ -22,6 +22,11 @@ export function Run(): VNode {
             <Details run={run} />
             <div class="stack">
               <ErrorCard run={run} />
+              {run.result !== undefined && (
+                <Card title="Result">
+                  <pre>{JSON.stringify(run.result, null, 2)}</pre>
+                </Card>
+              )}
               <InputCard input={run.input} />
             </div>
           </div>
@@ -47,7 +52,7 @@ function ErrorCard({ run: { state, error } }: Reply<'run'>): VNode | null {
 }
 
 function Details({ run }: Reply<'run'>): VNode {
-  const { startedAt, endedAt, heartbeatId } = run
+  const { startedAt, endedAt, heartbeatId, parentId, waiting } = run
   return (
     <Card title="Details">
       <DetailList
@@ -56,7 +61,18 @@ function Details({ run }: Reply<'run'>): VNode {
           Heartbeat: heartbeatId && <IdLink to="heartbeat" id={heartbeatId} />,
           Attempts: run.attempts,
           Scheduled: <Time at={run.scheduledFor} full />,
-          Due: run.dueAt !== run.scheduledFor && <Time at={run.dueAt} full />,
+          Parent: parentId && <IdLink to="run" id={parentId} />,
+          Due: !waiting && run.dueAt !== run.scheduledFor && <Time at={run.dueAt} full />,
+          'Waits for': waiting?.map(({ kind, name, until }) => (
+            <div key={`${kind} ${name}`}>
+              {kind} <code>{name}</code>
+              {until && (
+                <>
+                  , until <Time at={until} full />
+                </>
+              )}
+            </div>
+          )),
           Started: startedAt && <Time at={startedAt} full />,
           Ended: endedAt && <Time at={endedAt} full />,
           Took: startedAt && endedAt && span(Date.parse(endedAt) - Date.parse(startedAt)),

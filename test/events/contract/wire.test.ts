@@ -15,11 +15,12 @@ test('the subjects of version 1', () => {
       .join(' ')
   expect(verbsOf('admin')).toBe(
     'activity cancel cancelRun cancelWorkflow continueClearing describe discard enqueue explain export forgetJob ' +
-      'getHeartbeat getJob getRun getWorkflow import listFailed listHeartbeats listRuns pause pauseJob relay ' +
-      'removeUser resume resumeJob retry schedule status trigger upcoming',
+      'getHeartbeat getJob getRun getWorkflow import journal listFailed listHeartbeats listRuns openRuns pause ' +
+      'pauseJob relay removeUser resume resumeJob retry schedule send status trigger upcoming',
   )
   expect(verbsOf('work')).toBe(
-    'cancel cancelled declare enqueue lease progress relay renew reschedule retire schedule settle spend started',
+    'cancel cancelled declare enqueue journal lease progress relay renew reschedule retire save schedule send ' +
+      'settle spend started wait waitAgain',
   )
   expect(verbsOf('log')).toBe('cursor read')
   const types = (['HeartbeatEvent', 'JobEvent', 'OperationalEvent'] as const).flatMap((family) => typesOf(family))
@@ -27,7 +28,7 @@ test('the subjects of version 1', () => {
     (
       'CancelHeartbeat HeartbeatEnded HeartbeatFireFailed HeartbeatFired HeartbeatPaused HeartbeatRebound ' +
       'HeartbeatRefused HeartbeatRequested HeartbeatResumed HeartbeatScheduled HeartbeatSkipped ' +
-      'JobCancelled JobCompleted JobFailed JobProgress JobRetrying JobStarted'
+      'JobCancelled JobCompleted JobFailed JobProgress JobRetrying JobStarted JobWaiting'
     )
       .split(' ')
       .map((type) => `heart.v1.events.${type}`),

@@ -1,7 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import {
-  idPart,
   keyNoteName,
   keyOf,
   nameOf,
@@ -12,6 +11,7 @@ import {
   timeOf,
 } from '../../../heart/queues/names.ts'
 import { share } from '../../../heart/queues/share.ts'
+import { idPart } from '../../../heart/transaction/notes.ts'
 import { ODD_NAMES } from './odd-names.ts'
 
 const seeded = { seed: 20270104, numRuns: 200 }

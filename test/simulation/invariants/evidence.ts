@@ -1,6 +1,6 @@
 import type { HeartbeatEvent } from '../../../events/contract/events.ts'
 import type { LoggedEvent } from '../../../heart/log/event-log.ts'
-import type { StoredHeartbeat, StoredRun } from '../../../heart/records/stored.ts'
+import type { StoredHeartbeat, StoredRun, StoredWorkflow } from '../../../heart/records/stored.ts'
 import type { Commit } from '../database.ts'
 import type { History } from '../history.ts'
 import type { Host } from '../timeline.ts'
@@ -21,6 +21,7 @@ export interface Evidence {
   /** The store's rows at the end. `runs` also has those that were deleted, as they last were. */
   heartbeats: StoredHeartbeat[]
   runs: Map<string, StoredRun>
+  workflows: StoredWorkflow[]
   log: LoggedEvent[]
 }
 

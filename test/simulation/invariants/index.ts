@@ -9,6 +9,13 @@ import { sinkSawEverything } from './log.ts'
 import { nothingIsEarly, occurrencesAddUp } from './occurrences.ts'
 import { startableRunsStart } from './progress.ts'
 import { requestsApplyOnce, requestsKeepTheirOrder, runsAreCarriedOut } from './requests.ts'
+import {
+  messagesArriveOnceAndInOrder,
+  nothingIsLeftAsleep,
+  replaysAgree,
+  savedStepsStaySaved,
+  spendingAddsUp,
+} from './steps.ts'
 
 const invariants: Record<string, Invariant> = {
   'no acknowledged request is lost, and none applies twice': requestsApplyOnce,
@@ -33,6 +40,11 @@ const invariants: Record<string, Invariant> = {
   'no run is charged for a lease that its worker never got': chargesAreDeserved,
   'no run changes user or sheds scope': identitiesHold,
   'no workflow has more runs than its budget': budgetsHold,
+  'a saved step never runs again': savedStepsStaySaved,
+  'every replay sees the same results': replaysAgree,
+  'each message is delivered once and in order': messagesArriveOnceAndInOrder,
+  'no waiting run is left asleep': nothingIsLeftAsleep,
+  'spending is neither lost nor doubled': spendingAddsUp,
   'a durable sink sees every event, in order': sinkSawEverything,
 }
 

@@ -54,7 +54,7 @@ class Model {
 
   #isFree(run: StoredRun, { order, now }: Moment): boolean {
     const job = this.#commit.jobs.get(run.job)
-    if (run.dueAt > now || run.deadline < now || run.unadmitted || job.paused) return false
+    if (run.suspended || run.dueAt > now || run.deadline < now || run.unadmitted || job.paused) return false
     return LEVELS.every(({ name, keyOf, limitsOf }) => {
       const { concurrency, rate } = limitsOf(job)
       const shares = (other: StoredRun) => other.job === run.job && keyOf(other, job) === keyOf(run, job)

@@ -137,8 +137,8 @@ export class Target {
         store
           .transact(mode, (transaction) => work(watch(transaction)))
           .catch((error) => {
-            // A query refuses a bad cursor, or an unknown `readerRunId`, from inside its transaction.
-            const isRefusal = mode === 'read' && ['VALIDATION_FAILED', 'LEASE_LOST'].includes(error.code)
+            // A query refuses a bad cursor, or an unknown run or lease, from inside its transaction.
+            const isRefusal = mode === 'read' && ['VALIDATION_FAILED', 'LEASE_LOST', 'NOT_FOUND'].includes(error.code)
             if (!isRefusal) this.#brokenTransactions.push(messageOf(error))
             throw error
           }),

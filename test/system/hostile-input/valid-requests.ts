@@ -33,6 +33,7 @@ export const declaration = {
 const NOW = Date.parse('2027-01-04T00:00:00Z')
 const scope = { tenant: 'acme' }
 const input = { text: 'hello', list: [1] }
+const headers = { traceparent: '00-1-2-01' }
 const budget = { runs: 50, cost: 10 }
 const policies = {
   ...{ missed: 'once', overlap: 'skip', maxLateness: '30d', spread: 10 },
@@ -44,16 +45,18 @@ const cron = { cron: '0 8 * * *', timeZone: 'Europe/Paris' }
 export function validRequests(stage: Stage): Record<Verb, object[]> {
   const { prefix, heartbeatId, workflowId, failedRunId, failedAt, unusedJob, run, poll, clearingId } = stage
   const id = `${prefix}-new`
-  const heartbeat = { id, job: 'work', input, scope, conversationId: `${prefix}-chat`, userId: 'ann' }
+  const heartbeat = { id, job: 'work', input, scope, conversationId: `${prefix}-chat`, userId: 'ann', headers }
   const plans = [
     { runAt: '2027-01-04T00:00:00Z', recurrence: { every: '1h' }, ...policies },
     { after: 1000, recurrence: cron },
   ]
   const enqueue = { ...heartbeat, after: '1s', idempotencyKey: `${prefix}-key` }
+  const message = { id: run.id, name: 'go', data: input, idempotencyKey: `${prefix}-key` }
   const rows = [
     { verb: 'schedule', ...heartbeat, after: 0 },
     { verb: 'enqueue', ...enqueue },
     { verb: 'cancel', id },
+    { verb: 'send', ...message },
   ].map((request) => ({ rowId: `${prefix}-row`, writtenAt: '2027-01-04T00:00:00Z', request }))
   const onHeartbeat = [{ id: heartbeatId, userId: 'ann', run }]
   const onFailedRun = [{ id: failedRunId, userId: 'ann', failedAt }]
@@ -61,6 +64,11 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
   const period = { since: '2027-01-01T00:00:00Z', until: '2027-02-01T00:00:00Z' }
   const job = { name: `${prefix}-job`, ...traits, concurrency: 2, schema: { type: 'object' } }
   const filter = { userId: 'ann', job: 'work', workflowId, heartbeatId, limit: 10, newestFirst: true }
+
+  const key = { name: `${prefix}-step`, nth: 0 }
+  const step = { type: 'stepEnded', kind: 'step', ...key, startedAt: NOW, endedAt: NOW }
+  const stepError = { message: 'No.', name: 'Error', code: 1, stack: 'at', permanent: true }
+  const child = { id, job: 'work', input, scope, after: '1s', conversationId: `${prefix}-chat`, headers }
 
   const owned = { id, job: 'work', userId: 'ann', workflowId, scope }
   const plan = { recurrence: { every: 3_600_000 }, maxLateness: '30d' }
@@ -75,6 +83,16 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
         error: { message: 'It failed.' },
       },
     ],
+    [
+      'run',
+      {
+        ...{ ...owned, state: 'pending', headers, createdAt: NOW, scheduledFor: NOW, dueAt: NOW, attempts: 0 },
+        ...{ suspended: true, waits: [{ ...key, kind: 'message', until: NOW, names: ['go'], runId: failedRunId }] },
+        ...{ journal: { length: 1, steps: 1, bytes: 9, hasInbox: true }, lastProgress: 1 },
+      },
+    ],
+    ['runNote', { runId: id, id: `journal:${id}/0000000`, value: { ...step, result: input } }],
+    ['runNote', { runId: id, id: `message:${id}/0`, value: { name: 'go', data: input } }],
     ['job', { id, app: 'shop', ...traits, concurrency: 2 }],
     ['workflow', { id, userId: 'ann', budget, spent: { runs: 1, cost: 1 }, rootId: id }],
     ['note', { id: `budget:${id}`, value: { workflowId, userId: 'ann' } }],
@@ -88,7 +106,8 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
     'admin.relay': rows,
     'admin.pause': onHeartbeat,
     'admin.resume': onHeartbeat,
-    'admin.trigger': [{ id: heartbeatId, userId: 'ann' }],
+    'admin.trigger': [{ id: heartbeatId, userId: 'ann', headers }],
+    'admin.send': [message],
     'admin.retry': onFailedRun,
     'admin.discard': onFailedRun,
     'admin.cancelRun': [{ id: run.id, userId: 'ann' }],
@@ -105,6 +124,8 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
     ],
     'admin.getHeartbeat': [{ id: heartbeatId }],
     'admin.getRun': [{ id: run.id }],
+    'admin.openRuns': [{ ids: [run.id, failedRunId], readerRunId: run.id }],
+    'admin.journal': [{ id: run.id, from: 0 }],
     'admin.getWorkflow': [{ id: workflowId }],
     'admin.getJob': [{ id: 'work' }],
     'admin.listHeartbeats': [
@@ -132,14 +153,40 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
     'work.renew': [{ worker: 'worker', runs: [run], waiting: [run] }],
     'work.settle': [
       { run, outcome: 'failed', error: { message: 'No.', code: 'FORBIDDEN', stack: 'at' }, permanent: false },
+      { run, outcome: 'completed', result: input },
+      { run, outcome: 'waiting', seen: 0 },
     ],
     'work.started': [{ run }],
     'work.progress': [{ run, data: input }],
     'work.spend': [{ runId: run.id, amount: 1 }],
     'work.schedule': plans.map((times) => ({ ...heartbeat, ...times, run })),
-    'work.reschedule': [{ run, after: '1m', input, scope }],
+    'work.reschedule': [{ run, after: '1m', input, scope, headers }],
     'work.cancel': onHeartbeat,
     'work.enqueue': [{ ...enqueue, run }],
+    'work.send': [{ ...message, run, userId: 'ann' }],
+    'work.save': [
+      {
+        run,
+        entries: [
+          { ...step, result: input },
+          { type: 'requestsMade', replies: [['0 work.spend 1', '{}']] },
+        ],
+      },
+      {
+        run,
+        entries: [
+          { ...step, error: stepError },
+          { type: 'failureCaught', ...key },
+        ],
+      },
+    ],
+    'work.wait': [
+      { run, ...key, kind: 'sleep', after: '1h' },
+      { run, ...key, kind: 'message', names: ['go'], runAt: '2027-01-05T00:00:00Z' },
+      { run, ...key, kind: 'child', child },
+    ],
+    'work.waitAgain': [{ run, ...key, childId: failedRunId }],
+    'work.journal': [{ run, from: 0 }],
     'work.relay': rows.map((row) => ({ ...row, runId: run.id })),
     'work.lease': [{ worker: 'worker', poll, limit: 5, wait: 0, heard: 0 }],
     'log.cursor': [{ name: id, holder: 'me', lease: '5s', seq: 1, log: 'log', release: false }],

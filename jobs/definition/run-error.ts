@@ -2,7 +2,7 @@ import { types } from 'node:util'
 import { errorCode, HeartError, messageOf, PermanentError, shorten } from '../../events/contract/errors.ts'
 import type { RunError } from '../../events/contract/records.ts'
 import { isInstance } from '../../events/runtime/package-copies.ts'
-import { type Retry, retryAskedBy } from '../definition/retry-after.ts'
+import { type Retry, retryAskedBy } from './retry-after.ts'
 
 const MESSAGE_LENGTH = 2000
 const STACK_LENGTH = 4000

@@ -1,0 +1,110 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { z } from 'zod'
+import { defineJob, JobDispatcher, PostgresStore, SqliteStore } from '../../dist/index.js'
+import { answerCalls, processOptions } from './calls.ts'
+import { resultOfStep, type StepLoad, timeRuns } from './step-load.ts'
+import { preciseClock } from './timing.ts'
+
+export interface DurableOptions {
+  /** The NATS server of a Heart. Without one, the Heart is embedded on `store`. */
+  url?: string
+  store: string
+  concurrency: number
+}
+
+const IN_FLIGHT = 2000
+const PATIENCE = 120_000
+
+const { url, store, concurrency } = processOptions<DurableOptions>()
+const now = preciseClock()
+let stepsRun = 0
+let waitingRuns = 0
+/** For each message, the ms from the call of `send` to the line after `receive`. */
+let delays: number[] = []
+
+const stepping = defineJob({
+  name: 'stepping',
+  input: z.number(),
+  output: z.number(),
+  async run({ input, step }) {
+    const results = []
+    for (let index = 0; index < input; index++) {
+      const work = (): object => {
+        stepsRun++
+        return resultOfStep(index)
+      }
+      results.push(await step('work', work))
+    }
+    return results.length
+  },
+})
+
+const approval = defineJob({
+  name: 'approval',
+  async run({ step, receive }) {
+    await step('plan', () => resultOfStep(0))
+    const { data: sentAt } = await receive<number>('go', { timeout: '30d' })
+    delays.push(now() - sentAt)
+  },
+})
+
+const embedded = (): SqliteStore | PostgresStore =>
+  store.startsWith('postgres://') ? new PostgresStore(store) : new SqliteStore(store)
+const where = url ? { nats: url } : { heart: { store: embedded() } }
+const dispatcher = new JobDispatcher({ app: 'durable', jobs: [stepping, approval], concurrency, ...where })
+await dispatcher.start()
+
+async function until(what: string, isSo: () => boolean | Promise<boolean>, pause: number): Promise<void> {
+  for (const deadline = Date.now() + PATIENCE; !(await isSo()); await sleep(pause))
+    if (Date.now() > deadline) throw new Error(`Gave up waiting until ${what}.`)
+}
+
+/** Enqueues approvals, and resolves once all of them wait. */
+async function leaveWaiting(count: number, onId: (id: string) => void): Promise<void> {
+  const allWait = async (): Promise<boolean> =>
+    (await dispatcher.status()).jobs.find(({ name }) => name === approval.name)?.waiting === waitingRuns
+  for (let left = count; left > 0; left -= IN_FLIGHT) {
+    const size = Math.min(left, IN_FLIGHT)
+    const enqueue = (_: unknown, index: number): Promise<void> =>
+      approval.enqueue(undefined, { userId: `user${index}` }).then(onId)
+    await Promise.all(Array.from({ length: size }, enqueue))
+    waitingRuns += size
+    await until('the runs wait', allWait, 100)
+  }
+}
+
+/** An application whose jobs have steps and waits. It is its own worker. */
+const methods = {
+  timeRuns(load: StepLoad): Promise<number> {
+    const runToEnd = async (): Promise<unknown> =>
+      (await dispatcher.waitForRun(await stepping.enqueue(load.steps))).result
+    return timeRuns(load, runToEnd, () => stepsRun)
+  },
+
+  leaveWaiting: (count: number): Promise<void> => leaveWaiting(count, () => {}),
+
+  /** Lets runs wait, then sends each its message, evenly over `length` ms. Returns the delays. */
+  async wake(count: number, length: number): Promise<number[]> {
+    const ids: string[] = []
+    await leaveWaiting(count, (id) => ids.push(id))
+    delays = []
+    const start = Date.now()
+    const send = (id: string, index: number): Promise<unknown> =>
+      sleep(start + (index * length) / count - Date.now()).then(() => dispatcher.send(id, 'go', now()))
+    await Promise.all(ids.map(send))
+    await until('every run has gone on', () => delays.length === count, 10)
+    waitingRuns -= count
+    return delays
+  },
+
+  /** The live heap in MB. The process needs `--expose-gc`. */
+  heap(): number {
+    globalThis.gc?.()
+    return process.memoryUsage().heapUsed / 1e6
+  },
+
+  close: (): Promise<void> => dispatcher.stop(),
+}
+
+export type DurableMethods = typeof methods
+answerCalls(methods)

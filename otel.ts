@@ -1,0 +1,1 @@
+export { tracing } from './jobs/tracing/tracing.ts'
