@@ -3,6 +3,8 @@ import { defineConfig } from 'vitest/config'
 import { SlowFilesFirst } from './test/support/slow-files-first.ts'
 
 export default defineConfig({
+  // Vite leaves `.cts` files out by default.
+  oxc: { include: /\.(c?ts|tsx)$/ },
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: ['test/support/global-setup.ts'],

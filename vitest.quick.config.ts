@@ -6,9 +6,10 @@ const source = (file: string): string => fileURLToPath(new URL(file, import.meta
 
 /** The tests that need neither a server nor the build. See test/support/quick-suite.ts. */
 export default defineConfig({
+  ...full,
   resolve: {
     // The examples import the package by its name, which otherwise leads to dist/.
-    alias: { 'heart-scheduler/testing': source('testing.ts'), 'heart-scheduler': source('index.ts') },
+    alias: { 'heart-scheduler/testing': source('testing.ts'), 'heart-scheduler/otel': source('otel.ts'), 'heart-scheduler/tools': source('tools.ts'), 'heart-scheduler': source('index.ts') },
   },
   test: {
     ...full.test,

@@ -68,7 +68,7 @@ export async function runBatch(contender: Contender, batch: BatchPlan): Promise<
     await contender.worker.call('expect', count)
     const start = Date.now()
     const earliest = Math.ceil(start + count * contender.msPerSchedule * LEAD_MARGIN ** attempt + MIN_LEAD * attempt)
-    const due = kind === 'cron' ? Math.ceil(earliest / MINUTE) * MINUTE : earliest
+    const due = ['cron', 'rule', 'windowed'].includes(kind) ? Math.ceil(earliest / MINUTE) * MINUTE : earliest
     const schedulingRate = await send(contender, { count, kind, users, due, over })
     const isInTime = Date.now() < due
     contender.msPerSchedule = (Date.now() - start) / count

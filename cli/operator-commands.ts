@@ -16,6 +16,7 @@ import {
 } from './input/flags.ts'
 
 const NATS = '--nats nats://127.0.0.1:4222'
+const START_FLAG = ['--start <local-time>', 'when a rule begins, as in 2027-01-05T09:00'] as const
 const JSON_FLAG = ['--json', 'print one JSON record per line'] as const
 
 /** Adds the commands that do one thing and exit. A command's code is imported only when that command runs. */
@@ -33,17 +34,25 @@ export function addOperatorCommands(program: Command): void {
   addCommand(
     program,
     'next <pattern>',
-    'Print the coming times of a cron pattern',
+    'Print the coming times of a cron pattern or a calendar rule',
     'heart next "0 8 * * 1-5" --tz Europe/Paris',
+    'heart next "FREQ=MONTHLY;BYDAY=-1FR" --start 2027-01-01T09:00 --tz Europe/Paris',
   )
     .option('--tz <zone>', 'an IANA time zone', 'UTC')
+    .option(...START_FLAG)
     .option('--after <time>', 'start from this time instead of now', parseInstant)
     .option('--count <count>', 'how many times to print', parseCount, 5)
     .option(...JSON_FLAG)
-    .action(async (pattern, flags) => (await import('./commands/next.ts')).next(pattern, flags))
+    .action(async (pattern, flags, command: Command) =>
+      (await import('./commands/next.ts')).next(pattern, flags, command.getOptionValueSource('tz') !== 'default'),
+    )
   program.commandsGroup('Change:')
   addSchedule(add)
   addActions(add)
+  add('calendar <name>', "Print or replace a calendar's dates", `heart calendar fr --set 2027-07-14,2027-12-25 ${NATS}`)
+    .option('--set <dates|@file>', 'replace its dates; a file has one on each line')
+    .option(...JSON_FLAG)
+    .action(async (name, flags) => (await import('./commands/calendar.ts')).calendar(name, flags))
   program.commandsGroup('Move:')
   addTransfers(add)
   const backup = addCommand(
@@ -140,7 +149,17 @@ function addSchedule(add: AddHeartCommand): void {
     .option('--in <duration>', 'once after this long, or a recurrence from then on', parseDuration)
     .addOption(new Option('--every <duration>', 'at a fixed interval').argParser(parseDuration).conflicts('cron'))
     .option('--cron <pattern>', 'at the times of a five-field pattern')
-    .option('--tz <zone>', 'the IANA time zone of --cron, UTC by default')
+    .addOption(
+      new Option('--rrule <rule|@file>', "by an RFC 5545 rule, or a calendar's export").conflicts(['every', 'cron']),
+    )
+    .option(...START_FLAG)
+    .option('--tz <zone>', 'the IANA time zone of --cron, --rrule and the window, UTC by default')
+    .optionsGroup('Window:')
+    .option('--hours <range>', 'fire only within these hours, as in 08:00-22:00')
+    .option('--days <days>', 'fire only on these days, as in mon-fri')
+    .option('--except <dates>', 'not on these dates, as in 2027-05-01,2027-12-25', (text) => text.split(/[\s,]+/))
+    .option('--calendar <name>', 'not on the dates of this calendar')
+    .addOption(new Option('--outside <policy>', 'what to do with other occurrences').choices(['skip', 'defer']))
     .optionsGroup('Policies:')
     .addOption(new Option('--missed <policy>', 'what to do with missed occurrences').choices(missed.unwrap().options))
     .addOption(

@@ -1,13 +1,13 @@
 import { quote, shorten } from '../events/contract/errors.ts'
 import type { HeartEvent, HistoryEntry } from '../events/contract/events.ts'
 import type { Heartbeat, Run } from '../events/contract/records.ts'
-import { recurrenceInWords } from '../stethoscope/recurrence-in-words.ts'
+import { recurrenceInWords, windowInWords } from '../stethoscope/recurrence-in-words.ts'
 
 const MAX_TEXT_LENGTH = 500
 const MAX_WAITS = 20
 
 /** A heartbeat as the page lists it: without its input, and with its recurrence in plain English as `words`. */
-export type HeartbeatRow = Omit<Heartbeat, 'input'> & { words: string }
+export type HeartbeatRow = Omit<Heartbeat, 'input'> & { words: string; windowWords: string | undefined }
 /** A run as the page lists it: without the fields that can be large, and with only the start of its error message. */
 export type RunRow = Omit<Run, 'input' | 'error' | 'result' | 'lastProgress' | 'failedAttempts' | 'headers'> & {
   error: string | undefined
@@ -33,7 +33,7 @@ export interface HistoryRow extends EventRow {
 }
 
 export function heartbeatRow({ input: _input, ...heartbeat }: Heartbeat): HeartbeatRow {
-  return { ...heartbeat, words: recurrenceInWords(heartbeat.recurrence) }
+  return { ...heartbeat, words: recurrenceInWords(heartbeat.recurrence), windowWords: windowInWords(heartbeat) }
 }
 
 export function runRow({ input, result, lastProgress, failedAttempts, headers, error, waiting, ...run }: Run): RunRow {

@@ -30,7 +30,7 @@ export class HeartService implements Service {
     this.#bus = bus
     this.#clock = clock
     this.engine = new Engine(settings, bus, clock)
-    this.#endpoint = new Endpoint(this.engine, settings.logger)
+    this.#endpoint = new Endpoint(this.engine, settings.logger, clock)
   }
 
   get shortestRetention(): number {

@@ -26,6 +26,11 @@ export abstract class DispatcherReads {
     return (await this.service.client.call('admin.getRun', this.asReader({ id }))).run
   }
 
+  /** A calendar's dates in order, or `undefined` if it has never been set. */
+  async getCalendar(name: string): Promise<string[] | undefined> {
+    return (await this.service.client.call('admin.getCalendar', { id: name })).dates
+  }
+
   /** The heartbeats that match every field given, oldest first. With `idPrefix`, they are sorted by id instead. */
   listHeartbeats(filter: HeartbeatFilter = {}): AsyncIterable<Heartbeat> {
     return this.#list(allHeartbeats, this.asReader(filter))

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { followCalendarChange } from '../events/client/calendars.ts'
 import { HeartError, validate } from '../events/contract/errors.ts'
 import type {
   CancelResult,
@@ -186,6 +187,13 @@ export class JobDispatcher extends DispatcherReads implements AsyncDisposable {
   async resumeJob(job: AnyJob | string, options?: { liftHolds?: boolean }): Promise<PauseJobResult> {
     const { publisher } = this.service
     return publisher.send(publisher.ambientCaller(), 'admin.resumeJob', { ...options, id: nameOf(job) })
+  }
+
+  /** Replaces the dates on which the windows that name this calendar stay closed. Stored heartbeats follow the change. */
+  async setCalendar(name: string, dates: readonly string[]): Promise<void> {
+    const { client, publisher } = this.service
+    const request = { id: name, dates: dates as string[] }
+    await followCalendarChange(client, await publisher.send(publisher.ambientCaller(), 'admin.setCalendar', request))
   }
 
   /** Drops the declaration of a job that has no live worker, no heartbeat and no unfinished run. */

@@ -41,7 +41,7 @@ export class Metrics {
   constructor() {
     this.feed = new LiveFeed({ families: ['HeartbeatEvent', 'JobEvent'] }, { onEvent: (event) => this.#count(event) })
     // Start each known series at 0. Prometheus's `increase()` misses the first increment of a series that is new.
-    for (const reason of ['overlap', 'missed', 'late', 'superseded']) this.#skips.inc({ reason }, 0)
+    for (const reason of ['overlap', 'missed', 'late', 'superseded', 'window']) this.#skips.inc({ reason }, 0)
     for (const reason of ['requested', 'failures', 'budget', 'unreadable']) this.#pauses.inc({ reason }, 0)
     for (const reason of errorCode.options) this.#fireFailures.inc({ reason }, 0)
   }

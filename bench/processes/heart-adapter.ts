@@ -1,9 +1,9 @@
 import { z } from 'zod'
 import { defineJob, type HeartbeatSpec, type Job, JobDispatcher, Recurrence, SqliteStore } from '../../dist/index.js'
 import type { Adapter, Limits } from './adapter.ts'
-import { dailyAt } from './cron-zones.ts'
+import { dailyAt, ruleFor, windowFor } from './cron-zones.ts'
 import { countRuns } from './stored-runs.ts'
-import { type Input, type Item, JOB } from './workload.ts'
+import { CALENDAR, type Input, type Item, JOB } from './workload.ts'
 
 const input = z.object({ index: z.number(), due: z.number(), userId: z.string(), text: z.string() })
 
@@ -53,8 +53,10 @@ function specOf({ id, kind, input }: Item, job: Job<Input>): HeartbeatSpec<Input
   const runAt = new Date(input.due)
   if (kind === 'once') return { id, job, input, runAt }
   if (kind === 'policies') return { id, job, input, runAt, recurrence: MONTHLY, ...POLICIES }
-  if (kind !== 'cron') return { id, job, input, runAt, recurrence: MONTHLY }
-  const recurrence = dailyAt(input.due, input.index)
+  if (kind === 'interval' || kind === 'mixed') return { id, job, input, runAt, recurrence: MONTHLY }
+  const daily = dailyAt(input.due, input.index)
+  const recurrence = kind === 'rule' ? ruleFor(daily, input.index) : daily
+  const window = kind === 'windowed' ? { ...windowFor(daily), calendar: CALENDAR } : undefined
   // A cron needs no `runAt` to fire at a future due time. For a past one, `runAt` makes it fire at once.
-  return input.due > Date.now() ? { id, job, input, recurrence } : { id, job, input, recurrence, runAt }
+  return { id, job, input, recurrence, window, runAt: input.due > Date.now() ? undefined : runAt }
 }

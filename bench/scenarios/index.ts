@@ -1,5 +1,6 @@
 import type { Scenario } from '../stage.ts'
 import { backlog } from './backlog.ts'
+import { calendarUpkeep, rules } from './calendars.ts'
 import { cron } from './cron.ts'
 import { dashboard } from './dashboard.ts'
 import { distant } from './distant.ts'
@@ -25,6 +26,8 @@ export const scenarios: Scenario[] = [
   bursting,
   lateness,
   cron,
+  rules,
+  calendarUpkeep,
   policies,
   postgres,
   failover,

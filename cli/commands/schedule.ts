@@ -3,6 +3,8 @@ import { type Policies, Recurrence } from '../../events/contract/plan.ts'
 import type { Request } from '../../events/contract/protocol.ts'
 import type { Duration } from '../../events/contract/time.ts'
 import type { Scope } from '../../events/contract/values.ts'
+import type { Window } from '../../events/contract/window.ts'
+import { readRule } from '../input/calendar-input.ts'
 import { checkJob, readInput } from '../input/job-input.ts'
 import { heartbeatFields } from '../output/details.ts'
 import { formatFields } from '../output/tables.ts'
@@ -20,7 +22,14 @@ interface ScheduleFlags extends SessionFlags, Policies {
   in?: Duration
   every?: Duration
   cron?: string
+  rrule?: string
+  start?: string
   tz?: string
+  hours?: string
+  days?: string
+  except?: string[]
+  calendar?: string
+  outside?: Window['outside']
   budgetRuns?: number
   budgetCost?: number
 }
@@ -48,18 +57,42 @@ export async function schedule(id: string, flags: ScheduleFlags): Promise<void> 
 }
 
 async function requestOf(id: string, flags: ScheduleFlags): Promise<Request<'admin.schedule'>> {
-  const { job, scope, every, cron, tz, budgetRuns: runs, budgetCost: cost } = flags
+  const {
+    job,
+    scope,
+    every,
+    cron,
+    rrule,
+    start,
+    tz,
+    hours,
+    days,
+    except,
+    calendar,
+    outside,
+    budgetRuns: runs,
+    budgetCost: cost,
+  } = flags
   const { missed, overlap, maxLateness, spread, until, maxFires, pauseAfterFailures } = flags
   const refuse = (why: string): HeartError => new HeartError('VALIDATION_FAILED', why)
-  if ((flags.at ?? flags.in ?? every ?? cron) === undefined)
-    throw refuse('Say when: give --at, --in, --every or --cron.')
-  if (tz !== undefined && cron === undefined)
-    throw refuse('--tz is the zone of --cron. A time for --at carries its own offset.')
+  if ((flags.at ?? flags.in ?? every ?? cron ?? rrule) === undefined)
+    throw refuse('Say when: give --at, --in, --every or --cron, or --rrule.')
+  if (start !== undefined && rrule === undefined) throw refuse('--start is the start of --rrule. Otherwise use --at.')
+  const hasWindow = (hours ?? days ?? except ?? calendar ?? outside) !== undefined
+  if (tz !== undefined && (cron ?? rrule) === undefined && !hasWindow)
+    throw refuse('--tz is the zone of --cron, of --rrule or of a window. A time for --at carries its own offset.')
   return {
     ...{ id, job, scope, userId: flags.user, conversationId: flags.conversation, runAt: flags.at, after: flags.in },
     ...{ missed, overlap, maxLateness, spread, until, maxFires, pauseAfterFailures },
-    recurrence: cron === undefined ? every && Recurrence.FixedInterval(every) : Recurrence.Cron(cron, tz),
+    recurrence: await recurrenceOf(flags),
+    window: hasWindow ? { timeZone: tz, hours, days, except, calendar, outside } : undefined,
     budget: (runs ?? cost) === undefined ? undefined : { runs, cost },
     input: flags.input === undefined ? undefined : await readInput(flags.input),
   } as Request<'admin.schedule'>
+}
+
+async function recurrenceOf({ every, cron, rrule, start, tz }: ScheduleFlags): Promise<Recurrence | undefined> {
+  if (rrule !== undefined) return Recurrence.Rule(await readRule(rrule), { start, timeZone: tz })
+  if (cron !== undefined) return Recurrence.Cron(cron, tz)
+  return every === undefined ? undefined : Recurrence.FixedInterval(every)
 }

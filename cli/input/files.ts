@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs'
 import { HeartError, messageOf, quote } from '../../events/contract/errors.ts'
+import { decodeUtf8 } from './json-text.ts'
 
 const NEWLINE = 0x0a
 
@@ -10,6 +11,19 @@ export async function* chunksOf(path: string): AsyncGenerator<Buffer> {
   } catch (error) {
     throw new HeartError('VALIDATION_FAILED', `The file ${quote(path)} cannot be read: ${messageOf(error)}.`)
   }
+}
+
+/** A file's text. `what` names the file in errors, and `limit` says why one of over `maxBytes` is refused. */
+export async function readText(path: string, what: string, maxBytes: number, limit: string): Promise<string> {
+  const subject = `${what} ${quote(path)}`
+  const chunks: Buffer[] = []
+  let size = 0
+  for await (const chunk of chunksOf(path)) {
+    chunks.push(chunk)
+    size += chunk.length
+    if (size > maxBytes) throw new HeartError('LIMIT_EXCEEDED', `${subject} is too large: ${limit}.`)
+  }
+  return decodeUtf8(Buffer.concat(chunks), subject)
 }
 
 /**

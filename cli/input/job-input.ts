@@ -5,8 +5,8 @@ import { HeartError, messageOf, quote, shorten, validate } from '../../events/co
 import { MAX_INPUT_BYTES } from '../../events/contract/limits.ts'
 import { json } from '../../events/contract/values.ts'
 import { warnings } from '../output/warnings.ts'
-import { chunksOf } from './files.ts'
-import { decodeUtf8, parseJson } from './json-text.ts'
+import { readText } from './files.ts'
+import { parseJson } from './json-text.ts'
 
 /** Far above the limit on an input, because that limit counts compact JSON and the file may be indented. */
 const MAX_FILE_BYTES = 32 * MAX_INPUT_BYTES
@@ -16,18 +16,13 @@ const FORCE_HINT = 'or give --force to schedule it anyway'
 export async function readInput(given: string): Promise<unknown> {
   if (!given.startsWith('@')) return validate(json, parseJson(given, '--input'), '--input')
   const subject = `The input file ${quote(given.slice(1))}`
-  const chunks: Buffer[] = []
-  let size = 0
-  for await (const chunk of chunksOf(given.slice(1))) {
-    chunks.push(chunk)
-    size += chunk.length
-    if (size > MAX_FILE_BYTES)
-      throw new HeartError(
-        'LIMIT_EXCEEDED',
-        `${subject} is too large: an input is at most ${MAX_INPUT_BYTES / 1024} KiB.`,
-      )
-  }
-  return validate(json, parseJson(decodeUtf8(Buffer.concat(chunks), subject), subject), '--input')
+  const text = await readText(
+    given.slice(1),
+    'The input file',
+    MAX_FILE_BYTES,
+    `an input is at most ${MAX_INPUT_BYTES / 1024} KiB`,
+  )
+  return validate(json, parseJson(text, subject), '--input')
 }
 
 /**

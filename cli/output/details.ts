@@ -4,7 +4,8 @@ import { policies } from '../../events/contract/plan.ts'
 import type { Reply } from '../../events/contract/protocol.ts'
 import type { Heartbeat, Run } from '../../events/contract/records.ts'
 import type { Scope } from '../../events/contract/values.ts'
-import { recurrenceInWords } from '../../stethoscope/recurrence-in-words.ts'
+import { timeZoneOf } from '../../heart/timing/opening-hours.ts'
+import { recurrenceInWords, windowInWords } from '../../stethoscope/recurrence-in-words.ts'
 import { fullTime, relative, timesIn } from './times.ts'
 import { briefError, errorInWords } from './wording.ts'
 
@@ -32,16 +33,27 @@ function commonFields({ job, userId, scope, input, conversationId, workflowId }:
 export function heartbeatFields(heartbeat: Heartbeat, coming: Date[]): Fields {
   const { id, state, recurrence } = heartbeat
   const cron = recurrence && 'cron' in recurrence ? recurrence : undefined
-  const policyValues = Object.fromEntries(policies.keyof().options.map((name) => [name, heartbeat[name]]))
+  const rule = recurrence && 'rrule' in recurrence ? recurrence : undefined
+  const policyValues = Object.fromEntries(
+    policies
+      .keyof()
+      .exclude(['window'])
+      .options.map((name) => [name, heartbeat[name]]),
+  )
   return {
     Heartbeat: id,
     State: state,
     ...commonFields(heartbeat),
     Schedule: recurrenceInWords(recurrence),
     Cron: cron?.cron,
+    Rule: rule && String(rule.rrule).split('\n'),
+    Window: windowInWords(heartbeat),
     Policies: keyValueLines(policyValues),
     Budget: keyValueLines(heartbeat.budget ?? {}),
-    Next: state === 'active' && coming.length ? timesIn(cron?.timeZone ?? 'UTC', coming) : undefined,
+    Next:
+      state === 'active' && coming.length
+        ? timesIn((cron ?? rule)?.timeZone ?? timeZoneOf(heartbeat), coming)
+        : undefined,
   }
 }
 

@@ -32,6 +32,8 @@ const delay = z.object({
   outage: z.object({ from: date, to: date }).optional(),
   /** They waited for the previous run, or were skipped for it. */
   previousRun: previousRun.optional(),
+  /** The heartbeat's window was closed, and they waited until it opened at this time. */
+  deferredUntil: date.optional(),
 })
 export type Delay = z.input<typeof delay>
 
@@ -73,7 +75,7 @@ const others = [
     /** The latest of the `count` occurrences that were skipped. */
     scheduledFor: date,
     count: z.number(),
-    reason: z.enum(['overlap', 'missed', 'late', 'superseded']),
+    reason: z.enum(['overlap', 'missed', 'late', 'superseded', 'window']),
     ...delay.shape,
   }),
   about.extend({

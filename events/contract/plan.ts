@@ -1,7 +1,12 @@
 import { z } from 'zod'
+import { messageOf } from './errors.ts'
 import { MAX_NAME_LENGTH, MIN_INTERVAL, pastLimit } from './limits.ts'
+import { cleanRule, type GivenRule } from './rule.ts'
 import { type Duration, duration, instant, millis, positiveDuration } from './time.ts'
 import { json, name } from './values.ts'
+import { window } from './window.ts'
+
+const MAX_RULE_LENGTH = 32_768
 
 const interval = duration.refine(
   (every) => millis(every) >= MIN_INTERVAL,
@@ -12,16 +17,39 @@ const pattern = z.string().refine((text) => text.length <= 2 * MAX_NAME_LENGTH, 
 const timeZone = name.overwrite((zone) => zone.replace(/^utc$/i, 'UTC')).default('UTC')
 
 export const cronRecurrence = z.strictObject({ cron: pattern, timeZone })
-export const recurrence = z.union([z.strictObject({ every: interval }), cronRecurrence])
+export const ruleRecurrence = z
+  .strictObject({
+    rrule: z.string().refine((text) => text.length <= MAX_RULE_LENGTH, pastLimit('is too long for a rule')),
+    start: name.optional(),
+    timeZone: name.optional(),
+  })
+  .transform((given, context) => {
+    try {
+      return cleanRule(given)
+    } catch (error) {
+      context.issues.push({ code: 'custom', path: ['rrule'], message: messageOf(error), input: given })
+      return z.NEVER
+    }
+  })
+export const recurrence = z.union([z.strictObject({ every: interval }), cronRecurrence, ruleRecurrence])
 
 /** When a heartbeat repeats. */
-export type Recurrence = { every: Duration } | { cron: string; timeZone?: string }
+export type Recurrence = { every: Duration } | { cron: string; timeZone?: string } | GivenRule
 
 export const Recurrence = {
   /** Repeats at a fixed interval. A late run does not shift the later times. */
   FixedInterval: (every: Duration): { every: Duration } => ({ every }),
   /** Repeats at the times of a five-field cron pattern, in an IANA time zone. */
   Cron: (cron: string, timeZone = 'UTC'): { cron: string; timeZone: string } => ({ cron, timeZone }),
+  /**
+   * Repeats by an RFC 5545 rule, such as `FREQ=MONTHLY;BYDAY=-1FR`, from the wall time `start` in an IANA time zone.
+   * The text may be pasted from a calendar's export, with DTSTART and EXDATE lines.
+   */
+  Rule(rrule: string, options?: Omit<GivenRule, 'rrule'>): GivenRule {
+    const given = { rrule, ...options }
+    // As with a cron pattern, one that is invalid is refused where it is used.
+    return ruleRecurrence.safeParse(given).data ?? given
+  },
 }
 
 export const budget = z
@@ -52,6 +80,8 @@ export const policies = z.object({
   maxFires: z.int().positive().optional(),
   /** Pauses the heartbeat after this many failed runs or refused fires in a row. */
   pauseAfterFailures: z.int().positive().optional(),
+  /** The hours and days in which the heartbeat may fire. */
+  window: window.optional(),
 })
 export type Policies = z.input<typeof policies>
 

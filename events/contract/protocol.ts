@@ -23,6 +23,8 @@ const switched = jobSwitched.extend({ heartbeat })
 const cleared = z.object({ heartbeats: z.number(), runs: z.number() })
 /** With `unfinished`, the command has taken effect, but the counts are not final: send that id to `continueClearing`. */
 const clearing = cleared.extend({ unfinished: z.string().optional() })
+/** With `unfinished`, the calendar holds, but some heartbeats have yet to get their new times: send `applyCalendars`. */
+const calendarsApplied = z.object({ unfinished: z.boolean().optional() })
 const sent = z.object({ outcome: z.enum(['sent', 'ended']) })
 /** The request's own entries start at `position`. The Heart may have appended others, up to the journal's `length`. */
 const appended = z.object({ position: z.number(), length: z.number() })
@@ -64,6 +66,8 @@ export const commands = {
   'admin.pauseJob': [request.action, jobSwitched],
   'admin.resumeJob': [request.resumeJob, jobSwitched],
   'admin.forgetJob': [request.action, empty],
+  'admin.setCalendar': [request.setCalendar, calendarsApplied],
+  'admin.applyCalendars': [request.nothing, calendarsApplied],
   'admin.describe': [request.describeJobs, empty],
   'admin.import': [request.importLine, z.object({ outcome: z.enum(['imported', 'present']) })],
   /** `outdatedBy` is set when a newer version of the app has started. That version's declarations stay in force. */
@@ -103,6 +107,7 @@ export const queries = {
   'admin.journal': [request.journal, journalPage],
   /** Only a workflow with a budget or spending has a record. */
   'admin.getWorkflow': [request.lookup, z.object({ workflow: workflow.optional() })],
+  'admin.getCalendar': [request.lookup, z.object({ dates: z.array(z.string()).optional() })],
   'admin.getJob': [
     request.lookup,
     z.object({
@@ -134,6 +139,8 @@ export const queries = {
   /** The minutes of the last day in which anything happened, oldest first. */
   'admin.activity': [request.activity, z.object({ minutes: z.array(activity) })],
   'admin.export': [request.exportPage, z.object({ lines: z.array(z.unknown()), ...more })],
+  /** The heartbeats of a run's own user and scope. */
+  'work.listHeartbeats': [request.listOwnHeartbeats, z.object({ heartbeats: z.array(heartbeat), ...more })],
   'work.journal': [request.ownJournal, journalPage],
   /** The runs that were cancelled while this worker held them, each with the lease under which it does. */
   'work.cancelled': [

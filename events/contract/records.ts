@@ -38,9 +38,12 @@ export const heartbeat = z.object({
   maxFires: asPublished<'maxFires'>(),
   pauseAfterFailures: asPublished<'pauseAfterFailures'>(),
   until: date.optional(),
+  window: asPublished<'window'>(),
   budget: asPublished<'budget'>(),
-  /** When the heartbeat fires next, `spread` included. An ended heartbeat has no next time. */
+  /** When the heartbeat fires next, with its `spread` and `window`. One that will not fire again has no next time. */
   nextRunAt: date.optional(),
+  /** The next times at which it will really fire. Only a listing with `coming` gives them. */
+  coming: z.array(date).optional(),
   ...ownership,
   state: heartbeatState,
 })

@@ -5,6 +5,7 @@ import { budget, plan, policies, recurrence, startTime } from './plan.ts'
 import { attemptOutcome, heartbeatState, holdScope, jobTraits, runError, runState } from './records.ts'
 import { duration, instant, millis, SECOND } from './time.ts'
 import { headers, json, name, scope, searchText } from './values.ts'
+import { calendarDates } from './window.ts'
 
 /** A run's id and lease token. They prove that the sender is the worker that currently holds the run. */
 const credentials = z.strictObject({ id: name, lease: name })
@@ -23,7 +24,15 @@ const someStart = z.refine<Start>(
   'Say when: a one-shot needs `runAt` or `after`',
 )
 
-const heartbeatFields = { id: name, job: name, ...plan.shape, scope: scope.optional(), headers: headers.optional() }
+const heartbeatFields = {
+  id: name,
+  job: name,
+  ...plan.shape,
+  scope: scope.optional(),
+  headers: headers.optional(),
+  /** Refuses a new heartbeat if `count` others, whose ids start with `idPrefix`, have not ended. */
+  limit: z.strictObject({ idPrefix: name, count: z.int().positive() }).optional(),
+}
 const runFields = {
   /** The id to give the run. If a run with this id exists, that run is returned and nothing is created. */
   id: name.optional(),
@@ -76,6 +85,7 @@ export const clear = action.extend({
 })
 export const trigger = action.extend({ headers: headers.optional() })
 export const resumeJob = action.extend({ liftHolds: z.boolean().optional() })
+export const setCalendar = action.extend({ dates: calendarDates })
 export const lookup = z.strictObject({ id: name })
 /** The run from inside which a query is made. A Heart with strict isolation shows it only what is within its bounds. */
 const reader = { readerRunId: name.optional() }
@@ -113,6 +123,8 @@ export const heartbeatFilter = z.strictObject({
   ...owners,
   state: heartbeatState.optional(),
   idPrefix: searchText.optional(),
+  /** Gives each heartbeat this many of its next times, as `coming`. */
+  coming: z.int().min(1).max(10).optional(),
 })
 export const runFilter = z.strictObject({
   ...owners,
@@ -131,6 +143,7 @@ export type HeartbeatFilter = z.input<typeof heartbeatFilter>
 export type RunFilter = z.input<typeof runFilter>
 
 export const listHeartbeats = heartbeatFilter.extend({ ...paging, ...reader })
+export const listOwnHeartbeats = heartbeatFilter.extend({ ...paging, run: credentials })
 export const listRuns = runFilter.extend({ ...paging, ...reader })
 export const listFailed = failedRunFilter.extend({ cursor: paging.cursor, ...reader })
 export const upcoming = z.strictObject({ limit: pageSize.optional() })

@@ -126,3 +126,10 @@ export function* recordRefusal(
     events: [{ type: 'HeartbeatRefused', by, request: verb, reason: error.code, failure: failureOf(error) }],
   })
 }
+
+/** Throws if a run asks for something that affects every user. */
+export function requireOperator({ run }: Actor, action: string): void {
+  if (!run) return
+  const message = `A run may not ${action}, since that affects every user. Make this request from outside a run.`
+  throw new HeartError('FORBIDDEN', message)
+}

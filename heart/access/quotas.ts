@@ -43,6 +43,24 @@ export function* checkQuotas(
   )
 }
 
+/** Throws if `count` other heartbeats, whose ids start with `idPrefix`, have not ended. Replacing one is never refused. */
+export function* checkLimit(
+  turn: Turn,
+  { id }: StoredHeartbeat,
+  { idPrefix, count }: { idPrefix: string; count: number },
+): Operation {
+  yield* setNote(turn.records, 'quota', `prefix:${idPrefix}`, turn.now, turn.now + MINUTE)
+  const rows = yield* turn.records.findRows('heartbeats', {
+    order: { column: 'id', from: idPrefix, to: `${idPrefix}\u{10ffff}` },
+  })
+  const live = rows.filter(({ state }) => state !== 'ended')
+  if (live.length < count || live.some((row) => row.id === id)) return
+  throw new HeartError(
+    'LIMIT_EXCEEDED',
+    `There are ${live.length} such heartbeats, and the limit is ${count}. Cancel one first.`,
+  )
+}
+
 /** Whether a user has `count` heartbeats that have not ended, and that no clearing is about to remove. */
 function* hasUncleared(turn: Turn, userId: string, count: number): Operation<boolean> {
   let found = 0

@@ -1,3 +1,4 @@
+import { applyCalendars } from '../maintenance/calendar-changes.ts'
 import { FailedRunPruner } from '../maintenance/failed-run-pruner.ts'
 import { prune } from '../maintenance/retention.ts'
 import type { Operation } from '../transaction/operation.ts'
@@ -5,7 +6,7 @@ import type { Turn } from '../transaction/turn.ts'
 import { SCAN_EVERY } from './committer.ts'
 import type { Presence } from './presence.ts'
 
-/** Periodic work that no run waits for: reporting this Heart's presence, and pruning records past their retention. */
+/** Periodic work that no run waits for: reporting this Heart's presence, pruning records past their retention, and applying a changed calendar. */
 export class Housekeeping {
   readonly failedRuns = new FailedRunPruner()
   readonly #presence: Presence
@@ -22,7 +23,8 @@ export class Housekeeping {
   *run(turn: Turn): Operation<boolean> {
     yield* this.#presence.report(turn)
     if (Math.abs(turn.now - this.#prunedAt) < SCAN_EVERY) return false
-    const hasMore = [yield* this.failedRuns.prune(turn), yield* prune(turn)].includes(true)
+    const { unfinished } = yield* applyCalendars(turn)
+    const hasMore = [unfinished, yield* this.failedRuns.prune(turn), yield* prune(turn)].includes(true)
     if (hasMore) turn.wakeBy(turn.now)
     else turn.afterCommit.push(() => (this.#prunedAt = turn.now))
     return hasMore

@@ -1,18 +1,18 @@
-import { type Failure, failureOf, messageOf } from '../../events/contract/errors.ts'
-import type { Delay, PreviousRun } from '../../events/contract/events.ts'
+import type { PreviousRun } from '../../events/contract/events.ts'
 import { iso, millis, SECOND } from '../../events/contract/time.ts'
 import { ADMIT_TIMEOUT } from '../access/admit-hook.ts'
 import { countRun } from '../access/budgets.ts'
 import { clearingOf } from '../access/clearings.ts'
-import { type AdmitAnswer, AdmitNeeded, checkDoor, type Refusal } from '../access/door.ts'
+import { type AdmitAnswer, AdmitNeeded, checkDoor } from '../access/door.ts'
 import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { dueTime } from '../records/views.ts'
+import { calendarOf, loadCalendars, missingCalendar } from '../state/calendars.ts'
 import { clearHeartbeat, lockOpenRuns } from '../state/cleared-records.ts'
-import { countFailure, endIfOver, pause, saveHeartbeat, skipped } from '../state/heartbeat-state.ts'
-import { endRun, saveRefusedRun } from '../state/run-endings.ts'
+import { moveOn, saveHeartbeat, skipped } from '../state/heartbeat-state.ts'
+import { endRun } from '../state/run-endings.ts'
 import { runOf, saveRun } from '../state/run-state.ts'
-import { delayOf, type Outage, previousRunOf, waitDelaying } from '../timing/delay.ts'
+import { delayOf, type Outage, previousRunOf } from '../timing/delay.ts'
 import {
   decideFire,
   type FireDecision,
@@ -21,10 +21,13 @@ import {
   type Skip,
   withFewLongCounts,
 } from '../timing/fire-decision.ts'
-import { jitterShare, retryDelay } from '../timing/retry-delay.ts'
+import { type OpeningHours, openingHoursOf } from '../timing/opening-hours.ts'
+import { place } from '../timing/placement.ts'
+import { decideWindow, type WindowDecision, withDeferred } from '../timing/window-decision.ts'
 import { noteId, readNote } from '../transaction/notes.ts'
 import { type Operation, together } from '../transaction/operation.ts'
-import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
+import type { Turn } from '../transaction/turn.ts'
+import { type FireFields, pauseUnreadable, refuse } from './refused-fire.ts'
 
 /**
  * A fire that is waiting for `admit`. Its heartbeat is postponed meanwhile (`heldUntil`), so that no Heart fires it a
@@ -98,6 +101,7 @@ function* loadForFiring(turn: Turn, heartbeats: StoredHeartbeat[]): Operation {
       heartbeats.map(({ job }) => job),
     ),
     records.readAll('notes', heartbeats.length ? [noteId('uptime', 'hearts')] : []),
+    loadCalendars(turn, heartbeats),
   )
 }
 
@@ -133,24 +137,33 @@ function* fire(
   const overtaken = overlap === 'skip' ? open.filter(waitsToRetry) : []
   const blocking = open.filter((run) => !overtaken.includes(run))
   const outages = yield* pastOutages(turn)
+  const calendar = heartbeat.plan.window && (yield* calendarOf(turn, heartbeat.plan))
+  let hours: OpeningHours | undefined
+  let byWindow: WindowDecision | undefined
   let decision: FireDecision | 'wait'
   try {
     if (heartbeat.damaged !== undefined) throw new Error('its stored data is damaged')
-    decision = decideFire(heartbeat, { now: foundAt, busy: blocking.length > 0, outages })
+    hours = openingHoursOf(heartbeat.plan, calendar)
+    byWindow = hours && applyWindow(turn, heartbeat, hours, foundAt, outages)
+    if (hours && !byWindow) return
+    decision = decideFire(byWindow?.allowed ?? heartbeat, { now: foundAt, busy: blocking.length > 0, outages })
   } catch (error) {
     return pauseUnreadable(turn, heartbeat, error)
   }
   if (decision === 'wait') return waitFor(turn, heartbeat, open, previousRunOf(blocking))
 
-  const events = decision.skip ? [skipEvent(heartbeat, decision.skip, blocking, outages)] : []
-  if (!decision.fire) return moveOn(turn, heartbeat, decision.next, events)
+  const { allowed = heartbeat, deferred } = byWindow ?? {}
+  const { skip, fire: toFire, next } = deferred ? withDeferred(decision, deferred.covered) : decision
+  const events = skip ? [skipEvent(allowed, skip, blocking, outages)] : []
+  if (!toFire) return moveOn(turn, heartbeat, next, events, hours)
 
-  const { scheduledFor } = decision.fire
-  const fired = fireFields(turn, heartbeat, decision.fire, outages)
-  const run = runOf(turn, heartbeat, scheduledFor, scheduledFor + (heartbeat.offset ?? 0))
+  const { scheduledFor } = toFire
+  const fired = fireFields(turn, allowed, toFire, outages)
+  if (deferred) fired.deferredUntil = iso(deferred.until)
+  const run = runOf(turn, heartbeat, scheduledFor, scheduledFor + (allowed.offset ?? 0))
   const workflow = yield* turn.records.lock('workflows', heartbeat.workflowId)
-  const refusal = yield* checkDoor(turn, run, workflow, admitAnswer)
-  if (refusal) return yield* refuse(turn, heartbeat, { next: decision.next, events, fired, run, refusal })
+  const refusal = missingCalendar(heartbeat.plan, calendar) ?? (yield* checkDoor(turn, run, workflow, admitAnswer))
+  if (refusal) return yield* refuse(turn, heartbeat, { next, events, fired, run, refusal, hours })
 
   const { maxLateness } = heartbeat.plan
   if (maxLateness !== undefined) run.deadline = run.dueAt + millis(maxLateness)
@@ -159,9 +172,29 @@ function* fire(
   countRun(turn, workflow)
   saveRun(turn, run)
   events.push({ type: 'HeartbeatFired', jobId: run.id, ...fired })
-  moveOn(turn, heartbeat, decision.next, events)
+  moveOn(turn, heartbeat, next, events, hours)
   for (const old of overtaken)
     yield* endRun(turn, old, 'failed', { ...old.error, message: OVERTAKEN + old.error?.message })
+}
+
+/** Logs what a heartbeat's window skips. If that leaves nothing to fire now, saves the heartbeat and returns nothing. */
+function applyWindow(
+  turn: Turn,
+  heartbeat: StoredHeartbeat,
+  hours: OpeningHours,
+  foundAt: number,
+  outages: Outage[],
+): WindowDecision | undefined {
+  place(heartbeat, hours, turn.now)
+  if (dueTime(heartbeat) > foundAt)
+    return void saveHeartbeat(turn, Object.assign(heartbeat, { waiting: undefined, heldUntil: undefined }))
+  const decision = decideWindow(heartbeat, hours, foundAt)
+  for (const { next, ...skip } of decision.skips) {
+    const delay = skip.reason === 'window' ? {} : delayOf(heartbeat, heartbeat.nextFor, skip.last, outages)
+    heartbeat.nextFor = next
+    turn.logEvents(heartbeat, skipped(skip, delay))
+  }
+  return decision.allowed ? decision : void moveOn(turn, heartbeat, heartbeat.nextFor, [], hours)
 }
 
 /**
@@ -183,9 +216,6 @@ function skipEvent(heartbeat: StoredHeartbeat, skip: Skip, blocking: StoredRun[]
   return skipped(skip, skip.reason === 'overlap' ? { previousRun: previousRunOf(blocking), ...delay } : delay)
 }
 
-/** The fields that `HeartbeatFired` and `HeartbeatFireFailed` share. */
-type FireFields = Delay & { scheduledFor: string; missed: number; lateness?: number }
-
 function fireFields(
   { now }: Turn,
   heartbeat: StoredHeartbeat,
@@ -199,21 +229,6 @@ function fireFields(
 }
 
 /**
- * Advances a recurrence to `next`, and logs `events`.
- * A one-shot is removed, unless it reached `until` or `maxFires`: then it is kept in the state `ended`.
- */
-function moveOn(turn: Turn, heartbeat: StoredHeartbeat, next: number | undefined, events: EventBody[]): void {
-  heartbeat.nextFor = next ?? heartbeat.nextFor
-  heartbeat.heldUntil = undefined
-  heartbeat.waiting = undefined
-  heartbeat.blocked = waitDelaying(heartbeat, heartbeat.nextFor)
-  const ending = endIfOver(heartbeat)
-  turn.logEvents(heartbeat, ...events, ...ending)
-  if (next === undefined && !ending.length) turn.records.remove('heartbeats', heartbeat.id)
-  else saveHeartbeat(turn, heartbeat)
-}
-
-/**
  * Takes the heartbeat off the schedule until one of its unfinished runs ends. With `overlap: 'skip'` it is also looked
  * at for each occurrence meanwhile, to learn whether that one overlaps, or overtakes a run that waits for a retry.
  */
@@ -223,59 +238,4 @@ function waitFor(turn: Turn, heartbeat: StoredHeartbeat, open: StoredRun[], by: 
   const blocked = { at: turn.now, by, recheckAt }
   saveHeartbeat(turn, Object.assign(heartbeat, { waiting: true, blocked, heldUntil: undefined }))
   for (const run of open) saveRun(turn, Object.assign(run, { awaited: true }))
-}
-
-interface RefusedFire {
-  next: number | undefined
-  events: EventBody[]
-  fired: FireFields
-  run: StoredRun
-  refusal: Refusal
-}
-
-/**
- * Handles a fire that the door refused. A recurrence moves on to its next occurrence.
- * A one-shot is tried again later if `admit` gave no answer, and is otherwise kept as a failed run.
- */
-function* refuse(
-  turn: Turn,
-  heartbeat: StoredHeartbeat,
-  { next, events, fired, run, refusal }: RefusedFire,
-): Operation {
-  const failed = fireFailed(turn, heartbeat, fired, failureOf(refusal))
-  if (next !== undefined) {
-    moveOn(turn, heartbeat, next, [...events, failed])
-    if (refusal.code !== 'BUDGET_EXHAUSTED') countFailure(turn, heartbeat)
-    else if (heartbeat.state === 'active') pause(turn, heartbeat, BY_SYSTEM, 'budget')
-    return
-  }
-  const silences = (heartbeat.silences ?? 0) + 1
-  const policy = (yield* turn.records.read('jobs', heartbeat.job))?.retry
-  const share = jitterShare(heartbeat.id, silences)
-  const delay = refusal.unanswered ? retryDelay(policy, silences, false, share) : undefined
-  if (delay === undefined) {
-    saveRefusedRun(turn, run, refusal)
-    moveOn(turn, heartbeat, undefined, [{ ...failed, jobId: run.id }])
-  } else {
-    saveHeartbeat(turn, Object.assign(heartbeat, { silences, heldUntil: turn.now + delay }))
-    turn.logEvents(heartbeat, { ...failed, willRetry: true })
-  }
-}
-
-/** Pauses a heartbeat whose stored data or recurrence cannot be read, so that it does not block the others. */
-function pauseUnreadable(turn: Turn, heartbeat: StoredHeartbeat, error: unknown): void {
-  const message = `The stored heartbeat cannot be read (${messageOf(error)}). Publish it again, then resume it.`
-  const fired = { scheduledFor: iso(heartbeat.nextFor), missed: 0 }
-  turn.logEvents(heartbeat, fireFailed(turn, heartbeat, fired, { code: 'VALIDATION_FAILED', message }))
-  pause(turn, heartbeat, BY_SYSTEM, 'unreadable')
-}
-
-function fireFailed(
-  turn: Turn,
-  { id: heartbeatId, job }: StoredHeartbeat,
-  fired: FireFields,
-  failure: Failure,
-): Extract<EventBody, { type: 'HeartbeatFireFailed' }> {
-  turn.afterCommit.push(() => turn.settings.logger.warn({ heartbeatId, job, failure }, 'A heartbeat could not fire'))
-  return { type: 'HeartbeatFireFailed', ...fired, failure, willRetry: false }
 }

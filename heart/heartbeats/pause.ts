@@ -4,9 +4,11 @@ import { type Actor, requireSameUserAndBudget } from '../access/authority.ts'
 import { requireOwnership } from '../access/isolation.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import { dueTime, heartbeatView } from '../records/views.ts'
+import { hoursOf } from '../state/calendars.ts'
 import { endIfOver, pause, saveHeartbeat, skipOverdue } from '../state/heartbeat-state.ts'
 import { saveRun } from '../state/run-state.ts'
 import { occurrenceAfter } from '../timing/fire-decision.ts'
+import { place } from '../timing/placement.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 import { type CurrentHeartbeat, lockCurrentHeartbeat, noSuchHeartbeat } from './current-heartbeat.ts'
@@ -47,11 +49,13 @@ export function* resumeHeartbeat(turn: Turn, actor: Actor, id: string): Operatio
   yield* requireSameUserAndBudget(turn, actor, current, 'resume heartbeats')
   if (current.state !== 'paused') return { outcome: 'unchanged', heartbeat: heartbeatView(current) }
   const nextFor = occurrenceAfter(current, turn.now)
+  const hours = yield* hoursOf(turn, current)
   current.state = 'active'
   // An occurrence from before the pause may not have fired, because `spread` delayed it into the pause. The pause did
   // not log it as skipped, since it was not due yet, so log it now.
   skipOverdue(turn, current, current.pausedAt ?? Number.NEGATIVE_INFINITY)
-  Object.assign(current, { nextFor, failures: undefined, pausedAt: undefined })
+  Object.assign(current, { nextFor, failures: undefined, pausedAt: undefined, opensAt: undefined })
+  place(current, hours, turn.now)
   if (dueTime(current) < turn.now) current.activeSince = turn.now
   for (const run of runs) saveRun(turn, Object.assign(run, { paused: undefined }))
   const ending = stored ? endIfOver(stored) : []

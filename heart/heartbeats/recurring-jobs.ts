@@ -6,6 +6,8 @@ import type { StoredHeartbeat } from '../records/stored.ts'
 import { lockHeartbeat } from '../state/cleared-records.ts'
 import { removeHeartbeat } from '../state/heartbeat-removal.ts'
 import { saveHeartbeat } from '../state/heartbeat-state.ts'
+import { openingHoursOf } from '../timing/opening-hours.ts'
+import { requireOpening } from '../timing/placement.ts'
 import { seriesOf } from '../timing/series.ts'
 import { lockNote, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
@@ -24,11 +26,15 @@ function heartbeatIdOf(app: string, job: string): string {
   return `${app}/${job}`
 }
 
-export function checkRecurringJobs(app: string, jobs: JobDeclaration[]): void {
+export function checkRecurringJobs(app: string, jobs: JobDeclaration[], now: number): void {
   for (const job of jobs) {
     if (!job.recurring) continue
     validate(name, heartbeatIdOf(app, job.name), "recurring job's id, <app>/<job>")
-    seriesOf(job.recurring.recurrence)
+    const { recurrence } = job.recurring
+    const first = seriesOf(recurrence).first(undefined, now)
+    const hours = openingHoursOf(job.recurring)
+    // An interval's times depend on when it began, which a declaration does not say.
+    if (!('every' in recurrence)) requireOpening(job.recurring, first, hours)
   }
 }
 

@@ -6,13 +6,16 @@ import { type Actor, requireOrchestrator, scopeFor } from '../access/authority.t
 import { lockBudget, setBudget } from '../access/budgets.ts'
 import { spareMark } from '../access/clearings.ts'
 import { mayChange } from '../access/isolation.ts'
-import { checkQuotas } from '../access/quotas.ts'
+import { checkLimit, checkQuotas } from '../access/quotas.ts'
 import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import { heartbeatView } from '../records/views.ts'
+import { calendarOf, missingCalendar } from '../state/calendars.ts'
 import { lockHeartbeat } from '../state/cleared-records.ts'
 import { supersede } from '../state/heartbeat-removal.ts'
 import { endIfOver, originOf, saveHeartbeat, skipOverdue } from '../state/heartbeat-state.ts'
+import { openingHoursOf } from '../timing/opening-hours.ts'
+import { place, requireOpening } from '../timing/placement.ts'
 import { decideSchedule, type ScheduleIntent } from '../timing/schedule-decision.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
@@ -22,12 +25,12 @@ type Scheduled = Answer<'admin.schedule'>
 export type ScheduleRequest = Omit<Checked<'work.schedule'>, 'run'> & { run?: unknown; verb?: unknown }
 
 export function* schedule(turn: Turn, actor: Actor, request: ScheduleRequest): Operation<Scheduled> {
-  const { id, job, scope, headers, userId: _user, run: _run, verb: _verb, ...plan } = request
+  const { id, job, scope, headers, limit, userId: _user, run: _run, verb: _verb, ...plan } = request
   const { run } = actor
   if (run) yield* requireOrchestrator(turn, actor, 'schedule heartbeats')
   if (run && plan.budget) throw budgetFromRun()
   const source = !run ? 'outside' : run.heartbeatId === id ? 'own-run' : 'other-run'
-  return yield* publish(turn, actor, { id, job, plan, scope: scopeFor(actor, scope), headers, source })
+  return yield* publish(turn, actor, { id, job, plan, scope: scopeFor(actor, scope), headers, source, limit })
 }
 
 /**
@@ -67,7 +70,7 @@ function workOf({ job, scope, plan }: StoredHeartbeat): string {
 export function* publish(
   turn: Turn,
   actor: Actor,
-  asked: Omit<ScheduleIntent, 'userId' | 'workflowId' | 'at'>,
+  asked: Omit<ScheduleIntent, 'userId' | 'workflowId' | 'at'> & Pick<ScheduleRequest, 'limit'>,
 ): Operation<Scheduled> {
   const { id, job, plan, scope, headers, declaredBy, source } = asked
   const { userId, by, at } = actor
@@ -80,10 +83,13 @@ export function* publish(
   const previous = visible ?? (own && (source === 'reschedule' ? originOf(own) : oneShotOf(own)))
   const intent = { id, job, plan, scope, headers, declaredBy, source, userId, workflowId, at }
   const { heartbeat, keepsTime } = decideSchedule(intent, previous, turn.now)
+  if (plan.window)
+    yield* placeInWindow(turn, heartbeat, { isNew: !keepsTime && source !== 'reschedule' && !declaredBy })
   const requested: EventBody = { type: 'HeartbeatRequested', by }
   if (isDropped(actor, id))
     return { outcome: 'dropped', heartbeat: turn.logEvents(heartbeat, requested, dropped(heartbeat)) }
   if (declaredBy === undefined) yield* checkQuotas(turn, heartbeat, stored)
+  if (asked.limit) yield* checkLimit(turn, heartbeat, asked.limit)
 
   if (!keepsTime || stored?.userId !== userId) supersede(turn, runs, actor.run)
   if (plan.budget && source === 'outside') yield* setBudget(turn, heartbeat, plan.budget)
@@ -98,6 +104,27 @@ export function* publish(
     outcome: stored ? 'rebound' : 'scheduled',
     heartbeat: turn.logEvents(heartbeat, requested, placed, ...ending),
   }
+}
+
+/**
+ * An unknown calendar is refused, except for a recurring job: its dispatcher has to start before it can set one.
+ * The calendar is locked, since the search that follows a change to it would miss a heartbeat that is not committed yet.
+ */
+function* placeInWindow(turn: Turn, heartbeat: StoredHeartbeat, { isNew }: { isNew: boolean }): Operation {
+  const { id, plan, nextFor, declaredBy } = heartbeat
+  const calendar = yield* calendarOf(turn, plan, 'lock')
+  const missing = missingCalendar(plan, calendar)
+  if (missing && declaredBy === undefined) throw new HeartError(missing.code, missing.message)
+  if (missing)
+    turn.afterCommit.push(() =>
+      turn.settings.logger.warn(
+        { heartbeatId: id, calendar: plan.window?.calendar },
+        'A recurring job cannot fire until its calendar is set',
+      ),
+    )
+  const hours = openingHoursOf(plan, calendar)
+  if (isNew) requireOpening(plan, nextFor, hours)
+  place(heartbeat, hours, turn.now)
 }
 
 /**

@@ -4,6 +4,7 @@ import { MAX_INPUT_BYTES } from '../../events/contract/limits.ts'
 import { plan } from '../../events/contract/plan.ts'
 import * as requests from '../../events/contract/requests.ts'
 import { headers, json, name, scope } from '../../events/contract/values.ts'
+import { calendarDates } from '../../events/contract/window.ts'
 import { inbox, message } from '../records/run-history.ts'
 import { storedHeartbeat, storedJob, storedRun, storedWorkflow } from '../records/stored.ts'
 import { entryId, inboxId, messageId } from '../state/journal.ts'
@@ -69,6 +70,7 @@ export const exportLine = z.discriminatedUnion('kind', [
     z.union([
       noteOf('schema', json),
       noteOf('app', z.object({ version: z.number().optional(), recurring: z.array(name) })),
+      noteOf('calendar', z.object({ dates: calendarDates })),
       noteOf('budget', z.object({ workflowId: name, userId: name })),
     ]),
   ),

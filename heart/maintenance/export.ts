@@ -39,6 +39,7 @@ const sections: Section[] = [
   runs('failed'),
   runs('running'),
   runs('pending'),
+  notes('calendar'),
   ['heartbeat', 'heartbeats', { filters: [], byId: true }],
 ]
 

@@ -10,14 +10,18 @@ import { noteJobSaved } from '../queues/refiling.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { heartbeatView } from '../records/views.ts'
 import { setPaused } from '../runs/job-control.ts'
+import { calendarId, calendarOf } from '../state/calendars.ts'
 import { lockHeartbeat, lockRun } from '../state/cleared-records.ts'
 import { saveHeartbeat } from '../state/heartbeat-state.ts'
 import { saveRun } from '../state/run-state.ts'
 import { endWaitForChild } from '../state/waits.ts'
+import { type Calendar, openingHoursOf } from '../timing/opening-hours.ts'
+import { place } from '../timing/placement.ts'
 import { seriesOf } from '../timing/series.ts'
 import { lockNote, setNote } from '../transaction/notes.ts'
 import type { Operation } from '../transaction/operation.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
+import { storeCalendar } from './calendar-changes.ts'
 import { type ExportLine, exportLine } from './export-line.ts'
 import { withoutNulls } from './nulls.ts'
 
@@ -52,6 +56,12 @@ function* restore(turn: Turn, line: ExportLine): Operation<boolean> {
   const declared = line.kind === 'job' && line.record.paused && (yield* turn.records.lock('jobs', line.record.id))
   if (declared) return yield* setPaused(turn, declared.id, true)
   if (yield* turn.records.lock(`${line.kind}s`, line.record.id)) return false
+  if (line.kind === 'note' && line.record.id.startsWith(calendarId('')))
+    return yield* storeCalendar(
+      turn,
+      line.record.id.slice(calendarId('').length),
+      (line.record.value as Calendar).dates,
+    )
   if (line.kind === 'run') yield* restoreRun(turn, line.record)
   else if (line.kind === 'workflow') saveWorkflow(turn, line.record)
   else turn.records.put(`${line.kind}s`, line.record)
@@ -61,6 +71,7 @@ function* restore(turn: Turn, line: ExportLine): Operation<boolean> {
 
 function* restoreHeartbeat(turn: Turn, heartbeat: StoredHeartbeat): Operation<boolean> {
   if (heartbeat.plan.recurrence) seriesOf(heartbeat.plan.recurrence)
+  place(heartbeat, openingHoursOf(heartbeat.plan, yield* calendarOf(turn, heartbeat.plan, 'lock')), turn.now)
   const stored = yield* lockHeartbeat(turn, heartbeat.id)
   if (stored?.workflowId === heartbeat.workflowId) return false
   saveHeartbeat(

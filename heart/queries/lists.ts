@@ -1,12 +1,17 @@
 import { HeartError } from '../../events/contract/errors.ts'
 import { takeWhileFits } from '../../events/contract/limits.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
+import { leaseLost } from '../../events/contract/refusals.ts'
+import { iso } from '../../events/contract/time.ts'
 import type { Row } from '../../store/store.ts'
+import { holdsLease } from '../access/authority.ts'
 import { clearingOf, loadClearings } from '../access/clearings.ts'
 import { restrictedReader, visibilityFor } from '../access/isolation.ts'
 import { fromRow } from '../records/row-codec.ts'
-import type { RunProgress, Stored } from '../records/stored.ts'
+import type { RunProgress, Stored, StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { heartbeatView, runView } from '../records/views.ts'
+import { hoursOf } from '../state/calendars.ts'
+import { comingTimes } from '../timing/placement.ts'
 import type { Operation } from '../transaction/operation.ts'
 import { readRows } from '../transaction/pages.ts'
 import type { Turn } from '../transaction/turn.ts'
@@ -126,9 +131,9 @@ function* listVisible<Table extends 'heartbeats' | 'runs', View>(
   turn: Turn,
   table: Table,
   request: Filter,
+  reader: StoredRun | undefined,
   view: (record: Stored<Table>) => View | undefined,
 ): Operation<{ items: View[]; cursor: string | undefined }> {
-  const reader = yield* restrictedReader(turn, request.readerRunId)
   const isVisible = visibilityFor(reader)
   const filters = filtersOf(table, { ...request, userId: request.userId ?? reader?.userId })
   yield* loadClearings(turn)
@@ -142,12 +147,41 @@ export function* listHeartbeats(
   turn: Turn,
   request: Checked<'admin.listHeartbeats'>,
 ): Operation<Answer<'admin.listHeartbeats'>> {
-  const { items, cursor } = yield* listVisible(turn, 'heartbeats', request, heartbeatView)
+  return yield* heartbeatsFor(turn, request, yield* restrictedReader(turn, request.readerRunId))
+}
+
+/** Whatever the Heart's isolation, a run gets only the heartbeats within its own bounds. */
+export function* listOwnHeartbeats(
+  turn: Turn,
+  { run: credentials, ...request }: Checked<'work.listHeartbeats'>,
+): Operation<Answer<'work.listHeartbeats'>> {
+  const run = yield* turn.records.read('runs', credentials.id)
+  if (!run || !holdsLease(run, credentials)) throw leaseLost(credentials.id)
+  return yield* heartbeatsFor(turn, request, run)
+}
+
+function* heartbeatsFor(
+  turn: Turn,
+  request: Checked<'admin.listHeartbeats'>,
+  reader: StoredRun | undefined,
+): Operation<Answer<'admin.listHeartbeats'>> {
+  const stored = new Map<string, StoredHeartbeat>()
+  const { items, cursor } = yield* listVisible(turn, 'heartbeats', request, reader, (heartbeat) => {
+    if (!request.coming) return heartbeatView(heartbeat)
+    stored.set(heartbeat.id, heartbeat)
+    // A stand-in of the right size, so that the page still fits its reply once the times are known.
+    return { ...heartbeatView(heartbeat), coming: Array<string>(request.coming).fill(iso(0)) }
+  })
+  for (const view of items) {
+    const heartbeat = stored.get(view.id)
+    if (heartbeat) view.coming = comingTimes(heartbeat, yield* hoursOf(turn, heartbeat), request.coming ?? 0).map(iso)
+  }
   return { heartbeats: items, cursor }
 }
 
 export function* listRuns(turn: Turn, request: Checked<'admin.listRuns'>): Operation<Answer<'admin.listRuns'>> {
-  const { items, cursor } = yield* listVisible(turn, 'runs', request, (run) =>
+  const reader = yield* restrictedReader(turn, request.readerRunId)
+  const { items, cursor } = yield* listVisible(turn, 'runs', request, reader, (run) =>
     isInPeriod(run, request) ? runView(run) : undefined,
   )
   return { runs: items, cursor }

@@ -5,7 +5,8 @@ import { loadClearings } from '../access/clearings.ts'
 import { restrictedReader, visibilityFor } from '../access/isolation.ts'
 import type { Stored } from '../records/stored.ts'
 import { heartbeatView, runView } from '../records/views.ts'
-import { comingTimes } from '../timing/fire-decision.ts'
+import { calendarOf, hoursOf } from '../state/calendars.ts'
+import { comingTimes } from '../timing/placement.ts'
 import { readNote } from '../transaction/notes.ts'
 import { type Operation, together } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
@@ -30,7 +31,15 @@ export function* readVisible<Table extends 'heartbeats' | 'runs'>(
 
 export function* getHeartbeat(turn: Turn, request: Lookup): Operation<Answer<'admin.getHeartbeat'>> {
   const heartbeat = yield* readVisible(turn, 'heartbeats', request)
-  return heartbeat ? { heartbeat: heartbeatView(heartbeat), coming: comingTimes(heartbeat, 5).map(iso) } : {}
+  if (!heartbeat) return {}
+  return {
+    heartbeat: heartbeatView(heartbeat),
+    coming: comingTimes(heartbeat, yield* hoursOf(turn, heartbeat), 5).map(iso),
+  }
+}
+
+export function* getCalendar(turn: Turn, { id }: Lookup): Operation<Answer<'admin.getCalendar'>> {
+  return { dates: (yield* calendarOf(turn, { window: { calendar: id } }))?.dates }
 }
 
 export function* getRun(turn: Turn, request: Lookup): Operation<Answer<'admin.getRun'>> {

@@ -26,6 +26,7 @@ const skipReasons = {
   overlap: 'its previous run was unfinished',
   missed: 'its time had passed',
   late: 'it was later than maxLateness allows',
+  window: 'its window was closed',
   superseded: 'it was cancelled or re-timed while this run was unfinished',
 }
 
@@ -53,8 +54,14 @@ function requesterOf({ userId, runId }: By): string {
 }
 
 /** How late occurrences were and why, as in ` (5 hours late: no Heart ran from … to …)`. Empty if neither is known. */
-function delayInWords({ lateness, outage, previousRun }: Delay & { lateness?: number | undefined }): string {
+function delayInWords({
+  lateness,
+  outage,
+  previousRun,
+  deferredUntil,
+}: Delay & { lateness?: number | undefined }): string {
   const causes = [
+    deferredUntil && `it was deferred until its window opened at ${deferredUntil}`,
     outage && `no Heart ran from ${outage.from} to ${outage.to}`,
     previousRun && `it waited for its previous run${previousRun === 'untaken' ? ', which no worker had taken' : ''}`,
   ]
@@ -84,7 +91,7 @@ export function describe(event: EventBody, { heartbeatId, heartbeat }: LogEntry)
         : `${it} was not there to cancel`
     case 'HeartbeatFired':
       if (event.triggeredBy) return `${it} was triggered by ${requesterOf(event.triggeredBy)}`
-      return `${it} fired for ${event.scheduledFor}${event.missed ? `, and for ${event.missed} missed before it` : ''}${delayInWords(event)}`
+      return `${it} fired for ${event.scheduledFor}${event.missed ? `, and for ${event.missed} ${event.deferredUntil ? 'more' : 'missed'} before it` : ''}${delayInWords(event)}`
     case 'HeartbeatFireFailed':
       return `${it} could not fire for ${event.scheduledFor}${delayInWords(event)}${event.willRetry ? ', and will try again' : ''}: ${event.failure.message}`
     case 'HeartbeatSkipped':

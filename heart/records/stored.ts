@@ -70,6 +70,12 @@ export const storedHeartbeat = owned.extend({
   nextFor: time,
   /** The delay, in ms, that `spread` adds to each occurrence of this heartbeat. */
   offset: time.optional(),
+  /** If `nextFor` lies outside the heartbeat's window: when it will really fire, before `offset`. */
+  opensAt: time.optional(),
+  /** No occurrence that is left lies inside the window. At `opensAt` they are logged as skipped. */
+  neverOpens: flag,
+  /** `nextFor` was set by `reschedule`, so a window defers it and does not skip it. */
+  isRescheduled: flag,
   /**
    * The heartbeat is not fired before this time, because a call of `admit` is in flight or is waiting to be retried.
    */

@@ -1,19 +1,20 @@
 import { MAX_STEPS } from '../../events/contract/limits.ts'
 import type { heartbeat, run, Wire, wait } from '../../events/contract/records.ts'
-import { iso, optionalIso } from '../../events/contract/time.ts'
+import { END_OF_TIME, iso, optionalIso } from '../../events/contract/time.ts'
 import type { StoredHeartbeat, StoredRun } from './stored.ts'
 
 export type HeartbeatView = Wire<typeof heartbeat>
 
 /** When a heartbeat's next occurrence is due. */
-export function dueTime({ nextFor, offset = 0 }: StoredHeartbeat): number {
-  return nextFor + offset
+export function dueTime({ nextFor, opensAt = nextFor, offset = 0 }: StoredHeartbeat): number {
+  return Math.max(nextFor, opensAt) + offset
 }
 
 /** A heartbeat as users see it, at this moment. */
 export function heartbeatView(heartbeat: StoredHeartbeat): HeartbeatView {
   const { id, job, plan, userId, scope, workflowId, state } = heartbeat
-  const nextRunAt = state === 'ended' ? undefined : iso(dueTime(heartbeat))
+  const isOver = state === 'ended' || heartbeat.neverOpens || heartbeat.nextFor > END_OF_TIME
+  const nextRunAt = isOver ? undefined : iso(dueTime(heartbeat))
   return { id, job, ...plan, nextRunAt, userId, scope, workflowId, state }
 }
 

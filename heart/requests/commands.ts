@@ -9,6 +9,7 @@ import { reschedule, schedule } from '../heartbeats/schedule.ts'
 import { trigger } from '../heartbeats/trigger.ts'
 import { holdCursor } from '../log/sink-cursors.ts'
 import { cancelWorkflow, removeUser } from '../maintenance/bulk-cancel.ts'
+import { applyCalendars, setCalendar } from '../maintenance/calendar-changes.ts'
 import { continueClearing } from '../maintenance/clearing.ts'
 import { importLine } from '../maintenance/import.ts'
 import { relay, rowReceiptId } from '../maintenance/outbox-rows.ts'
@@ -172,6 +173,8 @@ const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
   'admin.pauseJob': { ...onId('pauseJob', pauseJob, { isHeartbeat: false }), exclusive: true },
   'admin.resumeJob': { ...withAuthority('resumeJob', resumeJob), exclusive: true },
   'admin.forgetJob': { ...onId('forgetJob', forgetJob, { isHeartbeat: false }), exclusive: true },
+  'admin.setCalendar': { ...withAuthority('setCalendar', setCalendar), exclusive: true },
+  'admin.applyCalendars': { apply: applyCalendars },
   'admin.describe': { apply: describeJobs },
   'admin.import': { apply: importLine },
   'work.declare': { apply: declare, exclusive: true },

@@ -11,6 +11,7 @@ import {
   SUBJECT_PREFIX,
 } from '../../events/contract/protocol.ts'
 import { batch, envelope } from '../../events/contract/requests.ts'
+import type { Clock } from '../../events/runtime/clock.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
 import { type AdmitAnswer, AdmitNeeded } from '../access/door.ts'
 import { asStoreFailure } from '../engine/committer.ts'
@@ -19,6 +20,7 @@ import { type Command, commandOf } from './commands.ts'
 import { answerQuery } from './queries.ts'
 import { type BatchItem, batchWork, type RequestKey, singleWork } from './receipts.ts'
 import { accepted, granted, refused } from './replies.ts'
+import { readRulesFirst } from './rule-check.ts'
 
 /**
  * The most characters that unanswered messages may hold in total. Past this, new messages are refused as overload.
@@ -35,6 +37,7 @@ const MESSAGE_LOAD = 1024
 export class Endpoint {
   readonly #engine: Engine
   readonly #logger: Logger
+  readonly #clock: Clock
   readonly #load = new Map<string, number>()
   readonly #answering = new Set<Promise<string>>()
   /**
@@ -43,7 +46,8 @@ export class Endpoint {
    */
   readonly #underWay = new Map<string, Promise<string>>()
 
-  constructor(engine: Engine, logger: Logger) {
+  constructor(engine: Engine, logger: Logger, clock: Clock) {
+    this.#clock = clock
     this.#engine = engine
     this.#logger = logger
   }
@@ -81,14 +85,20 @@ export class Endpoint {
         : { id: `${verb}:${checked.requestId}`, sequence: checked.sequence ?? 0 }
     if (isBatch) {
       const items = check(batch, fields, 'batch').requests.map((item) => batchItem(role, item))
-      return this.#engine.submit(batchWork(items, requestKey))
+      return this.#afterRules(items, () => this.#engine.submit(batchWork(items, requestKey)))
     }
     if (isQuery(verb)) {
       const request = check(queries[verb][0], fields)
       return accepted(await this.#engine.read((turn) => answerQuery(turn, verb, request)))
     }
     if (verb === 'work.lease') return granted(await this.#engine.poll(check(protocol[verb][0], fields)))
-    return this.#applyOnce(checkedCommand(verb, fields), requestKey)
+    const command = checkedCommand(verb, fields)
+    return this.#afterRules([command], () => this.#applyOnce(command, requestKey))
+  }
+
+  #afterRules(items: (Command | HeartError)[], submit: () => Promise<string>): Promise<string> {
+    const requests = items.map((item) => (item instanceof HeartError ? {} : item.request))
+    return readRulesFirst(requests, this.#clock)?.then(submit) ?? submit()
   }
 
   #applyOnce(command: Command, requestKey: RequestKey | undefined): Promise<string> {

@@ -6,8 +6,8 @@ import { activity } from '../queries/activity.ts'
 import { explain } from '../queries/explain.ts'
 import { listFailed } from '../queries/failed-runs.ts'
 import { getJournal, getOwnJournal } from '../queries/journal.ts'
-import { listHeartbeats, listRuns, upcoming } from '../queries/lists.ts'
-import { getHeartbeat, getJob, getRun, getWorkflow, openRuns } from '../queries/lookups.ts'
+import { listHeartbeats, listOwnHeartbeats, listRuns, upcoming } from '../queries/lists.ts'
+import { getCalendar, getHeartbeat, getJob, getRun, getWorkflow, openRuns } from '../queries/lookups.ts'
 import { status } from '../queries/status.ts'
 import { cancelledRuns } from '../runs/cancel-run.ts'
 import type { Operation } from '../transaction/operation.ts'
@@ -19,6 +19,7 @@ const rules: { [V in QueryVerb]: (turn: Turn, request: Checked<V>) => Operation<
   'admin.openRuns': openRuns,
   'admin.journal': getJournal,
   'admin.getWorkflow': getWorkflow,
+  'admin.getCalendar': getCalendar,
   'admin.getJob': getJob,
   'admin.listHeartbeats': listHeartbeats,
   'admin.listRuns': listRuns,
@@ -28,6 +29,7 @@ const rules: { [V in QueryVerb]: (turn: Turn, request: Checked<V>) => Operation<
   'admin.status': status,
   'admin.activity': activity,
   'admin.export': exportPage,
+  'work.listHeartbeats': listOwnHeartbeats,
   'work.journal': getOwnJournal,
   'work.cancelled': cancelledRuns,
   *'log.read'(turn, request) {

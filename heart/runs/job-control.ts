@@ -1,6 +1,6 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
 import type { Answer, Checked } from '../../events/contract/protocol.ts'
-import type { Actor } from '../access/authority.ts'
+import { type Actor, requireOperator } from '../access/authority.ts'
 import { liftHolds } from '../queues/lift-holds.ts'
 import { countOpenRuns } from '../queues/queues.ts'
 import type { StoredJob } from '../records/stored.ts'
@@ -13,7 +13,7 @@ import { liveWorkers } from './workers.ts'
 // job that has just been paused, or creates one for a job that is being forgotten.
 
 export function* pauseJob(turn: Turn, actor: Actor, name: string): Operation<Answer<'admin.pauseJob'>> {
-  requireOperator(actor, 'pause')
+  requireOperator(actor, 'pause a job')
   return { outcome: (yield* setPaused(turn, name, true)) ? 'paused' : 'unchanged' }
 }
 
@@ -22,7 +22,7 @@ export function* resumeJob(
   actor: Actor,
   request: Checked<'admin.resumeJob'>,
 ): Operation<Answer<'admin.resumeJob'>> {
-  requireOperator(actor, 'resume')
+  requireOperator(actor, 'resume a job')
   const wasPaused = yield* setPaused(turn, request.id, false)
   const wasHeld = request.liftHolds && (yield* liftHolds(turn, request.id))
   return { outcome: wasPaused || wasHeld ? 'resumed' : 'unchanged' }
@@ -38,7 +38,7 @@ export function* setPaused(turn: Turn, name: string, paused: boolean): Operation
 }
 
 export function* forgetJob(turn: Turn, actor: Actor, name: string): Operation<Answer<'admin.forgetJob'>> {
-  requireOperator(actor, 'forget')
+  requireOperator(actor, 'forget a job')
   yield* lockJob(turn, name)
   const use = yield* useOf(turn, name)
   if (use) throw new HeartError('VALIDATION_FAILED', `Job ${quote(name)} cannot be forgotten, because ${use}`)
@@ -46,12 +46,6 @@ export function* forgetJob(turn: Turn, actor: Actor, name: string): Operation<An
   turn.queueChanges.jobs.add(name)
   yield* removeNote(turn.records, 'schema', name)
   return {}
-}
-
-function requireOperator({ run }: Actor, action: string): void {
-  if (!run) return
-  const message = `A run may not ${action} a job, since that affects every user. Make this request from outside a run.`
-  throw new HeartError('FORBIDDEN', message)
 }
 
 function* lockJob({ records }: Turn, name: string): Operation<StoredJob> {

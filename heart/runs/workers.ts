@@ -71,7 +71,7 @@ export function* declare(
   { app, version, worker, jobs }: Checked<'work.declare'>,
 ): Operation<Answer<'work.declare'>> {
   const { records } = turn
-  checkRecurringJobs(app, jobs)
+  checkRecurringJobs(app, jobs, turn.now)
   yield* loadJobs(turn, jobs)
   yield* checkOnFailure(turn, jobs)
   const live = yield* liveWorkers(turn)

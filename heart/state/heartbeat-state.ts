@@ -3,8 +3,10 @@ import { iso } from '../../events/contract/time.ts'
 import type { EventBody } from '../records/event-bodies.ts'
 import type { StoredHeartbeat, StoredRun } from '../records/stored.ts'
 import { dueTime } from '../records/views.ts'
-import { delayOf } from '../timing/delay.ts'
+import { delayOf, waitDelaying } from '../timing/delay.ts'
 import { endReason, occurrencesUpTo, type Skip } from '../timing/fire-decision.ts'
+import type { OpeningHours } from '../timing/opening-hours.ts'
+import { place } from '../timing/placement.ts'
 import { seriesOf } from '../timing/series.ts'
 import { BY_SYSTEM, type Turn } from '../transaction/turn.ts'
 
@@ -39,6 +41,29 @@ export function endIfOver(heartbeat: StoredHeartbeat): EventBody[] {
   return [{ type: 'HeartbeatEnded', by: BY_SYSTEM, reason }]
 }
 
+/**
+ * Advances a recurrence to `next`, and logs `events`.
+ * A one-shot is removed, unless it reached `until` or `maxFires`: then it is kept in the state `ended`.
+ */
+export function moveOn(
+  turn: Turn,
+  heartbeat: StoredHeartbeat,
+  next: number | undefined,
+  events: EventBody[],
+  hours: OpeningHours | undefined,
+): void {
+  heartbeat.nextFor = next ?? heartbeat.nextFor
+  heartbeat.heldUntil = undefined
+  heartbeat.waiting = undefined
+  heartbeat.isRescheduled = undefined
+  heartbeat.blocked = waitDelaying(heartbeat, heartbeat.nextFor)
+  const ending = endIfOver(heartbeat)
+  if (next !== undefined && !ending.length) place(heartbeat, hours, turn.now)
+  turn.logEvents(heartbeat, ...events, ...ending)
+  if (next === undefined && !ending.length) turn.records.remove('heartbeats', heartbeat.id)
+  else saveHeartbeat(turn, heartbeat)
+}
+
 export function skipped({ last, count, reason }: Skip, delay: Delay): EventBody {
   return { type: 'HeartbeatSkipped', scheduledFor: iso(last), count, reason, ...delay }
 }
@@ -61,15 +86,21 @@ export function pause(turn: Turn, heartbeat: StoredHeartbeat, by: By, reason: Pa
  * It is called before a pause, a cancel or a change of time, which would otherwise drop them with no event.
  */
 export function skipOverdue(turn: Turn, heartbeat: StoredHeartbeat, upTo = Number.POSITIVE_INFINITY): void {
-  const { plan, state, offset = 0 } = heartbeat
+  const { plan, state, opensAt = 0, offset = 0 } = heartbeat
   if (state !== 'active' || !plan.recurrence) return
+  const end = Math.min(upTo, turn.now - offset)
   try {
     const series = seriesOf(plan.recurrence)
-    const overdue = occurrencesUpTo(heartbeat, series, Math.min(upTo, turn.now - offset))
-    if (!overdue) return
-    const delay = delayOf(heartbeat, heartbeat.nextFor, overdue.last, [])
-    heartbeat.nextFor = series.next(overdue.last)
-    turn.logEvents(heartbeat, skipped({ ...overdue, reason: 'missed' }, delay))
+    for (const [reason, to] of [
+      ['window', Math.min(end, opensAt - 1)],
+      ['missed', end],
+    ] as const) {
+      const overdue = occurrencesUpTo(heartbeat, series, to)
+      if (!overdue) continue
+      const delay = delayOf(heartbeat, heartbeat.nextFor, overdue.last, [])
+      heartbeat.nextFor = series.next(overdue.last)
+      turn.logEvents(heartbeat, skipped({ ...overdue, reason }, delay))
+    }
   } catch {
     // An unreadable recurrence has no occurrences to record, and pausing or cancelling it must still work.
   }

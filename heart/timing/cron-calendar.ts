@@ -1,12 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import { DAY } from '../../events/contract/time.ts'
 import { type CronPattern, cronPattern, startOfDay } from './cron-pattern.ts'
-
-/** The wall times that a pattern matches within some bounds: how many there are, and the last. */
-export interface Matches {
-  count: number
-  last: number | undefined
-}
+import type { Matches, WallTimes } from './wall-times.ts'
 
 /**
  * The days that a pattern matches, month by month. Apart from its month field, a pattern only sees a month's length and
@@ -46,22 +41,33 @@ class MatchingDays {
 /** By the fields for day, month and weekday, so that patterns which differ only in their times of day share one. */
 const matchingDays = new LRUCache<string, MatchingDays>({ max: 2000 })
 
-/** Counts a cron pattern's matches in wall time, a month at a time. */
-export class CronCalendar {
-  readonly #times: number[]
+/** A cron pattern's wall times. They are counted a month at a time. */
+export class CronCalendar implements WallTimes {
+  readonly #pattern: CronPattern
   readonly #days: MatchingDays
 
   constructor(text: string) {
     const pattern = cronPattern(text)
     const dateFields = text.trim().replace(/^\S+\s+\S+\s+/, '')
-    this.#times = pattern.timesOfDay
+    this.#pattern = pattern
     this.#days = matchingDays.get(dateFields) ?? new MatchingDays(pattern)
     matchingDays.set(dateFields, this.#days)
   }
 
-  /** The matches from the wall time `from` up to `to`, both included. */
+  get repeatsWithClocks(): boolean {
+    return this.#pattern.coversEveryHour
+  }
+
+  get shortestGap(): number {
+    return this.#pattern.shortestGap
+  }
+
+  next(wall: number): number {
+    return this.#pattern.next(wall)
+  }
+
   between(from: number, to: number): Matches {
-    const times = this.#times
+    const times = this.#pattern.timesOfDay
     const matches: Matches = { count: 0, last: undefined }
     const first = new Date(from)
     const year = first.getUTCFullYear()

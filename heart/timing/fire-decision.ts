@@ -1,5 +1,5 @@
 import { type Plan, policies } from '../../events/contract/plan.ts'
-import { DAY, MINUTE, millis } from '../../events/contract/time.ts'
+import { DAY, END_OF_TIME, MINUTE, millis } from '../../events/contract/time.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import { type Outage, outagesDelaying, waitDelaying } from './delay.ts'
 import { type Series, type Span, seriesOf } from './series.ts'
@@ -12,7 +12,7 @@ const LONG_COUNTS_AT_ONCE = 8
 const CHOICES = ['missed', 'overlap'] as const
 
 export interface Skip extends Span {
-  reason: 'overlap' | 'missed' | 'late'
+  reason: 'overlap' | 'missed' | 'late' | 'window'
 }
 
 /**
@@ -30,8 +30,9 @@ export function overlapOf({ overlap, missed, recurrence }: Plan): NonNullable<Pl
   return overlap ?? (missed === 'all' ? 'wait' : 'skip')
 }
 
+/** No occurrence is later than this. A rule that has reached its COUNT or UNTIL gives one beyond the end of time. */
 export function untilOf({ until }: Plan): number {
-  return until === undefined ? Number.POSITIVE_INFINITY : Date.parse(until)
+  return until === undefined ? END_OF_TIME : Date.parse(until)
 }
 
 /** The occurrences up to an instant that have been neither fired nor skipped. */
@@ -113,13 +114,13 @@ export function decideFire(heartbeat: StoredHeartbeat, circumstances: Circumstan
 
 /**
  * The due heartbeats to decide in one turn. Of those that are long overdue, it takes only a few different cron
- * patterns, so that counting their occurrences does not hold up everything else.
+ * patterns and rules, so that counting their occurrences does not hold up everything else.
  */
 export function withFewLongCounts(due: StoredHeartbeat[], now: number): StoredHeartbeat[] {
   const taken = new Set<string>()
   return due.filter(({ plan: { recurrence }, nextFor }) => {
     // `Object` lets a damaged recurrence through, for `decideFire` to refuse.
-    if (nextFor > now - LONG_COUNT || !('cron' in Object(recurrence))) return true
+    if (nextFor > now - LONG_COUNT || !('timeZone' in Object(recurrence))) return true
     const key = JSON.stringify(recurrence)
     if (taken.size < LONG_COUNTS_AT_ONCE) taken.add(key)
     return taken.has(key)
@@ -137,25 +138,4 @@ export function endReason({ plan, nextFor, fires = 0 }: StoredHeartbeat): 'until
 export function occurrenceAfter({ plan, nextFor, offset = 0 }: StoredHeartbeat, now: number): number {
   const instant = now - offset
   return !plan.recurrence || nextFor > instant ? nextFor : seriesOf(plan.recurrence).after(nextFor, instant)
-}
-
-/**
- * Up to `most` of a heartbeat's next due times.
- * The list stops at `until` or `maxFires`, or if the recurrence is unreadable.
- */
-export function comingTimes(heartbeat: StoredHeartbeat, most: number): number[] {
-  const { plan, offset = 0 } = heartbeat
-  const times: number[] = []
-  try {
-    for (
-      let { nextFor, fires = 0 } = heartbeat;
-      times.length < most && !endReason({ ...heartbeat, nextFor, fires });
-      fires++
-    ) {
-      times.push(nextFor + offset)
-      if (!plan.recurrence) break
-      nextFor = seriesOf(plan.recurrence).next(nextFor)
-    }
-  } catch {}
-  return times
 }

@@ -77,6 +77,10 @@ export function decideSchedule(
     blocked: keepsTime ? previous.blocked : undefined,
     activeSince: keepsTime ? previous.activeSince : undefined,
   }
+  if (plan.window) {
+    heartbeat.opensAt = keepsTime ? previous.opensAt : undefined
+    heartbeat.isRescheduled = keepsTime ? previous.isRescheduled : source === 'reschedule' || undefined
+  }
   if (!keepsTime && dueTime(heartbeat) < now) heartbeat.activeSince = now
   if (previous?.state === 'ended' && continues) {
     if (endReason(heartbeat)) heartbeat.state = 'ended'

@@ -1,9 +1,11 @@
 import { LRUCache } from 'lru-cache'
 import { HeartError } from '../../events/contract/errors.ts'
 import type { Plan } from '../../events/contract/plan.ts'
+import { sameZone } from '../../events/contract/rule.ts'
 import { DAY, END_OF_TIME, millis } from '../../events/contract/time.ts'
 import { CronCalendar } from './cron-calendar.ts'
-import { type CronPattern, cronPattern } from './cron-pattern.ts'
+import { RuleTimes } from './rule-times.ts'
+import type { WallTimes } from './wall-times.ts'
 import { type Zone, zoneNamed } from './zone.ts'
 import { changesBetween } from './zone-changes.ts'
 
@@ -43,20 +45,18 @@ function intervalSeries(every: number): Series {
   }
 }
 
-class CronSeries implements Series {
-  readonly #text: string
-  readonly #pattern: CronPattern
+/** The instants of a cron pattern's or a rule's wall times. After the last, it gives a time beyond `END_OF_TIME`. */
+class ZonedSeries implements Series {
+  readonly #times: WallTimes
   readonly #zone: Zone
-  #calendar: CronCalendar | undefined
   #shortestGap: number | undefined
   // The last results of `next` and `span`. Heartbeats with one pattern and zone come due together, and repeat the same
   // calls.
   #known = { after: 0, next: 0 }
   #counted: { from: number; to: number; span: Span } | undefined
 
-  constructor(pattern: string, timeZone: string) {
-    this.#text = pattern
-    this.#pattern = cronPattern(pattern)
+  constructor(times: WallTimes, timeZone: string) {
+    this.#times = times
     this.#zone = zoneNamed(timeZone)
   }
 
@@ -81,13 +81,11 @@ class CronSeries implements Series {
   span(from: number, to: number): Span {
     if (this.next(from) > to) return { count: 1, last: from }
     if (this.#counted?.from === from && this.#counted.to === to) return this.#counted.span
-    this.#calendar ??= new CronCalendar(this.#text)
-    const calendar = this.#calendar
-    const { coversEveryHour } = this.#pattern
+    const times = this.#times
     const span = { count: 1, last: from }
     let offset = this.#zone.offsetAt(from - DAY)
     const add = (start: number, end: number): void => {
-      const { count, last } = calendar.between(Math.max(start, span.last + 1) + offset, end + offset)
+      const { count, last } = times.between(Math.max(start, span.last + 1) + offset, end + offset)
       span.count += count
       if (last !== undefined) span.last = last - offset
     }
@@ -95,10 +93,10 @@ class CronSeries implements Series {
     for (const { at, before, after } of changesBetween(this.#zone, from - DAY, to)) {
       add(start, at - 1)
       // All the matches that the clocks skip are one occurrence, at the end of the gap.
-      if (at > from && calendar.between(at + before, at + after - 1).count)
+      if (at > from && times.between(at + before, at + after - 1).count)
         Object.assign(span, { count: span.count + 1, last: at })
       // Wall times that the clocks repeat only count again for a pattern that covers every hour.
-      start = after < before && !coversEveryHour ? at + before - after : at
+      start = after < before && !times.repeatsWithClocks ? at + before - after : at
       offset = after
     }
     add(start, to)
@@ -107,7 +105,7 @@ class CronSeries implements Series {
   }
 
   shortestGap(): number {
-    this.#shortestGap ??= this.#pattern.shortestGap
+    this.#shortestGap ??= this.#times.shortestGap
     return this.#shortestGap
   }
 
@@ -120,31 +118,53 @@ class CronSeries implements Series {
   #findNext(after: number): number {
     let soonest = END_OF_TIME + DAY
     let wall = after + Math.min(this.#zone.offsetAt(after), this.#zone.offsetAt(after + DAY))
-    for (wall = this.#pattern.next(wall); Number.isFinite(wall); wall = this.#pattern.next(wall)) {
+    for (wall = this.#times.next(wall); Number.isFinite(wall); wall = this.#times.next(wall)) {
       const [firstPass, secondPass = Number.NEGATIVE_INFINITY] = this.#zone.instantsOf(wall)
       if (firstPass > after) return Math.min(soonest, firstPass)
-      if (secondPass > after && secondPass < soonest && this.#pattern.coversEveryHour) soonest = secondPass
+      if (secondPass > after && secondPass < soonest && this.#times.repeatsWithClocks) soonest = secondPass
     }
     return soonest
   }
 }
 
-const cronSeries = new LRUCache<string, Series>({ max: 10_000 })
+type Zoned = Exclude<NonNullable<Plan['recurrence']>, { every: unknown }>
 
-/** The series of a recurrence. Throws if its interval, pattern or time zone is invalid. */
+/** Refusals are kept too, since a rule that never matches is slow to refuse. */
+const known = new LRUCache<string, Series | HeartError>({
+  max: 10_000,
+  maxSize: 4_000_000,
+  sizeCalculation: (_value, key) => key.length,
+})
+
+/** The series of a recurrence. Throws if its interval, pattern, rule or time zone is invalid. */
 export function seriesOf(recurrence: NonNullable<Plan['recurrence']>): Series {
   if ('every' in recurrence) return intervalSeries(millis(recurrence.every))
-  const key = `${recurrence.timeZone}\0${recurrence.cron}`
-  let series = cronSeries.get(key)
+  const key = `${recurrence.timeZone}\0${textOf(recurrence)}`
+  let series = known.get(key)
   if (!series) {
-    series = new CronSeries(recurrence.cron, recurrence.timeZone)
-    cronSeries.set(key, series)
+    series = zonedSeries(recurrence)
+    known.set(key, series)
   }
+  if (series instanceof HeartError) throw series
   return series
+}
+
+function zonedSeries(recurrence: Zoned): Series | HeartError {
+  try {
+    const times = 'cron' in recurrence ? new CronCalendar(recurrence.cron) : new RuleTimes(recurrence)
+    return new ZonedSeries(times, recurrence.timeZone)
+  } catch (error) {
+    if (error instanceof HeartError) return error
+    throw error
+  }
+}
+
+function textOf(recurrence: Zoned): string {
+  return 'cron' in recurrence ? `cron ${recurrence.cron}` : `${recurrence.start} ${recurrence.rrule}`
 }
 
 export function sameRecurrence(a: Plan['recurrence'], b: Plan['recurrence']): boolean {
   if (!a || !b) return a === b
   if ('every' in a) return 'every' in b && millis(a.every) === millis(b.every)
-  return 'cron' in b && a.cron === b.cron && a.timeZone.toLowerCase() === b.timeZone.toLowerCase()
+  return !('every' in b) && textOf(a) === textOf(b) && sameZone(a.timeZone, b.timeZone)
 }

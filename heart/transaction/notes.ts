@@ -7,6 +7,7 @@ import type { ClearingProgress, Clearings } from '../records/clearing-state.ts'
 import type { ConversationState, JobState, KeyState } from '../records/queue-state.ts'
 import type { Inbox, StoredMessage } from '../records/run-history.ts'
 import type { Outage } from '../timing/delay.ts'
+import type { Calendar } from '../timing/opening-hours.ts'
 import type { Operation } from './operation.ts'
 import type { UnitOfWork } from './unit-of-work.ts'
 
@@ -40,7 +41,11 @@ export interface Notes {
   inbox: Inbox
   /** By `<run>/<number>`: an unread message. */
   message: StoredMessage
-  /** By user: a row to lock while that user's heartbeats are counted. The value is not used. */
+  /** By name: dates on which windows stay closed. */
+  calendar: Calendar
+  /** Under the key `calendars`: from which position the heartbeats that name these calendars have yet to be placed again. */
+  replacing: { from: number; names: string[] }
+  /** By user, or by `prefix:` and the start of an id: a row to lock while those heartbeats are counted. The value is not used. */
   quota: number
   /**
    * By `workflowId:<id>` or `userId:<id>`: when `cancelWorkflow` or `removeUser` ran, and the `position` of the newest

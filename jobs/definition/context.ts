@@ -1,5 +1,7 @@
 import type { Budget } from '../../events/contract/plan.ts'
 import type { CancelResult, ScheduleResult } from '../../events/contract/protocol.ts'
+import type { Heartbeat } from '../../events/contract/records.ts'
+import type { HeartbeatFilter } from '../../events/contract/requests.ts'
 import type { Duration, Instant } from '../../events/contract/time.ts'
 import type { RunHeaders, Scope } from '../../events/contract/values.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
@@ -49,6 +51,8 @@ export interface JobContext<Input = unknown, GivenInput = Input> {
     ): Sent<Via, ScheduleResult>
     <Via extends Tx | undefined = undefined>(request: CancelHeartbeat, options?: TxOption<Via>): Sent<Via, CancelResult>
   }
+  /** The heartbeats of this run's user that match, less those whose scope contradicts the run's. */
+  readonly listHeartbeats: (filter?: HeartbeatFilter) => AsyncIterable<Heartbeat>
   /**
    * Submits another run, and returns its id.
    * It is safe in a run that is retried: repeating the same call returns the child that already exists.
@@ -94,3 +98,6 @@ export interface JobContext<Input = unknown, GivenInput = Input> {
     ...rest: InputAnd<Other, CallOptions>
   ) => Promise<Result>
 }
+
+/** The key under which a context has its dispatcher's clock, which in the test kit is not the system's. */
+export const CLOCK = Symbol.for('heart-scheduler.clock')

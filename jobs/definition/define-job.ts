@@ -12,8 +12,10 @@ import {
 import { jobTraits } from '../../events/contract/records.ts'
 import { onFailureRecurs } from '../../events/contract/refusals.ts'
 import type { JobDeclaration } from '../../events/contract/requests.ts'
+import type { GivenRule } from '../../events/contract/rule.ts'
 import { type Duration, MINUTE, millis, positiveDuration } from '../../events/contract/time.ts'
 import { name, type Scope } from '../../events/contract/values.ts'
+import { openingHoursOf } from '../../heart/timing/opening-hours.ts'
 import { seriesOf } from '../../heart/timing/series.ts'
 import type { JobContext } from './context.ts'
 import { givenSchema, inputSchemaOf } from './input-schema.ts'
@@ -65,6 +67,7 @@ export interface JobDefinition<
   input?: Schema
   every?: never
   cron?: never
+  rrule?: never
 }
 
 /** What a definition has in addition if its runs keep their results. */
@@ -77,7 +80,11 @@ interface WithOutput<Output extends StandardSchemaV1, Context> {
 /** A job that runs by itself, for the user `'system'`, and takes no input. */
 export type RecurringJobDefinition = Traits<undefined, undefined> &
   Policies &
-  ({ every: Duration; cron?: never; timeZone?: never } | { cron: string; timeZone?: string; every?: never })
+  (
+    | { every: Duration; cron?: never; rrule?: never; timeZone?: never }
+    | { cron: string; timeZone?: string; every?: never; rrule?: never }
+    | (GivenRule & { every?: never; cron?: never })
+  )
 
 const callable = z.custom<(argument: unknown) => unknown>((value) => typeof value === 'function', 'must be a function')
 
@@ -99,6 +106,8 @@ const definitionSchema = z.strictObject({
     .optional(),
   every: z.unknown().optional(),
   cron: z.unknown().optional(),
+  rrule: z.unknown().optional(),
+  start: z.unknown().optional(),
   timeZone: z.unknown().optional(),
   ...policies.shape,
 })
@@ -118,12 +127,12 @@ export function defineJob<Schema extends StandardSchemaV1 & { _zod: object } = z
 export function defineJob<Schema extends StandardSchemaV1 = StandardSchemaV1>(
   definition: JobDefinition<Schema>,
 ): Job<StandardSchemaV1.InferInput<Schema>>
-/** Defines a recurring job, with `every` or `cron`. */
+/** Defines a recurring job, with `every`, `cron` or `rrule`. */
 export function defineJob(definition: RecurringJobDefinition & { output?: StandardSchemaV1 }): AnyJob
 export function defineJob(definition: { onFailure?: unknown }): AnyJob {
   const checked = validate(definitionSchema, definition, 'job definition')
-  const { name, input, output, scope, run, timeout, every, cron, timeZone } = checked
-  const recurring = recurringOf(name, { every, cron, timeZone, ...policies.parse(checked) }, input)
+  const { name, input, output, scope, run, timeout, every, cron, rrule, start, timeZone } = checked
+  const recurring = recurringOf(name, { every, cron, rrule, start, timeZone, ...policies.parse(checked) }, input)
   const { onFailure } = definition
   if (isJob(onFailure) && onFailure[JOB_RUNTIME].declaration.recurring) throw onFailureRecurs(name, onFailure.name)
   const { parser, jsonSchema } = input ? inputSchemaOf(name, input) : {}
@@ -142,23 +151,31 @@ export function defineJob(definition: { onFailure?: unknown }): AnyJob {
   return Object.freeze(recurring ? job : Object.assign(job, { enqueue }))
 }
 
-type Schedule = Pick<z.output<typeof definitionSchema>, 'every' | 'cron' | 'timeZone' | keyof Policies>
+type Schedule = Pick<
+  z.output<typeof definitionSchema>,
+  'every' | 'cron' | 'rrule' | 'start' | 'timeZone' | keyof Policies
+>
 
 function recurringOf(
   name: string,
-  { every, cron, timeZone, ...rules }: Schedule,
+  { every, cron, rrule, start, timeZone, ...rules }: Schedule,
   input: unknown,
 ): JobDeclaration['recurring'] {
   const refuse = (why: string): HeartError => new HeartError('VALIDATION_FAILED', `Job ${quote(name)} ${why}.`)
-  if (every === undefined && cron === undefined) {
+  if (start !== undefined && rrule === undefined) throw refuse('has `start`, which needs `rrule`')
+  if (rrule !== undefined && (every ?? cron) !== undefined)
+    throw refuse('may have only one of `every`, `cron` and `rrule`')
+  if ((every ?? cron ?? rrule) === undefined) {
     const [stray] = Object.entries({ timeZone, ...rules }).find(([, value]) => value !== undefined) ?? []
-    if (stray) throw refuse(`has \`${stray}\`, which needs \`every\` or \`cron\``)
+    if (stray) throw refuse(`has \`${stray}\`, which needs \`every\` or \`cron\` or \`rrule\``)
     return undefined
   }
   if (every !== undefined && (cron ?? timeZone) !== undefined)
     throw refuse('may have `every`, or `cron` and `timeZone`, but not both')
   if (input) throw refuse('is recurring, and so takes no `input`')
-  const checked = validate(recurrence, every === undefined ? { cron, timeZone } : { every }, 'job definition')
-  seriesOf(checked)
-  return { recurrence: checked, ...rules }
+  const given = every !== undefined ? { every } : rrule === undefined ? { cron, timeZone } : { rrule, start, timeZone }
+  const plan = { recurrence: validate(recurrence, given, 'job definition'), ...rules }
+  seriesOf(plan.recurrence)
+  openingHoursOf(plan)
+  return plan
 }

@@ -12,6 +12,8 @@ interface HeartbeatFields<Input> extends Start, Policies {
   recurrence?: Recurrence
   /** Limits this heartbeat's whole workflow. Only code outside a run may set a budget. */
   budget?: Budget
+  /** Refuses a new heartbeat if `count` others, whose ids start with `idPrefix`, have not ended. It is not stored. */
+  limit?: { idPrefix: string; count: number }
 }
 
 /** The fields of a heartbeat to schedule. `input` is required when the job needs one. */

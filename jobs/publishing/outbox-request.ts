@@ -5,6 +5,7 @@ import { actingForAnother, budgetFromRun, leaseLost, notOrchestrator } from '../
 import { relay } from '../../events/contract/requests.ts'
 import { DAY, iso } from '../../events/contract/time.ts'
 import { OUTBOX_RECEIPT_KEPT } from '../../heart/maintenance/outbox-rows.ts'
+import { openingHoursOf } from '../../heart/timing/opening-hours.ts'
 import { seriesOf } from '../../heart/timing/series.ts'
 import type { Tx } from '../definition/transactions.ts'
 import type { Relay } from '../outbox/relay.ts'
@@ -37,6 +38,7 @@ export function writeToOutbox(
 
 function check(caller: CallingRun | undefined, request: Checked<'admin.relay'>['request']): void {
   if (request.verb === 'schedule' && request.recurrence) seriesOf(request.recurrence)
+  if (request.verb === 'schedule') openingHoursOf(request)
   if (request.verb === 'schedule' && !caller && request.userId === undefined)
     throw new HeartError('VALIDATION_FAILED', 'Invalid request. userId: say whose heartbeat this is')
   if (caller?.hasEnded) throw leaseLost(caller.run.id)

@@ -22,7 +22,7 @@ type Options<Given> = (Omit<Given, 'tx'> & { tx?: unknown }) | undefined
 /** The run that a `call` asks for. */
 export type Child = Omit<Extract<Request<'work.wait'>, { kind: 'child' }>['child'], 'id'>
 
-const SPEC_FIELDS = new Set(['id', 'job', ...Object.keys(plan.shape)])
+const SPEC_FIELDS = new Set(['id', 'job', 'limit', ...Object.keys(plan.shape)])
 const SCHEDULE_OPTIONS = new Set(['scope', 'tx'])
 const CALL_OPTIONS = new Set(['scope', 'after', 'runAt', 'conversationId'])
 const ENQUEUE_OPTIONS = new Set([

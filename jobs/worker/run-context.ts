@@ -1,10 +1,14 @@
+import { pagesOf } from '../../events/client/paging.ts'
 import { HeartError, validate } from '../../events/contract/errors.ts'
 import type { Budget } from '../../events/contract/plan.ts'
 import type { Reply } from '../../events/contract/protocol.ts'
+import type { Heartbeat } from '../../events/contract/records.ts'
+import type { HeartbeatFilter } from '../../events/contract/requests.ts'
 import { json, type RunHeaders, type Scope } from '../../events/contract/values.ts'
+import type { Clock } from '../../events/runtime/clock.ts'
 import type { Logger } from '../../events/runtime/logger.ts'
 import { isInstance } from '../../events/runtime/package-copies.ts'
-import type { JobContext } from '../definition/context.ts'
+import { CLOCK, type JobContext } from '../definition/context.ts'
 import { CancelHeartbeat, type HeartbeatSpec, ScheduleHeartbeat } from '../definition/intents.ts'
 import type { CallingRun } from '../publishing/current-run.ts'
 import type { Replay } from '../steps/replay.ts'
@@ -41,6 +45,7 @@ export class RunContext implements JobContext {
   readonly scheduledFor: Date
   readonly attempt: number
   readonly budget: Budget | undefined
+  readonly [CLOCK]: Clock
   readonly #execution: Attempt
   readonly #services: RunServices
   #log: Logger | undefined
@@ -60,6 +65,7 @@ export class RunContext implements JobContext {
     this.scheduledFor = run.scheduledFor
     this.attempt = run.attempt
     this.budget = run.budget
+    this[CLOCK] = services.client.clock
     this.#execution = execution
     this.#services = services
   }
@@ -88,6 +94,8 @@ export class RunContext implements JobContext {
     this.#services.publisher.enqueue(this.#execution, job, input, options)
 
   readonly reschedule: JobContext['reschedule'] = (next) => this.#services.publisher.reschedule(this.#execution, next)
+
+  readonly listHeartbeats: JobContext['listHeartbeats'] = (filter) => this.#heartbeats(filter)
 
   readonly progress: JobContext['progress'] = (data) => {
     const sent = this.#sendProgress(data)
@@ -122,6 +130,14 @@ export class RunContext implements JobContext {
 
   get #steps(): StepCalls {
     return new StepCalls(this.#execution, this.#execution.replay, this.#services)
+  }
+
+  async *#heartbeats(filter: HeartbeatFilter = {}): AsyncIterable<Heartbeat> {
+    const { client } = this.#services
+    const pages = pagesOf((cursor) =>
+      this.#execution.sendWithLease((run) => client.call('work.listHeartbeats', { ...filter, cursor, run })),
+    )
+    for await (const { heartbeats } of pages) yield* heartbeats
   }
 
   async #sendProgress(data: unknown): Promise<void> {

@@ -19,18 +19,22 @@ const promised = {
       RetryPolicy RunError RunFilter ScheduleOptions Tx PostgresStoreOptions
       CancelRunResult JobCancelled OnFailureInput PerKey Rate RetryAfterOptions BlockedBy BulkResult ClearOptions
       PauseJobResult CallOptions JobWaiting JsonForm Message Middleware OutgoingRequest RunId SendOptions SendResult Step
-      WaitForRunOptions`,
+      WaitForRunOptions Window`,
   },
   'heart-scheduler/testing': { values: 'storeConformance testHeart', types: 'TestHeart TestHeartOptions' },
   'heart-scheduler/otel': { values: 'tracing', types: '' },
+  'heart-scheduler/tools': {
+    values: 'schedulingTools',
+    types: 'SchedulingTools SchedulingToolsOptions Task TaskInput Tool',
+  },
 }
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'))
 const names = (list: string) => list.trim().split(/\s+/).sort()
 const RE_EXPORT = /^export (?:type )?\{([^}]*)\} from '[^']+';$/gm
 
-test('the package has three entry points and one command', () => {
-  expect(Object.keys(manifest.exports)).toEqual(['.', './testing', './otel', './package.json'])
+test('the package has four entry points and one command', () => {
+  expect(Object.keys(manifest.exports)).toEqual(['.', './testing', './otel', './tools', './package.json'])
   expect(Object.keys(manifest.bin)).toEqual(['heart'])
 })
 

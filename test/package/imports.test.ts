@@ -3,7 +3,7 @@ import { dirname, join, sep } from 'node:path'
 import { expect, test } from 'vitest'
 
 /** Each may import from itself and from those before it. */
-const FOLDERS = ['events', 'store', 'heart', 'jobs', 'stethoscope', 'dashboard', 'cli']
+const FOLDERS = ['events', 'store', 'heart', 'jobs', 'stethoscope', 'tools', 'dashboard', 'cli']
 
 /**
  * The same rule inside a folder, for its subfolders. `.` stands for the files at the folder's top.

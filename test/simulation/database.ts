@@ -24,15 +24,18 @@ export interface Commit extends Moment {
   answered: Answered[]
   /** Every job's definition after it. */
   jobs: Map<string, StoredJob>
+  /** The calendar's dates after it. */
+  holidays: string[]
   /** Whether pending runs were still waiting to be filed under a new `per` after it. */
   isRefiling: boolean
 }
 
 type Work<Result> = (transaction: Transaction) => Awaitable<Result>
-/** The ids of the rows that a transaction wrote or deleted. Of the notes, only those of the queues and journals count. */
+/** The ids of the rows that a transaction wrote or deleted. Of the notes, only those of the queues, journals and calendars count. */
 type Written = Record<'events' | 'runs' | 'receipts' | 'jobs' | 'notes', Set<Value>>
 
 const JOURNAL_NOTE = /^journal:(.*)\/\d+$/
+const CALENDAR_NOTE = /^calendar:/
 const ROLLED_BACK = storeFailed('The simulation failed this commit.')
 
 /**
@@ -163,7 +166,7 @@ export class Database {
   #trackingWrites(host: Host, transaction: Transaction, written: Written): Transaction {
     const markIds = (table: string, ids: Value[]) => {
       for (const id of ids)
-        if (table !== 'notes' || [QUEUE_NOTE, JOURNAL_NOTE].some((kind) => kind.test(String(id))))
+        if (table !== 'notes' || [QUEUE_NOTE, JOURNAL_NOTE, CALENDAR_NOTE].some((kind) => kind.test(String(id))))
           written[table]?.add(id)
       return ids
     }
@@ -227,7 +230,9 @@ export class Database {
       .map((row) => ({ runId: JOURNAL_NOTE.exec(String(row.id))[1], entry: fromRow('notes', row).value }))
     for (const { runId, entry } of entries)
       this.history.note(host.name, () => `saves for run ${runId}: ${JSON.stringify(entry)}`)
-    const definitions = { jobs: this.#jobs, isRefiling: this.#isRefiling }
+    const calendar = (yield* read('notes')).find(({ id }) => CALENDAR_NOTE.test(String(id)))
+    const holidays = calendar ? fromRow('notes', calendar).value.dates : (this.commits.at(-1)?.holidays ?? [])
+    const definitions = { holidays, jobs: this.#jobs, isRefiling: this.#isRefiling }
     this.commits.push({ ...timeline.moment(), events, runs, removed, entries, answered, ...definitions })
     for (const { id } of removed) {
       this.#runs.delete(id)
@@ -236,8 +241,10 @@ export class Database {
       )
       this.history.note(host.name, () => `deletes run ${id}`)
     }
-    for (const { seq, type, message } of events) {
+    for (const { seq, type, message, reason, deferredUntil } of events) {
       this.history.count(type)
+      if (reason === 'window' || deferredUntil)
+        this.history.count(deferredUntil ? 'window: deferred' : 'window: skipped')
       this.history.note(host.name, () => `logs ${seq}: ${message}`)
     }
     for (const { before, after } of runs) {

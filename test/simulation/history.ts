@@ -6,9 +6,7 @@ import type { Execution } from './handlers.ts'
 import type { SagaExecution } from './saga.ts'
 import { chooseRelease, chooseSettings, type Release, type Settings } from './settings.ts'
 import { type Host, type Moment, Timeline } from './timeline.ts'
-
-/** Shortly before a whole minute, so that cron heartbeats come due. */
-const START = Date.parse('2027-01-04T09:59:45Z')
+import { STARTS } from './windows.ts'
 
 /**
  * The input of every job but `alert`. It repeats the user and scope of the original request, so that the invariants can check a
@@ -70,7 +68,7 @@ export class History {
   readonly settings: Settings
   /** What has been deployed, by `version`. A worker starts with the last. */
   readonly releases: Release[]
-  readonly timeline = new Timeline(START)
+  readonly timeline: Timeline
   readonly calls: Call[] = []
   readonly executions: Execution[] = []
   readonly sagas: SagaExecution[] = []
@@ -102,6 +100,7 @@ export class History {
     private readonly traces: boolean,
   ) {
     this.chance = new Chance(seed)
+    this.timeline = new Timeline(Date.parse(this.chance.pick(STARTS)))
     this.#rates = chooseRates(this.chance)
     this.settings = chooseSettings(this.chance)
     this.releases = [chooseRelease(this.chance)]

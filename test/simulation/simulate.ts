@@ -7,6 +7,7 @@ import { Cluster } from './cluster.ts'
 import { Database } from './database.ts'
 import { History } from './history.ts'
 import { checkInvariants } from './invariants/index.ts'
+import { CALENDAR } from './windows.ts'
 import { Workload } from './workload.ts'
 
 const FAULT_SECONDS = 25
@@ -93,10 +94,14 @@ async function drain(history: History, cluster: Cluster): Promise<void> {
       ...(cluster.isStopping ? ['a process is stopping'] : []),
     ]
     if (!unfinished.length) return
-    for (const { id, plan, nextFor } of active)
-      if (plan.recurrence && nextFor > healedAt) ask('pause', id, (dispatcher) => dispatcher.pauseHeartbeat(id))
+    // A window that the clocks have passed may stay closed for hours.
+    for (const { id, plan, nextFor, opensAt } of active)
+      if ((plan.recurrence && nextFor > healedAt) || opensAt > timeline.now + MINUTE)
+        ask('pause', id, (dispatcher) => dispatcher.pauseHeartbeat(id))
     for (const { id, paused } of cluster.database.commits.at(-1)?.jobs.values() ?? [])
       if (paused) ask('resumeJob', id, (dispatcher) => dispatcher.resumeJob(id))
+    if (cluster.database.commits.at(-1)?.holidays.length)
+      ask('setCalendar', CALENDAR, (dispatcher) => dispatcher.setCalendar(CALENDAR, []))
     for (const { id, suspended, waits } of cluster.database.runs) {
       const names = suspended && waits?.find((wait) => wait.names && !wait.until)?.names
       if (names) ask('send', id, (dispatcher) => dispatcher.send(id, names[0], `message after ${waited} ms`))

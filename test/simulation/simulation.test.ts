@@ -15,6 +15,7 @@ const EXPECTED = [
   ...['cancelRun', 'cancelWorkflow', 'pauseJob', 'resumeJob', 'retry', 'retryRuns', 'discardRuns'].map(
     (verb) => `${verb} acknowledged`,
   ),
+  ...['window: skipped', 'window: deferred', 'setCalendar acknowledged'],
   ...['run suspended', 'send acknowledged', 'saga finished', 'step cut short'],
   ...['race: nap', 'race: step', 'receive: message', 'receive: timeout', 'call: result', 'call: failure'],
   ...['enqueue LEASE_LOST', 'enqueue BUDGET_EXHAUSTED', 'schedule HEART_UNAVAILABLE', 'forge FORBIDDEN'],

@@ -5,6 +5,7 @@ import type { Call, History, Input } from './history.ts'
 import { FOLLOW_UPS } from './jobs.ts'
 import { MESSAGES } from './saga.ts'
 import { JOBS } from './settings.ts'
+import { CALENDAR, chooseWindow, localOf } from './windows.ts'
 
 const USERS = ['ann', 'bob', 'cy']
 const ENQUEUED = ['leaf', 'leaf', 'brief', 'brief', 'scarce', 'metered', 'metered', 'fan', 'saga']
@@ -60,11 +61,15 @@ export class Workload {
         enqueue('metered', isFlood ? USERS[0] : undefined, [undefined])
     }
     const onHeartbeat = (verb: string) => () => ask(verb, id, undefined, () => dispatcher[`${verb}Heartbeat`](id))
+    const setCalendar = () => {
+      const dates = chance.happens(0.4) ? [localOf(this.history.timeline.now + chance.pick([0, 20_000]))[0]] : []
+      ask('setCalendar', CALENDAR, undefined, () => dispatcher.setCalendar(CALENDAR, dates))
+    }
     const control = () => this.#control(ask, dispatcher)
     const send = () => this.#send(ask, dispatcher)
 
     const actions = [schedule, schedule, schedule, schedule, schedule, enqueue, enqueue, burst, backlog]
-    actions.push(control, control, control, control, () => enqueue('saga'), send, send, send)
+    actions.push(control, control, control, control, () => enqueue('saga'), send, send, send, setCalendar)
     actions.push(...['cancel', 'pause', 'resume', 'resume', 'trigger'].map(onHeartbeat))
     do chance.pick(actions)()
     while (chance.happens(0.3))
@@ -135,13 +140,23 @@ export class Workload {
     ])
     if (id in AGENTS) {
       const recurrence = chance.maybe(0.25, { every: chance.between(2000, 5000) })
-      return { id, job: 'agent', ...start, recurrence, budget: { runs: AGENTS[id] } }
+      return {
+        id,
+        job: 'agent',
+        ...start,
+        recurrence,
+        budget: { runs: AGENTS[id] },
+        window: chance.maybe(0.25, chooseWindow(chance, timeline.now)),
+      }
     }
     const job = chance.pick(['leaf', 'leaf', 'leaf', 'brief', 'scarce', 'scarce', 'metered', 'fan', 'undeclared'])
+    const window = chance.maybe(0.35, chooseWindow(chance, timeline.now))
     const policies = {
+      window,
       overlap: chance.pick([undefined, 'skip', 'wait', 'allow'] as const),
       maxLateness: chance.maybe(0.25, chance.between(200, 5000)),
-      spread: chance.maybe(0.2, chance.between(1, 3000)),
+      // A window changes the offset from one fire to the next, which the model of occurrences does not follow.
+      spread: chance.maybe(window ? 0 : 0.2, chance.between(1, 3000)),
     }
     if (chance.happens(0.3)) return { id, job, ...start, ...policies }
     const cron = { cron: chance.pick(['* * * * *', '*/2 * * * *']), timeZone: chance.pick(['UTC', 'Asia/Kolkata']) }

@@ -55,10 +55,11 @@ export function Heartbeat(): VNode {
   )
 }
 
-function Schedule({ heartbeat: { words, recurrence, coming, state, spread } }: HeartbeatProps): VNode {
+function Schedule({ heartbeat: { words, windowWords, recurrence, coming, state, spread } }: HeartbeatProps): VNode {
   return (
     <Card title="Schedule" aside={recurrence && 'cron' in recurrence && <code>{recurrence.cron}</code>}>
       <p class="words">{words}</p>
+      {windowWords && <p>{windowWords}</p>}
       <ol class="coming" aria-label="Next times">
         {coming.map((time) => (
           <li key={time}>

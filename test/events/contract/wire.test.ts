@@ -14,12 +14,12 @@ test('the subjects of version 1', () => {
       .sort()
       .join(' ')
   expect(verbsOf('admin')).toBe(
-    'activity cancel cancelRun cancelWorkflow continueClearing describe discard enqueue explain export forgetJob ' +
-      'getHeartbeat getJob getRun getWorkflow import journal listFailed listHeartbeats listRuns openRuns pause ' +
-      'pauseJob relay removeUser resume resumeJob retry schedule send status trigger upcoming',
+    'activity applyCalendars cancel cancelRun cancelWorkflow continueClearing describe discard enqueue explain export forgetJob ' +
+      'getCalendar getHeartbeat getJob getRun getWorkflow import journal listFailed listHeartbeats listRuns openRuns pause ' +
+      'pauseJob relay removeUser resume resumeJob retry schedule send setCalendar status trigger upcoming',
   )
   expect(verbsOf('work')).toBe(
-    'cancel cancelled declare enqueue journal lease progress relay renew reschedule retire save schedule send ' +
+    'cancel cancelled declare enqueue journal lease listHeartbeats progress relay renew reschedule retire save schedule send ' +
       'settle spend started wait waitAgain',
   )
   expect(verbsOf('log')).toBe('cursor read')

@@ -16,12 +16,14 @@ import {
   savedStepsStaySaved,
   spendingAddsUp,
 } from './steps.ts'
+import { nothingFiresOutsideItsWindow } from './windows.ts'
 
 const invariants: Record<string, Invariant> = {
   'no acknowledged request is lost, and none applies twice': requestsApplyOnce,
   "one dispatcher's requests for an id keep their order": requestsKeepTheirOrder,
   'every run is carried out': runsAreCarriedOut,
   'each occurrence is accounted for exactly once': occurrencesAddUp,
+  'nothing fires outside its window': nothingFiresOutsideItsWindow,
   'nothing is early': nothingIsEarly,
   'no stale lease settles a run or submits work': leasesHold,
   "a conversation's handlers never overlap": conversationsTakeTurns,

@@ -80,7 +80,9 @@ function* replay(timers: Map<string, Timer>, { commits }: Evidence) {
         const due = iso(placed.next + placed.offset)
         if (Boolean(timer) !== (type === 'HeartbeatRebound'))
           yield breach('is wrong about whether the heartbeat already existed')
-        if (view.nextRunAt && view.nextRunAt !== due) yield breach(`should be due at ${due}`)
+        // A window may only make it later.
+        if (view.window ? view.nextRunAt < due : view.nextRunAt && view.nextRunAt !== due)
+          yield breach(`should be due at ${due}`)
         if (timer?.state === 'paused' && view.state === 'active') yield breach('reactivated a paused heartbeat')
         if (isOverdue(timer, now) && placed.next !== timer.next) yield breach('passes over an occurrence that is due')
         timers.set(id, placed)
@@ -91,7 +93,7 @@ function* replay(timers: Map<string, Timer>, { commits }: Evidence) {
       else if (occurrencesIn(event)) {
         const last = Date.parse(event.scheduledFor)
         const first = last - (occurrencesIn(event) - 1) * (timer?.period ?? 0)
-        const mayBe = event.reason === 'missed' ? ['active', 'paused'] : ['active']
+        const mayBe = /missed|window/.test(event.reason) ? ['active', 'paused'] : ['active']
         if (!mayBe.includes(timer?.state)) yield breach(`is of a heartbeat that is ${timer?.state ?? 'gone'}`)
         else if (first !== timer.next) yield breach(`starts at ${iso(first)}, and ${iso(timer.next)} was next`)
         if (timer?.period) timer.next = last + timer.period

@@ -66,6 +66,7 @@ export class Target {
     const worker = { ...declaration.worker, id: prefix }
     await this.ask('work.declare', { app: prefix, worker, jobs: [{ name: job, orchestrator: true }] })
     await this.ask('work.declare', declaration)
+    await this.ask('admin.setCalendar', { id: 'fr', dates: [] })
     const { jobId: failedRunId } = await this.ask('admin.enqueue', mine)
     const schedule = { ...mine, id: heartbeatId, after: 0, recurrence: { every: '1d' }, budget: { runs: 9, cost: 9 } }
     const { workflowId } = (await this.ask('admin.schedule', schedule)).heartbeat

@@ -49,6 +49,18 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
   const plans = [
     { runAt: '2027-01-04T00:00:00Z', recurrence: { every: '1h' }, ...policies },
     { after: 1000, recurrence: cron },
+    {
+      recurrence: { rrule: 'FREQ=DAILY\nEXDATE:20270105', start: '2027-01-04T09:00', timeZone: 'Europe/Paris' },
+      window: {
+        timeZone: 'UTC',
+        hours: '08:00-22:00',
+        days: 'mon-fri',
+        except: ['2027-05-01'],
+        calendar: 'fr',
+        outside: 'defer',
+      },
+      limit: { idPrefix: prefix, count: 1000 },
+    },
   ]
   const enqueue = { ...heartbeat, after: '1s', idempotencyKey: `${prefix}-key` }
   const message = { id: run.id, name: 'go', data: input, idempotencyKey: `${prefix}-key` }
@@ -96,6 +108,7 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
     ['job', { id, app: 'shop', ...traits, concurrency: 2 }],
     ['workflow', { id, userId: 'ann', budget, spent: { runs: 1, cost: 1 }, rootId: id }],
     ['note', { id: `budget:${id}`, value: { workflowId, userId: 'ann' } }],
+    ['note', { id: `calendar:${id}`, value: { dates: ['2027-12-25'] } }],
     ['note', { id: `app:${id}`, value: { version: 1, recurring: ['work'] } }],
   ]
 
@@ -117,6 +130,9 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
     'admin.cancelWorkflow': [{ id: workflowId, userId: 'ann', abort: false, inBatches: true }],
     'admin.removeUser': [{ id: 'ann', userId: 'ann', abort: true, inBatches: true }],
     'admin.continueClearing': [{ id: clearingId }],
+    'admin.setCalendar': [{ id: `${prefix}-calendar`, dates: ['2027-12-25'], userId: 'ann' }],
+    'admin.applyCalendars': [{}],
+    'admin.getCalendar': [{ id: 'fr' }],
     'admin.describe': [{ jobs: [job] }],
     'admin.import': [
       ...records.map(([kind, record]) => ({ line: { kind, format: 1, record } })),
@@ -186,6 +202,7 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
       { run, ...key, kind: 'child', child },
     ],
     'work.waitAgain': [{ run, ...key, childId: failedRunId }],
+    'work.listHeartbeats': [{ ...filter, run, coming: 3 }],
     'work.journal': [{ run, from: 0 }],
     'work.relay': rows.map((row) => ({ ...row, runId: run.id })),
     'work.lease': [{ worker: 'worker', poll, limit: 5, wait: 0, heard: 0 }],

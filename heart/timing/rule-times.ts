@@ -1,0 +1,148 @@
+import { readCalendarText } from '../../events/contract/calendar-text.ts'
+import { HeartError, messageOf, quote } from '../../events/contract/errors.ts'
+import { type Rule, wallTimeOf } from '../../events/contract/rule.ts'
+import {
+  type CalendarTime,
+  calendarTime,
+  type RuleParts,
+  ruleParts,
+  WEEKDAYS,
+} from '../../events/contract/rule-parts.ts'
+import { DAY, END_OF_TIME } from '../../events/contract/time.ts'
+import { startOfDay } from './cron-pattern.ts'
+import { expansionOf, weekdayOf } from './rule-years.ts'
+import type { Matches, WallTimes } from './wall-times.ts'
+import { type Zone, zoneNamed } from './zone.ts'
+
+const NEVER = Number.POSITIVE_INFINITY
+/** `shortestGap` looks at this many of a rule's first days. */
+const DAYS_MEASURED = 100
+
+/** A day that matches, and its times. */
+type Visit = (midnight: number, times: number[]) => 'stop' | undefined
+
+/** The wall times of an RFC 5545 rule. The library gives each year's days, and this applies INTERVAL, COUNT and the rest. */
+export class RuleTimes implements WallTimes {
+  readonly repeatsWithClocks = false
+  readonly #parts: RuleParts
+  readonly #start: number
+  readonly #expansion: ReturnType<typeof expansionOf>
+  readonly #firstPeriod: number
+  /** By midnight, the times that EXDATE takes from that day. An EXDATE that is a date takes all. */
+  readonly #excluded = new Map<number, Set<number> | 'all'>()
+  /** No match is later than this, by UNTIL or COUNT. */
+  #end = END_OF_TIME
+
+  constructor({ rrule, start, timeZone }: Rule) {
+    const zone = zoneNamed(timeZone)
+    try {
+      const { rule, exceptions } = readCalendarText(rrule)
+      this.#parts = ruleParts(rule)
+      this.#start = wallTimeOf(start, 'the start')
+      this.#expansion = expansionOf(this.#parts, this.#start)
+      const date = new Date(this.#start)
+      this.#firstPeriod = this.#periodOf(startOfDay(this.#start), date.getUTCFullYear(), date.getUTCMonth())
+      if (this.next(this.#start - 1) === NEVER) throw new Error('it never matches. Check its BY parts and its INTERVAL')
+      const { COUNT, UNTIL } = this.#parts
+      if (COUNT) this.#end = this.#nth(COUNT)
+      if (UNTIL) this.#end = lastWallTime(UNTIL, zone)
+      for (const { value, timeZone: other } of exceptions) this.#exclude(calendarTime(value, 'EXDATE'), other, zone)
+    } catch (error) {
+      throw new HeartError('VALIDATION_FAILED', `Invalid rule ${quote(rrule)}: ${messageOf(error).replace(/\.$/, '')}.`)
+    }
+  }
+
+  next(wall: number): number {
+    let found = NEVER
+    this.#visit(wall + 1, NEVER, (midnight, times) => {
+      found = midnight + (times[0] ?? 0)
+      return 'stop'
+    })
+    return found
+  }
+
+  between(from: number, to: number): Matches {
+    const matches: Matches = { count: 0, last: undefined }
+    this.#visit(from, to, (midnight, times) => {
+      matches.count += times.length
+      matches.last = midnight + (times.at(-1) ?? 0)
+    })
+    return matches
+  }
+
+  get shortestGap(): number {
+    let [shortest, last, days] = [NEVER, -NEVER, 0]
+    this.#visit(this.#start, NEVER, (midnight, times) => {
+      for (const time of times) [shortest, last] = [Math.min(shortest, midnight + time - last), midnight + time]
+      return ++days === DAYS_MEASURED ? 'stop' : undefined
+    })
+    return shortest
+  }
+
+  /** The wall time of the nth match. COUNT includes the matches that EXDATE takes out. */
+  #nth(count: number): number {
+    let [left, found] = [count, END_OF_TIME]
+    this.#visit(this.#start, NEVER, (midnight, times) => {
+      left -= times.length
+      if (left > 0) return undefined
+      found = midnight + (times.at(left - 1) ?? 0)
+      return 'stop'
+    })
+    return found
+  }
+
+  /** Visits each day that has matches from `from` up to `to`, with only those matches. */
+  #visit(from: number, to: number, visit: Visit): void {
+    const [first, last] = [Math.max(from, this.#start), Math.min(to, this.#end)]
+    const { years, times: sharedTimes } = this.#expansion
+    const { INTERVAL = 1 } = this.#parts
+    for (
+      let year = new Date(first).getUTCFullYear(), start = Date.UTC(year, 0);
+      start <= last;
+      start = Date.UTC(++year, 0)
+    ) {
+      for (const day of years.of(year)) {
+        const midnight = start + day.offset
+        if (midnight > last) return
+        if (midnight + DAY <= first || (this.#periodOf(midnight, year, day.month) - this.#firstPeriod) % INTERVAL)
+          continue
+        const times = this.#timesWithin(midnight, sharedTimes ?? day.times, first, last)
+        if (times.length && visit(midnight, times) === 'stop') return
+      }
+    }
+  }
+
+  #timesWithin(midnight: number, times: number[], first: number, last: number): number[] {
+    const excluded = this.#excluded.get(midnight)
+    if (excluded === 'all') return []
+    if (!excluded && midnight >= first && midnight + DAY <= last) return times
+    return times.filter((time) => midnight + time >= first && midnight + time <= last && !excluded?.has(time))
+  }
+
+  /** Numbers the days, weeks, months or years that INTERVAL counts. */
+  #periodOf(midnight: number, year: number, month: number): number {
+    const { FREQ, WKST = 'MO', BYWEEKNO } = this.#parts
+    if (FREQ === 'DAILY') return midnight / DAY
+    if (FREQ === 'MONTHLY') return 12 * year + month
+    if (FREQ === 'YEARLY' && !BYWEEKNO) return year
+    const weekStart = midnight - ((weekdayOf(midnight) - WEEKDAYS.indexOf(WKST) + 7) % 7) * DAY
+    // A numbered week belongs to the year that has most of its days.
+    return BYWEEKNO ? new Date(weekStart + 3 * DAY).getUTCFullYear() : Math.floor(weekStart / (7 * DAY))
+  }
+
+  #exclude({ wall, isDate, isUtc }: CalendarTime, otherZone: string | undefined, zone: Zone): void {
+    const instant = isUtc ? wall : otherZone === undefined ? undefined : zoneNamed(otherZone).instantsOf(wall)[0]
+    const local = instant === undefined ? wall : instant + zone.offsetAt(instant)
+    const midnight = startOfDay(local)
+    const times = this.#excluded.get(midnight) ?? new Set()
+    this.#excluded.set(midnight, isDate || times === 'all' ? 'all' : times.add(local - midnight))
+  }
+}
+
+/** The last wall time that UNTIL allows. An hour that the clocks repeat has been passed once by the time of its second pass. */
+function lastWallTime({ wall, isDate, isUtc }: CalendarTime, zone: Zone): number {
+  if (!isUtc) return Math.min(END_OF_TIME, isDate ? wall + DAY - 1 : wall)
+  const change = zone.changeBetween(wall - DAY, wall)
+  const beforeChange = change === undefined ? -NEVER : change - 1 + zone.offsetAt(change - 1)
+  return Math.min(END_OF_TIME, Math.max(wall + zone.offsetAt(wall), beforeChange))
+}
