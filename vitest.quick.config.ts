@@ -9,7 +9,12 @@ export default defineConfig({
   ...full,
   resolve: {
     // The examples import the package by its name, which otherwise leads to dist/.
-    alias: { 'heart-scheduler/testing': source('testing.ts'), 'heart-scheduler/otel': source('otel.ts'), 'heart-scheduler/tools': source('tools.ts'), 'heart-scheduler': source('index.ts') },
+    alias: {
+      'heart-scheduler/testing': source('testing.ts'),
+      'heart-scheduler/otel': source('otel.ts'),
+      'heart-scheduler/tools': source('tools.ts'),
+      'heart-scheduler': source('index.ts'),
+    },
   },
   test: {
     ...full.test,

@@ -92,7 +92,11 @@ const waitEnded = stepKey.extend({
 })
 export type WaitOutcome = Pick<z.output<typeof waitEnded>, 'result' | 'failedRun' | 'overflowed'>
 
-export const journalEntry = z.discriminatedUnion('type', [...savedEntry.options, waitBegan, waitEnded])
+/** A handler was dropped after asking for `place` steps and waits, and then went on. There it is given `delay` ms. */
+export const straggling = z.strictObject({ place: z.int().nonnegative(), delay: time })
+const wentOn = straggling.extend({ type: z.literal('wentOn') })
+
+export const journalEntry = z.discriminatedUnion('type', [...savedEntry.options, waitBegan, waitEnded, wentOn])
 export type JournalEntry = z.output<typeof journalEntry>
 
 /** All that a journal says of one step or wait. */
@@ -114,7 +118,7 @@ export function applyEntry(
   entry: JournalEntry,
   position: number,
 ): StepRecord | undefined {
-  if (entry.type === 'requestsMade') return undefined
+  if (entry.type === 'requestsMade' || entry.type === 'wentOn') return undefined
   const key = keyText(entry)
   const known = records.get(key)
   if (entry.type === 'stepEnded') records.set(key, { ...entry, endedIn: position })

@@ -90,6 +90,7 @@ export const commands = {
   'work.save': [request.save, appended],
   'work.wait': [request.wait, appended],
   'work.waitAgain': [request.waitAgain, appended],
+  'work.wake': [request.wake, empty],
   'work.relay': [request.relayFromRun, relayed],
   'log.cursor': [request.holdCursor, z.object({ held: z.boolean(), seq: z.number().optional(), log: z.string() })],
 } as const

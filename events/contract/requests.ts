@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { messageNames, savedEntry, stepKey } from './journal.ts'
+import { messageNames, savedEntry, stepKey, straggling } from './journal.ts'
 import { listOf, MAX_BATCH, MAX_JOBS, pastLimit } from './limits.ts'
 import { budget, plan, policies, recurrence, startTime } from './plan.ts'
 import { attemptOutcome, heartbeatState, holdScope, jobTraits, runError, runState } from './records.ts'
@@ -267,6 +267,8 @@ export const wait = z.discriminatedUnion('kind', [
 ])
 /** Waits once more for the child of a `call`, if that had failed and has been retried since. */
 export const waitAgain = z.strictObject({ ...waitFields, childId: name })
+/** Says that a dropped handler has gone on, so that its run must execute again. */
+export const wake = straggling.extend({ run: credentials })
 
 const journalPage = { from: z.int().nonnegative().max(1_000_000) }
 export const ownJournal = z.strictObject({ run: credentials, ...journalPage })

@@ -83,8 +83,10 @@ export function* publish(
   const previous = visible ?? (own && (source === 'reschedule' ? originOf(own) : oneShotOf(own)))
   const intent = { id, job, plan, scope, headers, declaredBy, source, userId, workflowId, at }
   const { heartbeat, keepsTime } = decideSchedule(intent, previous, turn.now)
-  if (plan.window)
-    yield* placeInWindow(turn, heartbeat, { isNew: !keepsTime && source !== 'reschedule' && !declaredBy })
+  if (plan.window) {
+    const isChanged = !keepsTime || JSON.stringify(plan.window) !== JSON.stringify(previous?.plan.window)
+    yield* placeInWindow(turn, heartbeat, { isNew: isChanged && source !== 'reschedule' && !declaredBy })
+  }
   const requested: EventBody = { type: 'HeartbeatRequested', by }
   if (isDropped(actor, id))
     return { outcome: 'dropped', heartbeat: turn.logEvents(heartbeat, requested, dropped(heartbeat)) }

@@ -1,10 +1,15 @@
 import { z } from 'zod'
+import { MAX_JOURNAL_BYTES } from '../../events/contract/limits.ts'
 
 // What a run keeps of its past, beside its state. Like the records in `stored.ts`, these are part of the store format.
 
 /** The totals of a run's journal. Each entry is a note of its own. */
 export const journalTotals = z.object({
-  length: z.int().nonnegative(),
+  // No entry is smaller than 32 bytes.
+  length: z
+    .int()
+    .min(0)
+    .max(MAX_JOURNAL_BYTES / 32),
   /** How many steps and waits it holds. */
   steps: z.number(),
   /** The size of its entries, and of the run's unread messages. */

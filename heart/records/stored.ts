@@ -141,8 +141,8 @@ export const runProgress = z.object({
   journal: journalTotals.optional(),
   /** The waits that have begun and not ended. They can end whether or not the run is `suspended`. */
   waits: z.array(openWait).optional(),
-  /** The run is pending, and stays out of the queue until one of its `waits` ends. */
-  suspended: flag,
+  /** The run is pending, and stays out of the queue until one of its `waits` ends. This is its last lease's token. */
+  suspended: z.string().optional(),
   lease: lease.optional(),
   /** The last lease that expired, while no worker has started the run since. Its worker may still finish the run. */
   lapsed: lease.extend({ startedAt: time.optional() }).optional(),

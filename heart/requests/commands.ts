@@ -26,6 +26,7 @@ import { declare, describeJobs, retire } from '../runs/workers.ts'
 import { send } from '../steps/messages.ts'
 import { save } from '../steps/save.ts'
 import { wait, waitAgain } from '../steps/wait.ts'
+import { wake } from '../steps/wake.ts'
 import type { Operation } from '../transaction/operation.ts'
 import type { Turn } from '../transaction/turn.ts'
 
@@ -195,6 +196,7 @@ const rules: { [V in CommandVerb]: Rule<Checked<V>, Answer<V>> } = {
   'work.save': { apply: save, prefetch: ({ run }, prefetch) => prefetch.runs.push(run.id) },
   'work.wait': waiting,
   'work.waitAgain': { apply: waitAgain, prefetch: ({ run, childId }, prefetch) => prefetch.runs.push(run.id, childId) },
+  'work.wake': { apply: wake, prefetch: ({ run }, prefetch) => prefetch.runs.push(run.id) },
   'work.relay': relaying,
   'log.cursor': { apply: holdCursor },
 }

@@ -74,7 +74,7 @@ export function* suspend(turn: Turn, run: StoredRun, seen: number, duration: num
   if (endsDismissed(run) || run.cancelled) return yield* endCancelled(turn, run)
   turn.reportJobEvent(run, { type: 'JobWaiting', waiting: waitViews(run, WAITS_IN_EVENT), duration })
   endDueWaits(turn, run)
-  run.suspended = (run.waits !== undefined && seen === totalsOf(run).length) || undefined
+  run.suspended = run.waits && seen === totalsOf(run).length ? run.lease?.token : undefined
   // Lost leases count against a run that may be crashing its workers. This one has got further, and may live for months.
   Object.assign(run, { state: 'pending', dueAt: turn.now, lease: undefined, lapsed: undefined, losses: undefined })
   run.postponed = true

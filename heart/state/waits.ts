@@ -14,8 +14,12 @@ import { appendEntry, hasRoomFor } from './journal.ts'
 export function endWait(turn: Turn, run: StoredRun, wait: OpenWait, outcome: WaitOutcome, at = turn.now): void {
   const others = run.waits?.filter((other) => keyText(other) !== keyText(wait))
   run.waits = others?.length ? others : undefined
-  if (run.suspended) Object.assign(run, { suspended: undefined, dueAt: at })
+  unsuspend(run, at)
   appendEntry(turn, run, { type: 'waitEnded', name: wait.name, nth: wait.nth, endedAt: at, ...outcome })
+}
+
+export function unsuspend(run: StoredRun, dueAt: number): void {
+  if (run.suspended) Object.assign(run, { suspended: undefined, dueAt })
 }
 
 /**

@@ -10,6 +10,7 @@ import { type CallingStep, currentStep } from './current-step.ts'
 import { Journal } from './journal.ts'
 import { type Asked, Outstanding } from './outstanding.ts'
 import { insideAStep, kindChanged, nameInFlight } from './step-errors.ts'
+import { Stragglers } from './stragglers.ts'
 import { type Mark, Unsaved } from './unsaved.ts'
 
 /** While a step executes beside a wait, this is how often the Heart is asked whether the wait has ended. */
@@ -26,6 +27,8 @@ export interface Host extends CallingRun {
   failForGood(error: Error): void
   /** Abandons the handler, which waits for nothing but its waits. */
   dropHandler(): void
+  /** Code of the handler has executed. If that had been dropped, the run must execute again. */
+  noteGoingOn(): void
 }
 
 /** Does a step's work, or begins a wait. `mark` is the moment at which the handler asked for it. */
@@ -38,6 +41,7 @@ export type Begin = (asked: Asked, mark: Mark) => Promise<void>
 export class Replay {
   readonly journal: Journal
   readonly unsaved: Unsaved
+  readonly stragglers: Stragglers
   readonly #host: Host
   readonly #client: Client
   readonly #outstanding = new Outstanding()
@@ -55,8 +59,10 @@ export class Replay {
     this.#host = host
     this.#client = client
     this.unsaved = new Unsaved(requests)
+    this.stragglers = new Stragglers(client.clock)
     this.journal = new Journal(host, client, (entry, record) => {
       if (entry.type === 'requestsMade') for (const [key, reply] of entry.replies) requests.saved.set(key, reply)
+      else if (entry.type === 'wentOn') this.stragglers.add(entry.place, entry.delay)
       else if (record && entry.type !== 'failureCaught') this.#outstanding.noteRecord(record)
       this.poke()
     })
@@ -76,12 +82,13 @@ export class Replay {
   ask(kind: StepRecord['kind'], name: string, begin: Begin): Promise<unknown> {
     const answer = new Promise((resolve, reject) => {
       if (this.#abortReason && ++this.#refusals <= MAX_REFUSALS) reject(this.#abortReason)
-      if (this.#abortReason || this.#isClosed) return
+      if (this.#abortReason || this.#isClosed) return this.#host.noteGoingOn()
       const asked = { kind, ...this.#outstanding.nextKey(name), isBusy: false, resolve, reject }
       const record = this.journal.get(asked)
       const mistake = this.#mistakeIn(asked, record)
       if (mistake) throw this.fail(mistake)
       this.#outstanding.add(asked)
+      this.stragglers.noteActivity('asked')
       if (!record) this.#work(asked, (mark) => begin(asked, mark))
       else if (record.failedRun && !record.isCaught) this.#work(asked, () => this.#lookAgainAtChild(record))
       else this.#outstanding.noteRecord(record)
@@ -131,6 +138,7 @@ export class Replay {
   close(): void {
     this.#isClosed = true
     this.#cancelLook?.()
+    this.stragglers.stop()
   }
 
   /** Resolves once the steps that are executing have been saved, or have failed. */
@@ -146,7 +154,7 @@ export class Replay {
       await this.journal.saveEach(this.unsaved.take({ ...now, requests: 0 })).catch(() => {})
     if (ending.outcome !== 'waiting') return ending
     await this.save(now)
-    return { ...ending, seen: this.#outstanding.hasEnded ? 0 : this.journal.length }
+    return { ...ending, seen: this.#outstanding.hasEnded || this.stragglers.hasGoneOn ? 0 : this.journal.length }
   }
 
   #mistakeIn(asked: Asked, record: StepRecord | undefined): Error | undefined {
@@ -175,6 +183,7 @@ export class Replay {
       .finally(() => {
         asked.isBusy = false
         this.#busy.delete(done)
+        this.stragglers.noteActivity('answered')
         this.poke()
       })
     this.#busy.add(done)
@@ -185,7 +194,7 @@ export class Replay {
     const ended = this.#outstanding.takeEnded()
     if (ended) this.#answer(ended)
     else if (this.#busy.size || this.#host.hasRequestsUnderWay) this.#lookLater()
-    else {
+    else if (this.stragglers.allowsDrop(() => this.poke())) {
       this.close()
       this.#host.dropHandler()
     }
@@ -196,6 +205,7 @@ export class Replay {
     if (overflowed) return void this.fail(journalFull(this.#host.run.id))
     if (failedRun && !isCaught) this.unsaved.addFailure({ type: 'failureCaught', name, nth })
     this.#outstanding.answer(record)
+    this.stragglers.noteActivity('answered')
     this.poke()
   }
 

@@ -55,3 +55,6 @@ export function tooManyRequests(): HeartError {
   const message = `The run made more requests outside its steps than it can remember for a replay. Make them inside a step. ${THEN_RETRY}`
   return new HeartError('LIMIT_EXCEEDED', message)
 }
+
+export const WENT_ON =
+  'A handler awaited something outside a step while a wait was open, and was dropped as if it were waiting. Put that work in a step'

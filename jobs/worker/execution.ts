@@ -15,6 +15,7 @@ import { insideRun } from '../publishing/current-run.ts'
 import { PastRequests } from '../publishing/past-requests.ts'
 import type { Publisher } from '../publishing/publisher.ts'
 import { type Host, Replay } from '../steps/replay.ts'
+import { WENT_ON } from '../steps/step-errors.ts'
 import { HandlerCall } from './handler-call.ts'
 import type { LeaseTerm } from './lease-term.ts'
 import { RunContext, type RunServices } from './run-context.ts'
@@ -50,7 +51,7 @@ export class Execution implements Host {
   #controller: AbortController | undefined
   #abortReason: Error | undefined
   #isCancelled = false
-  readonly #handlerCall = new HandlerCall()
+  readonly #handlerCall = new HandlerCall(() => this.noteGoingOn())
   /** These two only exist once the handler needs them. */
   #replay: Replay | undefined
   #pastRequests: PastRequests | undefined
@@ -79,6 +80,10 @@ export class Execution implements Host {
 
   get hasEnded(): boolean {
     return this.#ending !== undefined
+  }
+
+  get isSuspended(): boolean {
+    return this.#ending?.outcome === 'waiting'
   }
 
   get isAbortedOrUnstarted(): boolean {
@@ -156,6 +161,14 @@ export class Execution implements Host {
     this.#handlerCall.drop()
   }
 
+  noteGoingOn(): void {
+    if (!this.#handlerCall.isDropped || this.replay.stragglers.hasGoneOn) return
+    const note = this.replay.stragglers.noteGoingOn(this.job.timeout)
+    const { logger, client } = this.#services
+    logger.warn(this.logFields, WENT_ON)
+    if (note) client.call('work.wake', { run: this.credentials, ...note }, { untilAnswered: true }).catch(() => {})
+  }
+
   /** Resolves when the handler returns, when `limit` ms have passed, or on `giveUp`. */
   waitForHandler(limit: number): Promise<unknown> {
     this.#handlerReturned = new WakeSignal(this.#services.client.clock)
@@ -173,7 +186,7 @@ export class Execution implements Host {
    */
   async sendWithLease<Result>(send: (credentials: Credentials) => Promise<Result>): Promise<Result> {
     // What is left of a dropped handler must not go on, not even into a `catch`.
-    if (this.#ending?.outcome === 'waiting') return new Promise(() => {})
+    if (this.isSuspended) return new Promise(() => this.noteGoingOn())
     if (this.#isCancelled) throw runCancelled(this.run.id)
     if (this.#abortReason && this.#ending?.outcome !== 'lost') {
       const message = `Run ${quote(this.run.id)} can write nothing more. ${this.#abortReason.message} If this code does not belong to the run, wrap it in \`outsideRun\`.`

@@ -8,7 +8,13 @@ export class HandlerCall {
   isDropped = false
   #settled: Promise<unknown> | undefined
   readonly #outcome: { isSettled?: true; value?: unknown } = {}
+  readonly #onEnd: () => void
   #resolve = (_value: unknown): void => {}
+
+  /** `onEnd` is called when the handler returns or throws, even if it has been dropped. */
+  constructor(onEnd: () => void) {
+    this.#onEnd = onEnd
+  }
 
   /**
    * Resolves to what the handler returned, once it has returned or been dropped and the middleware has finished.
@@ -42,7 +48,7 @@ export class HandlerCall {
   #call(handler: (context: JobContext) => unknown, context: JobContext): Promise<unknown> {
     return new Promise((resolve, reject) => {
       this.#resolve = resolve
-      Promise.resolve(handler(context)).then(resolve, reject)
+      Promise.resolve(handler(context)).then(resolve, reject).then(this.#onEnd)
     })
   }
 }

@@ -18,6 +18,7 @@ interface Attempt extends CallingRun {
   readonly signal: AbortSignal
   readonly logFields: object
   readonly replay: Replay
+  readonly isSuspended: boolean
   track<Result>(reply: Promise<Result>): Promise<Result>
 }
 
@@ -142,7 +143,8 @@ export class RunContext implements JobContext {
 
   async #sendProgress(data: unknown): Promise<void> {
     validate(json, data, 'progress data')
-    if (this.#progressUnderWay >= MAX_PROGRESS_UNDER_WAY) return
+    // A timer that reports progress outlives a dropped handler, and is no sign that the handler has gone on.
+    if (this.#execution.isSuspended || this.#progressUnderWay >= MAX_PROGRESS_UNDER_WAY) return
     this.#progressUnderWay++
     await this.#services.publisher.send(this.#execution, 'work.progress', { data }).catch(() => {})
     this.#progressUnderWay--

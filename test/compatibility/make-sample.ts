@@ -8,6 +8,7 @@ import Database from 'better-sqlite3'
 import pg from 'pg'
 import { pino } from 'pino'
 import { LocalBus } from '../../events/bus/local-bus.ts'
+import loadRuleLibrary from '../../heart/timing/rule-library.cts'
 import { setNote } from '../../heart/transaction/notes.ts'
 import { type HeartbeatStore, JobDispatcher, PostgresStore, SqliteStore } from '../../index.ts'
 import type { Database as AppDatabase, Tx } from '../../jobs/definition/transactions.ts'
@@ -17,6 +18,8 @@ import { ensureProgram } from '../support/programs.ts'
 import { VirtualClock } from '../support/virtual-clock.ts'
 import { actAsLimited, actAsSampled, durableJobs, limitedJobs, sampleJobs } from './jobs.ts'
 
+// tsx cannot load a module once stacks are off.
+loadRuleLibrary()
 // A failed run keeps its error's stack, which would name this machine's folders.
 Error.stackTraceLimit = 0
 
@@ -55,7 +58,10 @@ async function addTenants(clock: VirtualClock, bus: LocalBus, fire: () => Promis
   await dispatcher.cancelRun(id)
 }
 
-/** Adds a run with saved steps, which waits for a child and a message, and has another message unread. */
+/**
+ * Adds a run with saved steps, which waits for a child and a message, and has another message unread. Also a heartbeat with
+ * a rule, a window and a calendar.
+ */
 async function addSteps(clock: VirtualClock, bus: LocalBus): Promise<void> {
   const middleware = [{ headers: () => ({ requestId: 'req-7' }) }]
   const dispatcher = new JobDispatcher(
@@ -66,6 +72,21 @@ async function addSteps(clock: VirtualClock, bus: LocalBus): Promise<void> {
   const id = await dispatcher.enqueue('research', undefined, { budget: { cost: 10 } })
   await dispatcher.send(id, 'note', 'early', { idempotencyKey: 'once' })
   for (let round = 0; round < 4; round++) await dispatcher.service.worker?.runDue()
+
+  await dispatcher.setCalendar('fr', ['2027-01-19'])
+  const recurrence = {
+    rrule: 'FREQ=WEEKLY;INTERVAL=2;COUNT=4\nEXDATE:20270202',
+    start: '2027-01-05T07:00',
+    timeZone: 'Europe/Paris',
+  }
+  const window = {
+    hours: '08:00-22:00',
+    days: 'mon-fri',
+    except: ['2027-01-05'],
+    calendar: 'fr',
+    outside: 'defer',
+  } as const
+  await dispatcher.scheduleHeartbeat({ id: 'rule', job: 'lookUp', recurrence, window }, 'ann')
 }
 
 /** Leaves the store as a crash at 10:00 on 2027-01-04 would. */

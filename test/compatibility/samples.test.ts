@@ -60,7 +60,7 @@ describe.each(samples)('a $kind store of $format', (sample) => {
         0,
       )
     }
-    const heartbeats = await all(client.listHeartbeats())
+    const heartbeats = (await all(client.listHeartbeats())).filter(isInEveryFormat)
     expect(Object.fromEntries(heartbeats.map(({ id, state }) => [id, state]))).toEqual({
       'sample/purge': 'active',
       cron: 'active',
@@ -177,6 +177,14 @@ describe.each(samples.filter(({ format }) => format !== 'format-1'))('a $kind st
     ])
     expect([ran, workflow.spent.cost]).toEqual([[], 5])
     expect(await auditQueues(store)).toEqual([])
+  })
+
+  test('keeps its rules, windows and calendars', async () => {
+    const { world } = await open(sample)
+    const dispatcher = await world.dispatcher()
+    const [{ coming }] = await all(dispatcher.listHeartbeats({ idPrefix: 'rule', coming: 5 }))
+    expect(coming).toEqual(['2027-01-06T07:00Z', '2027-01-20T07:00Z', '2027-02-16T07:00Z'].map(at))
+    expect(await dispatcher.getCalendar('fr')).toEqual(['2027-01-19'])
   })
 
   test('keeps its limits, holds, pauses and cancels', async () => {

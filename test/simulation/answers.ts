@@ -6,6 +6,8 @@ import type { History } from './history.ts'
 export interface Answered {
   /** Without its role, as in `settle`. */
   verb: string
+  /** The id of its receipt. Requests that share one are applied in order. */
+  receipt: string
   id?: string
   abort?: boolean
   /** Of a message. */
@@ -30,7 +32,8 @@ export function answeredBy(
 ): Answered[] {
   const requestsOf = (number: number) => {
     const message = JSON.parse(messages.get(`${id}/${number}`))
-    return message.requests ?? [{ ...message, verb: /\.(\w+):/.exec(id)[1] }]
+    const requests = message.requests ?? [{ ...message, verb: /\.(\w+):/.exec(id)[1] }]
+    return requests.map((request) => ({ ...request, receipt: id }))
   }
   const answered: Answered[] = []
   for (let number = before + 1; number < sequence; number++) answered.push(...requestsOf(number))

@@ -25,7 +25,8 @@ export interface Execution {
   aborted?: Moment & { reason: 'timeout' | 'lease lost' | 'handed back' | 'cancelled' }
   /** When the handler returned, threw or was dropped. Unset if its process ended first. */
   ended?: Moment
-  /** Whether it ended without throwing. */
+  isDropped?: true
+  /** Whether it ended without throwing, and had not been dropped. */
   returned: boolean
 }
 
@@ -45,6 +46,7 @@ export function recordingEnds(host: Host, history: History): Middleware {
         const execution = executionOf.get(context)
         if (execution.ended) return
         execution.ended = history.timeline.moment()
+        execution.isDropped = true
         history.note(host.name, () => `drops run ${execution.runId}, which waits`)
       }),
   }
@@ -126,10 +128,12 @@ export function handlerOf(job: JobName, host: Host, history: History, work?: Wor
     const stopped = manner === 'never reads its signal' ? [] : [watch(context.signal, execution)]
     try {
       await Promise.race([...stopped, behave(context, execution)])
-      execution.returned = true
+      if (execution.isDropped) history.count('went on after its drop')
+      else execution.returned = true
     } finally {
       execution.ended ??= timeline.moment()
-      history.note(host.name, () => `ends run ${runId}: it ${execution.returned ? 'returns' : 'throws'}`)
+      if (!execution.isDropped)
+        history.note(host.name, () => `ends run ${runId}: it ${execution.returned ? 'returns' : 'throws'}`)
     }
   }
 }

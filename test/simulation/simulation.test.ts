@@ -16,7 +16,7 @@ const EXPECTED = [
     (verb) => `${verb} acknowledged`,
   ),
   ...['window: skipped', 'window: deferred', 'setCalendar acknowledged'],
-  ...['run suspended', 'send acknowledged', 'saga finished', 'step cut short'],
+  ...['run suspended', 'send acknowledged', 'saga finished', 'step cut short', 'went on after its drop'],
   ...['race: nap', 'race: step', 'receive: message', 'receive: timeout', 'call: result', 'call: failure'],
   ...['enqueue LEASE_LOST', 'enqueue BUDGET_EXHAUSTED', 'schedule HEART_UNAVAILABLE', 'forge FORBIDDEN'],
 ]

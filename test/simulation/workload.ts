@@ -69,7 +69,18 @@ export class Workload {
     const send = () => this.#send(ask, dispatcher)
 
     const actions = [schedule, schedule, schedule, schedule, schedule, enqueue, enqueue, burst, backlog]
-    actions.push(control, control, control, control, () => enqueue('saga'), send, send, send, setCalendar)
+    actions.push(
+      control,
+      control,
+      control,
+      control,
+      () => enqueue('saga'),
+      () => enqueue('fan'),
+      send,
+      send,
+      send,
+      setCalendar,
+    )
     actions.push(...['cancel', 'pause', 'resume', 'resume', 'trigger'].map(onHeartbeat))
     do chance.pick(actions)()
     while (chance.happens(0.3))
@@ -102,13 +113,14 @@ export class Workload {
     const abort = chance.happens(0.5)
     const on = (verb: string, target: string, send: () => Promise<unknown>) => () => ask(verb, target, undefined, send)
     const cancelRun = on('cancelRun', open.id, () => dispatcher.cancelRun(open.id))
+    const retry = on('retry', failed.id, () => dispatcher.retryRun(failed.id))
     const switchJob = paused
       ? on('resumeJob', paused, () => dispatcher.resumeJob(paused))
       : on('pauseJob', job, () => dispatcher.pauseJob(job))
     chance.pick([
       ...[cancelRun, cancelRun, cancelRun, cancelRun, switchJob, switchJob, switchJob, switchJob],
       on('resumeJob', job, () => dispatcher.resumeJob(job, { liftHolds: true })),
-      on('retry', failed.id, () => dispatcher.retryRun(failed.id)),
+      ...[retry, retry],
       on('discard', failed.id, () => dispatcher.discardRun(failed.id)),
       on('retryRuns', JSON.stringify(filter), () => dispatcher.retryRuns(filter)),
       on('discardRuns', JSON.stringify(filter), () => dispatcher.discardRuns(filter)),

@@ -205,7 +205,7 @@ describe.each(buses)('$bus on $store', (setting) => {
     await start({ app: 'plain', jobs: [plain] })
     await dispatcher.enqueue('plain')
     await world.settle()
-    expect(outcome).toEqual(refusal('FORBIDDEN', 'orchestrator'))
+    expect(outcome).toEqual(refusal('NOT_ORCHESTRATOR', 'orchestrator'))
   })
 })
 

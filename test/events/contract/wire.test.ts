@@ -20,7 +20,7 @@ test('the subjects of version 1', () => {
   )
   expect(verbsOf('work')).toBe(
     'cancel cancelled declare enqueue journal lease listHeartbeats progress relay renew reschedule retire save schedule send ' +
-      'settle spend started wait waitAgain',
+      'settle spend started wait waitAgain wake',
   )
   expect(verbsOf('log')).toBe('cursor read')
   const types = (['HeartbeatEvent', 'JobEvent', 'OperationalEvent'] as const).flatMap((family) => typesOf(family))

@@ -25,7 +25,8 @@ describe.each(buses)('$bus on $store', (setting) => {
       await schedule(recurrence)
 
       expect(decisions('h')).toEqual(['fired 2027-01-05T08:00', 'fired 2027-01-19T08:00', 'ended: until'])
-      expect(await dispatcher.getHeartbeat('h')).toMatchObject({ state: 'ended', nextRunAt: undefined })
+      const { state, nextRunAt } = await dispatcher.getHeartbeat('h')
+      expect([state, nextRunAt]).toEqual(['ended', undefined])
     },
   )
 

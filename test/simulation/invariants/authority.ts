@@ -21,7 +21,8 @@ export function* leasesHold({ history, commits, leases }: Evidence) {
   }
   for (const commit of commits) {
     const at = `At step ${commit.step}`
-    const accepted = commit.answered.filter(({ ok, run }) => ok && run)
+    // `wake` names the lease that a run had before it was suspended, and only makes the run due.
+    const accepted = commit.answered.filter(({ ok, run, verb }) => ok && run && verb !== 'wake')
     for (const { verb, run } of accepted)
       if (!isValid(run.id, run.lease, commit)) yield `${at}, a ${verb} of run ${run.id} was accepted on a stale lease.`
     const submitters = [

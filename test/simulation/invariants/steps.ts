@@ -61,10 +61,15 @@ export function* replaysAgree(evidence: Evidence) {
 }
 
 /** The messages that a commit may have accepted. `isCertain` is unset if its reply is not known. */
-function sentIn({ answered }: Commit) {
+function sentIn({ answered, order }: Commit) {
   return answered
     .filter(({ verb, ok, reply }) => verb === 'send' && ok !== false && reply?.outcome !== 'ended')
-    .map(({ id, data, ok }) => ({ runId: id, tag: data, isCertain: ok }))
+    .map(({ id, data, ok, receipt }, index) => ({ runId: id, tag: data, isCertain: ok, order, receipt, index }))
+}
+
+/** Two senders whose messages share a commit have no order. */
+function precedes(a: ReturnType<typeof sentIn>[number], b: typeof a): boolean {
+  return a.order < b.order || (a.order === b.order && a.receipt === b.receipt && a.index < b.index)
 }
 
 /** A run receives the first of the messages that were accepted for it, in the order of their commits. */
@@ -75,12 +80,15 @@ export function* messagesArriveOnceAndInOrder(evidence: Evidence) {
       what === 'receive' && outcome !== 'timeout' ? outcome : [],
     )
     const copies = groupBy(sent.get(runId) ?? [], ({ tag }) => tag)
-    const certain = [...copies].flatMap(([tag, [first]]) => (first.isCertain ? tag : []))
-    const ordered = received.filter((tag) => certain.includes(tag))
+    const certain = [...copies].flatMap(([, [first]]) => (first.isCertain ? first : []))
+    const overtakes = (tag: string, place: number) => {
+      const own = certain.find((one) => one.tag === tag)
+      return own && certain.some((other) => precedes(other, own) && !received.slice(0, place).includes(other.tag))
+    }
     if (
       new Set(received).size < received.length ||
       received.some((tag) => !copies.has(tag)) ||
-      !isDeepStrictEqual(ordered, certain.slice(0, ordered.length))
+      received.some(overtakes)
     )
       yield `Run ${runId} was sent ${[...copies.keys()].join(', ')}, and received ${received.join(', ')}.`
   }

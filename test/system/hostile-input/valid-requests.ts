@@ -99,7 +99,7 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
       'run',
       {
         ...{ ...owned, state: 'pending', headers, createdAt: NOW, scheduledFor: NOW, dueAt: NOW, attempts: 0 },
-        ...{ suspended: true, waits: [{ ...key, kind: 'message', until: NOW, names: ['go'], runId: failedRunId }] },
+        ...{ suspended: 'token', waits: [{ ...key, kind: 'message', until: NOW, names: ['go'], runId: failedRunId }] },
         ...{ journal: { length: 1, steps: 1, bytes: 9, hasInbox: true }, lastProgress: 1 },
       },
     ],
@@ -202,6 +202,7 @@ export function validRequests(stage: Stage): Record<Verb, object[]> {
       { run, ...key, kind: 'child', child },
     ],
     'work.waitAgain': [{ run, ...key, childId: failedRunId }],
+    'work.wake': [{ run, place: 2, delay: 1000 }],
     'work.listHeartbeats': [{ ...filter, run, coming: 3 }],
     'work.journal': [{ run, from: 0 }],
     'work.relay': rows.map((row) => ({ ...row, runId: run.id })),
