@@ -12,13 +12,12 @@ export interface DurableOptions {
   concurrency: number
 }
 
-const IN_FLIGHT = 2000
+const IN_FLIGHT = 1000
 const PATIENCE = 120_000
 
 const { url, store, concurrency } = processOptions<DurableOptions>()
 const now = preciseClock()
 let stepsRun = 0
-let waitingRuns = 0
 /** For each message, the ms from the call of `send` to the line after `receive`. */
 let delays: number[] = []
 
@@ -43,8 +42,8 @@ const approval = defineJob({
   name: 'approval',
   async run({ step, receive }) {
     await step('plan', () => resultOfStep(0))
-    const { data: sentAt } = await receive<number>('go', { timeout: '30d' })
-    delays.push(now() - sentAt)
+    const message = await receive<number>('go', { timeout: '30d' })
+    if (message) delays.push(now() - message.data)
   },
 })
 
@@ -61,16 +60,13 @@ async function until(what: string, isSo: () => boolean | Promise<boolean>, pause
 
 /** Enqueues approvals, and resolves once all of them wait. */
 async function leaveWaiting(count: number, onId: (id: string) => void): Promise<void> {
-  const allWait = async (): Promise<boolean> =>
-    (await dispatcher.status()).jobs.find(({ name }) => name === approval.name)?.waiting === waitingRuns
-  for (let left = count; left > 0; left -= IN_FLIGHT) {
-    const size = Math.min(left, IN_FLIGHT)
-    const enqueue = (_: unknown, index: number): Promise<void> =>
-      approval.enqueue(undefined, { userId: `user${index}` }).then(onId)
-    await Promise.all(Array.from({ length: size }, enqueue))
-    waitingRuns += size
-    await until('the runs wait', allWait, 100)
+  async function leaveOne(_: unknown, index: number): Promise<void> {
+    const id = await approval.enqueue(undefined, { userId: `user${index}` })
+    onId(id)
+    await until('a run waits', async () => Boolean((await dispatcher.getRun(id))?.waiting), 250)
   }
+  for (let left = count; left > 0; left -= IN_FLIGHT)
+    await Promise.all(Array.from({ length: Math.min(left, IN_FLIGHT) }, leaveOne))
 }
 
 /** An application whose jobs have steps and waits. It is its own worker. */
@@ -93,7 +89,6 @@ const methods = {
       sleep(start + (index * length) / count - Date.now()).then(() => dispatcher.send(id, 'go', now()))
     await Promise.all(ids.map(send))
     await until('every run has gone on', () => delays.length === count, 10)
-    waitingRuns -= count
     return delays
   },
 

@@ -1,3 +1,4 @@
+import { HeartError, quote } from '../../events/contract/errors.ts'
 import { readText } from './files.ts'
 
 const MAX_FILE_BYTES = 1024 * 1024
@@ -15,5 +16,9 @@ export function readRule(given: string): Promise<string> {
 
 /** Dates with commas, semicolons, spaces or line ends between them. A spreadsheet may have put quotes around each. */
 export async function readDates(given: string): Promise<string[]> {
-  return (await textOf(given)).split(/[\s,;"]+/).filter(Boolean)
+  const dates = (await textOf(given)).split(/[\s,;"]+/).filter(Boolean)
+  // A failed download leaves an empty file, which must not open every holiday.
+  if (!dates.length && given.startsWith('@'))
+    throw new HeartError('VALIDATION_FAILED', `The file ${quote(given.slice(1))} has no dates. To give none, pass "".`)
+  return dates
 }

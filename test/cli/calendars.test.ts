@@ -50,6 +50,10 @@ test('schedule takes a rule and a window, and calendar sets and prints dates', a
   expect(await heart.text('calendar', 'fr', '--set', fileWith('\ufeff"2090-01-04"\r\n"2090-01-02"\r\n'))).toContain(
     '2 dates',
   )
+  expect(await heart.run(['calendar', 'fr', '--set', fileWith('')])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('has no dates'),
+  })
   expect(await heart.json('calendar', 'fr')).toEqual([{ name: 'fr', dates: ['2090-01-02', '2090-01-04'] }])
 
   const shown = await heart.text(

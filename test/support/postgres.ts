@@ -66,7 +66,7 @@ async function startCluster(tool: string, toolArgs: string[]): Promise<PostgresS
         server = await launch()
       }
     },
-    async offerTls() {
+    async offerTls(this: PostgresServer) {
       const request = 'req -x509 -newkey rsa:2048 -nodes -keyout server.key -out server.crt -subj /CN=localhost'
       const names = ['-addext', 'subjectAltName=DNS:localhost,IP:127.0.0.1']
       await promisify(execFile)(ensureProgram('openssl'), [...request.split(' '), ...names], options)
