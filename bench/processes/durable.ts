@@ -58,15 +58,16 @@ async function until(what: string, isSo: () => boolean | Promise<boolean>, pause
     if (Date.now() > deadline) throw new Error(`Gave up waiting until ${what}.`)
 }
 
-/** Enqueues approvals, and resolves once all of them wait. */
+/** Enqueues approvals, and resolves once they wait. */
 async function leaveWaiting(count: number, onId: (id: string) => void): Promise<void> {
-  async function leaveOne(_: unknown, index: number): Promise<void> {
-    const id = await approval.enqueue(undefined, { userId: `user${index}` })
-    onId(id)
-    await until('a run waits', async () => Boolean((await dispatcher.getRun(id))?.waiting), 250)
+  for (let left = count; left > 0; left -= IN_FLIGHT) {
+    const users = Array.from({ length: Math.min(left, IN_FLIGHT) }, (_, index) => `user${index}`)
+    const ids = await Promise.all(users.map((userId) => approval.enqueue(undefined, { userId })))
+    for (const id of ids) onId(id)
+    const isWaiting = async (id: string): Promise<boolean> => Boolean((await dispatcher.getRun(id))?.waiting)
+    // They start in about this order, so the last ones stand for all.
+    for (const id of ids.slice(-20)) await until('a run waits', () => isWaiting(id), 20)
   }
-  for (let left = count; left > 0; left -= IN_FLIGHT)
-    await Promise.all(Array.from({ length: Math.min(left, IN_FLIGHT) }, leaveOne))
 }
 
 /** An application whose jobs have steps and waits. It is its own worker. */
