@@ -19,7 +19,7 @@ export function explainHeartbeat(id: string, flags: LimitFlags & { since?: Date 
       const period = flags.since ? 'since then' : 'in the log'
       throw new HeartError(
         'NOT_FOUND',
-        `There is no heartbeat ${quote(id)}, and no trace of one ${period}. Check the id with \`heart list\`.`,
+        `There is no heartbeat ${quote(id)}, and no trace of one ${period}. Check the id with \`heart list\`. For a run, use \`heart show\`.`,
       )
     }
     if (!flags.json) await print([describeHeartbeat(id, heartbeat), ''])

@@ -24,5 +24,8 @@ export async function next(
     : validate(cronRecurrence, { cron: pattern, timeZone: tz }, 'arguments')
   const times = nextOccurrences(recurrence, flags.after ?? new Date(), flags.count)
   const records = times.map((at) => ({ at }))
-  return printResult(flags, records, () => [recurrenceInWords(recurrence), ...timesIn(recurrence.timeZone, times)])
+  return printResult(flags, records, () => [
+    recurrenceInWords(recurrence),
+    ...(times.length ? timesIn(recurrence.timeZone, times) : ['It has ended.']),
+  ])
 }

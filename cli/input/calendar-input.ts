@@ -1,4 +1,5 @@
 import { HeartError, quote } from '../../events/contract/errors.ts'
+import { localDate } from '../../events/contract/window.ts'
 import { readText } from './files.ts'
 
 const MAX_FILE_BYTES = 1024 * 1024
@@ -20,5 +21,7 @@ export async function readDates(given: string): Promise<string[]> {
   // A failed download leaves an empty file, which must not open every holiday.
   if (!dates.length && given.startsWith('@'))
     throw new HeartError('VALIDATION_FAILED', `The file ${quote(given.slice(1))} has no dates. To give none, pass "".`)
-  return dates
+  const wrong = dates.find((date) => !localDate.safeParse(date).success)
+  if (wrong === undefined) return dates
+  throw new HeartError('VALIDATION_FAILED', `${quote(wrong)} is not a date. Give only dates such as 2027-12-25.`)
 }

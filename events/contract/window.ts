@@ -58,7 +58,7 @@ function readBy(read: (text: string) => unknown): typeof name {
   })
 }
 
-const localDate = z.iso.date('must be a real date, such as "2027-12-25"')
+export const localDate = z.iso.date('must be a real date, such as "2027-12-25"')
 export const calendarDates = listOf(localDate, MAX_CALENDAR_DATES)
 
 export const window = z.strictObject({

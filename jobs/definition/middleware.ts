@@ -55,14 +55,31 @@ export class MiddlewareStack {
   }
 
   aroundStep(context: JobContext, name: string, step: () => Promise<unknown>): Promise<unknown> {
-    return this.#nest(step, (one, next) => async () => (one.aroundStep ? one.aroundStep(context, name, next) : next()))
+    return this.#nest(step, (one, next) => async () => {
+      if (!one.aroundStep) return next()
+      let result: Promise<unknown> | undefined
+      const returned = await one.aroundStep(context, name, () => {
+        result = next()
+        return result
+      })
+      // A hook that forgets to return must not have `undefined` saved as the step's result.
+      return returned === undefined ? result : returned
+    })
   }
 
   /** Calls `send` with the request's headers. A message starts no run, and so has none. */
   aroundRequest<Result>(request: OutgoingRequest, send: (headers: RunHeaders | undefined) => Result): Result {
     return this.#nest(
       () => send(request.operation === 'send' ? undefined : this.#headersFor(request)),
-      (one, next) => () => (one.aroundRequest ? one.aroundRequest(request, next) : next()),
+      (one, next) => () => {
+        if (!one.aroundRequest) return next()
+        let result: Result | undefined
+        const returned = one.aroundRequest(request, () => {
+          result = next()
+          return result
+        })
+        return returned ?? (result as Result)
+      },
     )
   }
 

@@ -54,6 +54,9 @@ test('schedule takes a rule and a window, and calendar sets and prints dates', a
     code: 1,
     stderr: expect.stringContaining('has no dates'),
   })
+  expect((await heart.run(['calendar', 'fr', '--set', '2090-01-01 Christmas'])).stderr).toContain(
+    '"Christmas" is not a date',
+  )
   expect(await heart.json('calendar', 'fr')).toEqual([{ name: 'fr', dates: ['2090-01-02', '2090-01-04'] }])
 
   const shown = await heart.text(

@@ -5,6 +5,19 @@ import { stepScene } from '../support/step-scene.ts'
 import { at, buses } from '../support/world.ts'
 
 describe.each(buses)('middleware, $bus on $store', (setting) => {
+  test('a hook that forgets to return loses no result', async () => {
+    const { world, durable, start } = await stepScene(setting)
+    durable('answer', ({ step }) => step('think', () => 42))
+    const forgetful = {
+      aroundStep: async (_context, _name, next) => void (await next()),
+      aroundRequest: (_request, next) => void next(),
+    }
+    const dispatcher = await start({ middleware: [forgetful] })
+    const id = await dispatcher.enqueue('answer')
+    await world.settle()
+    expect(await dispatcher.getRun(id)).toMatchObject({ result: 42 })
+  })
+
   test('wraps each execution, the first outermost, and `next` settles when the handler waits', async () => {
     const { world, durable, work, ran, start } = await stepScene(setting)
     const wrapping = (label) => ({
