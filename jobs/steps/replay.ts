@@ -9,7 +9,7 @@ import type { PastRequests } from '../publishing/past-requests.ts'
 import { type CallingStep, currentStep } from './current-step.ts'
 import { Journal } from './journal.ts'
 import { type Asked, Outstanding } from './outstanding.ts'
-import { insideAStep, kindChanged, nameInFlight } from './step-errors.ts'
+import { insideAStep, kindChanged, nameInFlight, waitInMiddleware } from './step-errors.ts'
 import { Stragglers } from './stragglers.ts'
 import { type Mark, Unsaved } from './unsaved.ts'
 
@@ -18,6 +18,8 @@ const LOOK_EVERY = SECOND
 /** A handler that catches this many refusals after its execution has ended is in a loop, and gets no further answer. */
 const MAX_REFUSALS = 100
 
+export type HandlerState = 'uncalled' | 'executing' | 'returned' | 'threw'
+
 /** What a replay needs of the execution that it belongs to. */
 export interface Host extends CallingRun {
   readonly hasRequestsUnderWay: boolean
@@ -25,8 +27,11 @@ export interface Host extends CallingRun {
   readonly isLeaseInDoubt: boolean
   /** Aborts the execution, and fails the run with no retry. */
   failForGood(error: Error): void
-  /** Abandons the handler, which waits for nothing but its waits. */
-  dropHandler(): void
+  readonly handlerCall: {
+    readonly state: HandlerState
+    /** Abandons the handler, which waits for nothing but its waits. */
+    drop(): void
+  }
   /** Code of the handler has executed. If that had been dropped, the run must execute again. */
   noteGoingOn(): void
 }
@@ -173,6 +178,8 @@ export class Replay {
 
   #work(asked: Asked, work: (mark: Mark) => Promise<void>): void {
     const mark = this.unsaved.now
+    // Other branches of a handler that has thrown go on until its middleware ends. That shows no failure to be caught.
+    if (this.#host.handlerCall.state === 'threw') mark.failures = 0
     asked.isBusy = true
     const started = this.#host.isLeaseInDoubt ? this.journal.refresh().then(() => work(mark)) : work(mark)
     const done: Promise<void> = started
@@ -194,10 +201,16 @@ export class Replay {
     const ended = this.#outstanding.takeEnded()
     if (ended) this.#answer(ended)
     else if (this.#busy.size || this.#host.hasRequestsUnderWay) this.#lookLater()
-    else if (this.stragglers.allowsDrop(() => this.poke())) {
-      this.close()
-      this.#host.dropHandler()
-    }
+    else this.#dropHandler()
+  }
+
+  /** A handler that has ended is not waiting, whatever waits it has left open. Its middleware is still finishing. */
+  #dropHandler(): void {
+    const { handlerCall } = this.#host
+    if (handlerCall.state === 'uncalled') return void this.fail(waitInMiddleware())
+    if (handlerCall.state !== 'executing' || !this.stragglers.allowsDrop(() => this.poke())) return
+    this.close()
+    handlerCall.drop()
   }
 
   #answer(record: StepRecord): void {

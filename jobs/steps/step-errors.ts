@@ -51,6 +51,11 @@ export function kindChanged(now: Named, before: Named): HeartError {
   return new HeartError('VALIDATION_FAILED', message)
 }
 
+export function waitInMiddleware(): HeartError {
+  const message = `A middleware began a wait before it called \`next\`, and only a handler can wait. Move the wait into the handler. ${THEN_RETRY}`
+  return new HeartError('VALIDATION_FAILED', message)
+}
+
 export function tooManyRequests(): HeartError {
   const message = `The run made more requests outside its steps than it can remember for a replay. Make them inside a step. ${THEN_RETRY}`
   return new HeartError('LIMIT_EXCEEDED', message)

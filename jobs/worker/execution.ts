@@ -34,6 +34,7 @@ export class Execution implements Host {
   /** Resolves when the handler has finished, or when the attempt is aborted, whichever comes first. */
   readonly ended: Promise<Ending>
   readonly children: string[] = []
+  readonly handlerCall = new HandlerCall(() => this.noteGoingOn())
   /** The run's stored scope, plus the keys that the job's `scope` function derives from the input. */
   scope: Scope
   started = false
@@ -51,7 +52,6 @@ export class Execution implements Host {
   #controller: AbortController | undefined
   #abortReason: Error | undefined
   #isCancelled = false
-  readonly #handlerCall = new HandlerCall(() => this.noteGoingOn())
   /** These two only exist once the handler needs them. */
   #replay: Replay | undefined
   #pastRequests: PastRequests | undefined
@@ -157,12 +157,8 @@ export class Execution implements Host {
     this.#abort(error, { ...failureFrom(error), permanent: true })
   }
 
-  dropHandler(): void {
-    this.#handlerCall.drop()
-  }
-
   noteGoingOn(): void {
-    if (!this.#handlerCall.isDropped || this.replay.stragglers.hasGoneOn) return
+    if (!this.handlerCall.isDropped || this.replay.stragglers.hasGoneOn) return
     const note = this.replay.stragglers.noteGoingOn(this.job.timeout)
     const { logger, client } = this.#services
     logger.warn(this.logFields, WENT_ON)
@@ -245,14 +241,14 @@ export class Execution implements Host {
   async #callHandler(context: RunContext): Promise<Ending> {
     let returned: unknown
     try {
-      returned = await insideRun(this, () => this.#handlerCall.run(this.job.run, context, this.#services.middleware))
+      returned = await insideRun(this, () => this.handlerCall.run(this.job.run, context, this.#services.middleware))
     } catch (error) {
       const ending = endingFrom(error)
       // The run has asked for itself, which can be an endless loop too.
       if ('retry' in ending) this.children.push(this.run.id)
       return ending
     }
-    if (this.#handlerCall.isDropped) return { outcome: 'waiting' }
+    if (this.handlerCall.isDropped) return { outcome: 'waiting' }
     try {
       return { outcome: 'completed', result: resultOf(this.job, returned) }
     } catch (error) {

@@ -1,11 +1,14 @@
 import { HeartError } from '../../events/contract/errors.ts'
 import type { JobContext } from '../definition/context.ts'
 import type { MiddlewareStack } from '../definition/middleware.ts'
+import type { HandlerState } from '../steps/replay.ts'
 
 /** One call of a job's handler, inside the middleware. */
 export class HandlerCall {
   /** The handler was abandoned while it waited. */
   isDropped = false
+  /** How far the handler itself has got. Middleware executes before it is called, and after it has ended. */
+  state: HandlerState = 'uncalled'
   #settled: Promise<unknown> | undefined
   readonly #outcome: { isSettled?: true; value?: unknown } = {}
   readonly #onEnd: () => void
@@ -47,8 +50,18 @@ export class HandlerCall {
 
   #call(handler: (context: JobContext) => unknown, context: JobContext): Promise<unknown> {
     return new Promise((resolve, reject) => {
+      const end = (state: HandlerState, settle: (outcome: unknown) => void) => (outcome: unknown) => {
+        this.state = state
+        settle(outcome)
+        this.#onEnd()
+      }
       this.#resolve = resolve
-      Promise.resolve(handler(context)).then(resolve, reject).then(this.#onEnd)
+      this.state = 'executing'
+      try {
+        Promise.resolve(handler(context)).then(end('returned', resolve), end('threw', reject))
+      } catch (error) {
+        end('threw', reject)(error)
+      }
     })
   }
 }
