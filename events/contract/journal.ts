@@ -48,6 +48,11 @@ const stepEnded = stepKey.extend({
   endedAt: time,
   result: json.optional(),
   error: stepError.optional(),
+  /**
+   * A failure is saved some time after the handler saw it. In a replay it follows the entries below this position, and
+   * comes before the others.
+   */
+  follows: z.int().nonnegative().optional(),
 })
 
 /** The handler caught a child's failure and went on, so a replay must see it even if the child has been retried since. */
@@ -108,6 +113,7 @@ export interface StepRecord extends StepKey, WaitOutcome {
   endedAt?: number | undefined
   /** The position of the entry that ended it. */
   endedIn?: number | undefined
+  follows?: number | undefined
   error?: StepError | undefined
   isCaught?: boolean | undefined
 }

@@ -11,6 +11,13 @@ export interface Asked extends StepKey {
   isBusy: boolean
   resolve(result: unknown): void
   reject(error: unknown): void
+  /** Calls `action` once the handler has awaited the answer, or chained something to it. */
+  onceAwaited(action: () => void): void
+}
+
+/** Where a record comes in the order of answers. A failure lies between two positions of the journal. */
+function turnOf({ endedIn = 0, follows }: StepRecord): number {
+  return follows === undefined ? endedIn : follows - 0.5
 }
 
 /**
@@ -18,6 +25,8 @@ export interface Asked extends StepKey {
  * of the journal. So a replay sees them end in the order in which they did, and a `Promise.race` has the same winner.
  */
 export class Outstanding {
+  /** The handler has been given no answer from this position of the journal, or from a later one. */
+  answeredUpTo = 0
   /** By name, since no two of one name may be in flight. */
   readonly #asked = new Map<string, Asked>()
   readonly #counts = new Map<string, number>()
@@ -37,8 +46,8 @@ export class Outstanding {
     return [...this.#asked.values()]
   }
 
-  has(name: string): boolean {
-    return this.#asked.has(name)
+  get(name: string): Asked | undefined {
+    return this.#asked.get(name)
   }
 
   /** The key that the next step or wait of this name gets. */
@@ -61,12 +70,13 @@ export class Outstanding {
 
   /** Takes the record that ended first. Pass it to `answer`. */
   takeEnded(): StepRecord | undefined {
-    if (!this.#isSorted) this.#ended.sort((a, b) => Number(b.endedIn) - Number(a.endedIn))
+    if (!this.#isSorted) this.#ended.sort((a, b) => turnOf(b) - turnOf(a) || Number(b.endedIn) - Number(a.endedIn))
     this.#isSorted = true
     return this.#ended.pop()
   }
 
-  answer({ name, result, error, failedRun }: StepRecord): void {
+  answer({ name, result, error, failedRun, endedIn = 0, follows }: StepRecord): void {
+    this.answeredUpTo = Math.max(this.answeredUpTo, follows ?? endedIn + 1)
     if (failedRun) this.reject(name, new RunFailed(tolerant(runSchema).parse(failedRun)))
     else if (error) this.reject(name, revived(error))
     else this.#remove(name)?.resolve(result)

@@ -6,6 +6,7 @@ import { journalFull, leaseLost, tooManySteps } from '../../events/contract/refu
 import { SECOND } from '../../events/contract/time.ts'
 import type { CallingRun } from '../publishing/current-run.ts'
 import type { PastRequests } from '../publishing/past-requests.ts'
+import { Answer } from './answer.ts'
 import { type CallingStep, currentStep } from './current-step.ts'
 import { Journal } from './journal.ts'
 import { type Asked, Outstanding } from './outstanding.ts'
@@ -85,10 +86,11 @@ export class Replay {
 
   /** Implements `step`, `sleep`, `receive` and `call`. */
   ask(kind: StepRecord['kind'], name: string, begin: Begin): Promise<unknown> {
-    const answer = new Promise((resolve, reject) => {
+    const answer: Answer = new Answer((resolve, reject) => {
       if (this.#abortReason && ++this.#refusals <= MAX_REFUSALS) reject(this.#abortReason)
       if (this.#abortReason || this.#isClosed) return this.#host.noteGoingOn()
-      const asked = { kind, ...this.#outstanding.nextKey(name), isBusy: false, resolve, reject }
+      const onceAwaited = (action: () => void): void => answer.onceAwaited(action)
+      const asked = { kind, ...this.#outstanding.nextKey(name), isBusy: false, resolve, reject, onceAwaited }
       const record = this.journal.get(asked)
       const mistake = this.#mistakeIn(asked, record)
       if (mistake) throw this.fail(mistake)
@@ -99,9 +101,13 @@ export class Replay {
       else this.#outstanding.noteRecord(record)
       this.poke()
     })
-    // A handler may await this later, or not at all, and a rejection that nobody handles would end the process.
-    answer.catch(() => {})
     return answer
+  }
+
+  /** Keeps a step's failure, in case the handler catches it and goes on. */
+  noteFailure(asked: Asked, failure: Extract<SavedEntry, { type: 'stepEnded' }>): void {
+    const follows = this.#outstanding.answeredUpTo
+    asked.onceAwaited(() => this.unsaved.addFailure({ ...failure, follows }))
   }
 
   /** Fails the run for a mistake that no retry can mend. Returns the error, to be thrown. */
@@ -165,7 +171,7 @@ export class Replay {
   #mistakeIn(asked: Asked, record: StepRecord | undefined): Error | undefined {
     const outer = this.callingStep
     if (outer && !outer.hasReturned) return insideAStep(asked, outer.name)
-    if (this.#outstanding.has(asked.name)) return nameInFlight(asked)
+    if (this.#outstanding.get(asked.name)) return nameInFlight(asked)
     if (record && record.kind !== asked.kind) return kindChanged(asked, record)
     return !record && ++this.#count > MAX_STEPS ? tooManySteps() : undefined
   }
@@ -216,7 +222,8 @@ export class Replay {
   #answer(record: StepRecord): void {
     const { name, nth, failedRun, isCaught, overflowed } = record
     if (overflowed) return void this.fail(journalFull(this.#host.run.id))
-    if (failedRun && !isCaught) this.unsaved.addFailure({ type: 'failureCaught', name, nth })
+    if (failedRun && !isCaught)
+      this.#outstanding.get(name)?.onceAwaited(() => this.unsaved.addFailure({ type: 'failureCaught', name, nth }))
     this.#outstanding.answer(record)
     this.stragglers.noteActivity('answered')
     this.poke()

@@ -120,7 +120,8 @@ export class StepCalls {
   }
 
   /** Keeps a failure, in case the handler goes on. `RetryAfter` is none: the step is to run again later. */
-  async #noteIfFails<Result>({ kind, name, nth }: Asked, work: () => Promise<Result>): Promise<Result> {
+  async #noteIfFails<Result>(asked: Asked, work: () => Promise<Result>): Promise<Result> {
+    const { kind, name, nth } = asked
     const { clock } = this.#services.client
     const startedAt = clock.now()
     try {
@@ -128,7 +129,7 @@ export class StepCalls {
     } catch (thrown) {
       const failure = { name, nth, startedAt, endedAt: clock.now(), error: stepErrorOf(thrown) }
       if (endingFrom(thrown).outcome === 'failed')
-        this.#replay.unsaved.addFailure({ type: 'stepEnded', kind: kind === 'child' ? kind : 'step', ...failure })
+        this.#replay.noteFailure(asked, { type: 'stepEnded', kind: kind === 'child' ? kind : 'step', ...failure })
       throw thrown
     }
   }
