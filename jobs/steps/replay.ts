@@ -58,6 +58,8 @@ export class Replay {
   #isClosed = false
   #abortReason: Error | undefined
   #refusals = 0
+  /** How many failed children the Heart is being asked about. Other answers wait, or they would overtake these. */
+  #childrenInDoubt = 0
   #isTickDue = false
   #cancelLook: (() => void) | undefined
 
@@ -178,8 +180,13 @@ export class Replay {
 
   /** A failure that no handler has caught is not final: someone may have retried the child since. */
   async #lookAgainAtChild(record: StepRecord): Promise<void> {
-    await this.journal.waitAgain(record, record.failedRun?.id ?? '')
-    if (this.journal.get(record) === record) this.#outstanding.noteRecord(record)
+    this.#childrenInDoubt++
+    try {
+      await this.journal.waitAgain(record, record.failedRun?.id ?? '')
+      if (this.journal.get(record) === record) this.#outstanding.noteRecord(record)
+    } finally {
+      this.#childrenInDoubt--
+    }
   }
 
   #work(asked: Asked, work: (mark: Mark) => Promise<void>): void {
@@ -203,7 +210,7 @@ export class Replay {
   }
 
   #tick(): void {
-    if (this.#isClosed || !this.#outstanding.size) return
+    if (this.#isClosed || this.#childrenInDoubt || !this.#outstanding.size) return
     const ended = this.#outstanding.takeEnded()
     if (ended) this.#answer(ended)
     else if (this.#busy.size || this.#host.hasRequestsUnderWay) this.#lookLater()

@@ -85,4 +85,26 @@ describe.each(buses)('a failure beside other steps and waits, over $bus', (setti
     await world.advance('1s')
     expect(await dispatcher.getRun(id)).toMatchObject({ state: 'completed', result: 'mended' })
   })
+
+  test("a child's failure keeps its place in a race, though the Heart is first asked whether it stands", async () => {
+    const { world, durable, start } = await stepScene(setting)
+    const winners = []
+    durable('child', () => Promise.reject(new PermanentError('broken')))
+    durable('parent', async ({ call, sleep }) => {
+      const racers = [call('child', 'child', undefined, { after: '1s' }), sleep('patience', '2s')]
+      winners.push(await Promise.race(racers).catch(() => 'failure'))
+      await sleep('pause', '1s')
+    })
+    const dispatcher = await start()
+    await dispatcher.enqueue('parent')
+    await world.advance(500)
+    await dispatcher.pauseJob('parent')
+    await world.advance('3s')
+    dispatcher.wiring.intercept = (subject, body, send) =>
+      `${subject} ${body}`.includes('waitAgain') ? world.sleep(100).then(send) : send()
+    await dispatcher.resumeJob('parent')
+    await world.advance('3s')
+
+    expect(winners).toEqual(['failure', 'failure'])
+  })
 })
