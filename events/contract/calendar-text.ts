@@ -26,7 +26,7 @@ const ASIDES = ['VTIMEZONE', 'VALARM']
 
 /** A line that starts with a space continues the one before, unless it is only indented, as in a template literal. */
 const FOLD = /\n[ \t](?![ \t]*(?:BEGIN|END|DTSTART|[RE]X?(?:RULE|DATE))[:;])/gi
-const PROPERTY = /^([a-z][\w-]*)((?:;[\w-]+=(?:"[^"]*"|[^";:]*))*)\s*:(.*)$/i
+const PROPERTY = /^([a-z][\w-]*)((?:;[\w-]+=(?:"[^"]*"\s*|[^";:]*))+|\s*):(.*)$/i
 
 /** Throws an error that names the line at fault. */
 export function readCalendarText(text: string): CalendarText {
@@ -37,7 +37,7 @@ export function readCalendarText(text: string): CalendarText {
     const [name, value] = [written.toUpperCase(), rest.replace(/\s/g, '').toUpperCase()]
     if (aside) aside = name === 'END' && value === aside ? undefined : aside
     else if (name === 'BEGIN' || name === 'END') aside = name === 'BEGIN' && ASIDES.includes(value) ? value : undefined
-    else if (name === 'RRULE') found.RRULE.push(value.replace(/;+$/, ''))
+    else if (name === 'RRULE') found.RRULE.push(value.replace(/(?<!;);+$/, ''))
     else if (name === 'DTSTART' || name === 'EXDATE') found[name].push(...zonedValues(value, parameters))
     else if (!DESCRIPTIVE.has(name) && !name.startsWith('X-'))
       throw new Error(`${quote(name)} is not supported. Use RRULE, DTSTART and EXDATE`)

@@ -10,6 +10,8 @@ export const WEEKDAYS = ['SU', 'MO', 'TU', 'WE', 'TH', 'FR', 'SA']
 
 const MAX_TIMES_A_DAY = 1440
 const MAX_SET_POSITIONS = 12
+/** As many as a month has, from its start and from its end. */
+const MAX_NUMBERED_DAYS = 70
 
 /** A date or time as iCalendar writes it. `wall` is its reading, in ms as if it were UTC. */
 export interface CalendarTime {
@@ -114,6 +116,8 @@ function checkTogether(parts: RuleParts): RuleParts {
   if (parts.COUNT && parts.UNTIL) throw new Error('it may have COUNT or UNTIL, but not both')
   if (BYDAY.some((day) => day.length > 2) && (FREQ === 'DAILY' || FREQ === 'WEEKLY' || parts.BYWEEKNO))
     throw new Error('a BYDAY with a number needs FREQ=MONTHLY or YEARLY, and no BYWEEKNO')
+  if (BYDAY.filter((day) => day.length > 2).length > MAX_NUMBERED_DAYS)
+    throw new Error(`BYDAY may have at most ${MAX_NUMBERED_DAYS} weekdays with a number`)
   if (BYSETPOS.length && Object.keys(parts).filter((name) => name.startsWith('BY')).length === 1)
     throw new Error('BYSETPOS needs another BY part to choose from')
   if (BYSETPOS.length > MAX_SET_POSITIONS) throw new Error(`BYSETPOS may have at most ${MAX_SET_POSITIONS} numbers`)

@@ -19,8 +19,8 @@ function rulesIn(request: unknown): NonNullable<Plan['recurrence']>[] {
 }
 
 /**
- * Reads the calendar rules of some requests before they enter a turn. A new kind of rule takes milliseconds, and one that
- * never matches takes tens of them, so other work goes on after each such. The turn then finds the result or the refusal
+ * Reads the calendar rules of some requests before they enter a turn. A new kind of rule can take tens of
+ * milliseconds, so other work goes on after each such. The turn then finds the result or the refusal
  * in the cache. Returns no promise if there is no rule, so that other requests keep their order of arrival.
  */
 export function readRulesFirst(requests: unknown[], clock: Clock): Promise<void> | undefined {

@@ -1,16 +1,10 @@
 import { readCalendarText } from '../../events/contract/calendar-text.ts'
 import { HeartError, messageOf, quote } from '../../events/contract/errors.ts'
 import { type Rule, wallTimeOf } from '../../events/contract/rule.ts'
-import {
-  type CalendarTime,
-  calendarTime,
-  type RuleParts,
-  ruleParts,
-  WEEKDAYS,
-} from '../../events/contract/rule-parts.ts'
+import { type CalendarTime, calendarTime, type RuleParts, ruleParts } from '../../events/contract/rule-parts.ts'
 import { DAY, END_OF_TIME } from '../../events/contract/time.ts'
 import { startOfDay } from './cron-pattern.ts'
-import { expansionOf, weekdayOf } from './rule-years.ts'
+import { expansionOf, periodOf, type RuleDay } from './rule-years.ts'
 import type { Matches, WallTimes } from './wall-times.ts'
 import { type Zone, zoneNamed } from './zone.ts'
 
@@ -20,8 +14,9 @@ const DAYS_MEASURED = 100
 
 /** A day that matches, and its times. */
 type Visit = (midnight: number, times: number[]) => 'stop' | undefined
+type KnownYears = Map<RuleDay[], Map<number, RuleDay[]>>
 
-/** The wall times of an RFC 5545 rule. The library gives each year's days, and this applies INTERVAL, COUNT and the rest. */
+/** The wall times of an RFC 5545 rule. `expansionOf` gives each year's days, and this applies INTERVAL, COUNT and the rest. */
 export class RuleTimes implements WallTimes {
   readonly repeatsWithClocks = false
   readonly #parts: RuleParts
@@ -41,7 +36,7 @@ export class RuleTimes implements WallTimes {
       this.#start = wallTimeOf(start, 'the start')
       this.#expansion = expansionOf(this.#parts, this.#start)
       const date = new Date(this.#start)
-      this.#firstPeriod = this.#periodOf(startOfDay(this.#start), date.getUTCFullYear(), date.getUTCMonth())
+      this.#firstPeriod = periodOf(this.#parts, startOfDay(this.#start), date.getUTCFullYear(), date.getUTCMonth())
       if (this.next(this.#start - 1) === NEVER) throw new Error('it never matches. Check its BY parts and its INTERVAL')
       const { COUNT, UNTIL } = this.#parts
       if (COUNT) this.#end = this.#nth(COUNT)
@@ -94,18 +89,17 @@ export class RuleTimes implements WallTimes {
   /** Visits each day that has matches from `from` up to `to`, with only those matches. */
   #visit(from: number, to: number, visit: Visit): void {
     const [first, last] = [Math.max(from, this.#start), Math.min(to, this.#end)]
-    const { years, times: sharedTimes } = this.#expansion
-    const { INTERVAL = 1 } = this.#parts
+    const sharedTimes = this.#expansion.times
+    const known: KnownYears = new Map()
     for (
       let year = new Date(first).getUTCFullYear(), start = Date.UTC(year, 0);
       start <= last;
       start = Date.UTC(++year, 0)
     ) {
-      for (const day of years.of(year)) {
+      for (const day of this.#daysOf(year, known)) {
         const midnight = start + day.offset
         if (midnight > last) return
-        if (midnight + DAY <= first || (this.#periodOf(midnight, year, day.month) - this.#firstPeriod) % INTERVAL)
-          continue
+        if (midnight + DAY <= first) continue
         const times = this.#timesWithin(midnight, sharedTimes ?? day.times, first, last)
         if (times.length && visit(midnight, times) === 'stop') return
       }
@@ -119,15 +113,21 @@ export class RuleTimes implements WallTimes {
     return times.filter((time) => midnight + time >= first && midnight + time <= last && !excluded?.has(time))
   }
 
-  /** Numbers the days, weeks, months or years that INTERVAL counts. */
-  #periodOf(midnight: number, year: number, month: number): number {
-    const { FREQ, WKST = 'MO', BYWEEKNO } = this.#parts
-    if (FREQ === 'DAILY') return midnight / DAY
-    if (FREQ === 'MONTHLY') return 12 * year + month
-    if (FREQ === 'YEARLY' && !BYWEEKNO) return year
-    const weekStart = midnight - ((weekdayOf(midnight) - WEEKDAYS.indexOf(WKST) + 7) % 7) * DAY
-    // A numbered week belongs to the year that has most of its days.
-    return BYWEEKNO ? new Date(weekStart + 3 * DAY).getUTCFullYear() : Math.floor(weekStart / (7 * DAY))
+  /** A year's days that INTERVAL leaves in. `known` keeps them during a search, which may cover thousands of years. */
+  #daysOf(year: number, known: KnownYears): RuleDay[] {
+    const days = this.#expansion.years.of(year)
+    const { INTERVAL = 1 } = this.#parts
+    const [first, last] = [days[0], days.at(-1)]
+    if (INTERVAL === 1 || !first || !last) return days
+    const start = Date.UTC(year, 0)
+    const periodsTo = ({ offset, month }: RuleDay): number =>
+      periodOf(this.#parts, start + offset, year, month) - this.#firstPeriod
+    if (Math.ceil(periodsTo(first) / INTERVAL) * INTERVAL > periodsTo(last)) return []
+    const phase = periodsTo(first) % INTERVAL
+    const byPhase = known.get(days) ?? new Map<number, RuleDay[]>()
+    const left = byPhase.get(phase) ?? days.filter((day) => periodsTo(day) % INTERVAL === 0)
+    known.set(days, byPhase.set(phase, left))
+    return left
   }
 
   #exclude({ wall, isDate, isUtc }: CalendarTime, otherZone: string | undefined, zone: Zone): void {
