@@ -4,7 +4,7 @@ import type { Heartbeat } from '../events/contract/records.ts'
 import { recurrenceInWords, windowInWords } from '../stethoscope/recurrence-in-words.ts'
 import { type SchedulingToolsOptions, type TaskInput, type ToolSettings, toolSettings } from './options.ts'
 import { type TaskOwner, type TaskStore, taskStoreOf } from './task-store.ts'
-import { localTime, localWeekday, mistake, timingOf } from './task-timing.ts'
+import { localTime, localWeekday, mistake, neverRuns, timingOf } from './task-timing.ts'
 
 const TIMES_SHOWN = 3
 const MAX_NAME_LENGTH = 100
@@ -116,13 +116,16 @@ async function scheduleTask(
   if (!prompt.trim()) throw mistake('`prompt` is empty. Say what to do when the time comes.')
   const when = Object.fromEntries(Object.entries(fields).map(([field, text]) => [field, text?.trim() || undefined]))
   const id = store.idPrefix + name
+  const timing = timingOf(when, settings, store.now())
   const { outcome, heartbeat } = await store
     .schedule({
       ...{ id, job, input: { name, prompt }, conversationId, window, budget },
-      ...timingOf(when, settings, store.now()),
+      ...timing,
       limit: { idPrefix: store.idPrefix, count: maxTasks },
     })
     .catch((error: unknown) => {
+      if (hasCode(error, 'VALIDATION_FAILED') && error.message.startsWith('The window is never open'))
+        throw neverRuns(settings, timing.recurrence)
       if (!hasCode(error, 'LIMIT_EXCEEDED') || !error.message.includes('such heartbeats')) throw error
       throw mistake(`The user has ${maxTasks} tasks, which is the most. Cancel one, or replace one by using its name.`)
     })

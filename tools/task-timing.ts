@@ -2,10 +2,13 @@ import { exactDuration } from '../events/contract/duration-in-words.ts'
 import { HeartError, messageOf, quote, validate } from '../events/contract/errors.ts'
 import { type Plan, recurrence as recurrenceSchema } from '../events/contract/plan.ts'
 import { wallTimeOf, wallTimeText } from '../events/contract/rule.ts'
-import { duration, END_OF_TIME, instant, iso, millis } from '../events/contract/time.ts'
+import { duration, END_OF_TIME, instant, iso, MINUTE, millis } from '../events/contract/time.ts'
 import { DAY_NAMES } from '../events/contract/window.ts'
+import { openingHoursOf } from '../heart/timing/opening-hours.ts'
+import { firstOpen } from '../heart/timing/placement.ts'
 import { seriesOf } from '../heart/timing/series.ts'
 import { zoneNamed } from '../heart/timing/zone.ts'
+import { windowInWords } from '../stethoscope/recurrence-in-words.ts'
 import type { ToolSettings } from './options.ts'
 
 /** When a model wants a task to run. What it left out, or gave as null or empty text, is `undefined`. */
@@ -44,7 +47,16 @@ export function timingOf(when: When, settings: ToolSettings, now: number): Timin
     throw mistake(
       `A repeating task ends after ${exactDuration(expireAfter)}, and this would first run at ${localTime(first, timeZone)}. Schedule it once instead, with \`at\` alone.`,
     )
+  // An interval with no start may keep the times of the task that it replaces, so only the Heart can judge it.
+  const skips = settings.window?.outside !== 'defer' && (start !== undefined || !('every' in recurrence))
+  const hours = skips && openingHoursOf(settings)
+  if (hours && !firstOpen(series, hours, first, first, until).fires) throw neverRuns(settings, recurrence)
   return { runAt, recurrence, until: iso(until) }
+}
+
+/** A model cannot see or change the window, so it is told the hours. */
+export function neverRuns({ window }: ToolSettings, recurrence: Plan['recurrence']): HeartError {
+  return mistake(`That would never run. Choose times at which tasks may run. ${windowInWords({ window, recurrence })}.`)
 }
 
 function startOf({ after, at }: When, timeZone: string, now: number): number | undefined {
@@ -87,7 +99,11 @@ function recurrenceOf(when: When, start: number | undefined, timeZone: string, n
     throw mistake('`rrule` needs `at`, the local date and time from which it repeats.')
   // A wall time that the clocks skip on the first day must still be the time of all the others.
   const asWritten = at && !instant.safeParse(at).success ? at : undefined
-  const derived = start === undefined ? localTime(now, timeZone).slice(0, 10) : localTime(start, timeZone).slice(0, 16)
+  // A start within a minute is rounded up. Rounded down it would lie before `runAt`, and the first day would be lost.
+  const derived =
+    start === undefined
+      ? localTime(now, timeZone).slice(0, 10)
+      : localTime(Math.ceil(start / MINUTE) * MINUTE, timeZone)
   return validate(
     recurrenceSchema,
     { rrule, start: hasStart ? undefined : (asWritten ?? derived), timeZone },

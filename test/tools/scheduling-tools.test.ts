@@ -228,3 +228,51 @@ test.each(everywhere)('maxTasks holds when calls come at once from two servers, 
     replaced: true,
   })
 })
+
+describe('edge cases', () => {
+  const setting = { bus: 'embedded', store: 'memory' }
+
+  test.each([{ after: '630s' }, { at: '2027-01-04T10:10:30Z' }])(
+    'a rule that begins within a minute, by %o, keeps its first day',
+    async (start) => {
+      const { tools } = await withTools(setting)
+      const { next } = await tools.schedule_task.execute({ ...task, ...start, rrule: 'FREQ=DAILY;COUNT=2' })
+      expect(next).toEqual(['2027-01-04T11:11', '2027-01-05T11:11'])
+    },
+  )
+
+  test('a task that the window would skip until it expires is refused', async () => {
+    const { toolsOf, tools } = await withTools(setting)
+    const windowed = toolsOf({}, { window: { days: 'sat' }, expireAfter: '2d' })
+    const result = await windowed.schedule_task.execute({ ...task, cron: '0 9 * * *' })
+
+    expect(result).toMatchObject({ ok: false, error: expect.stringContaining('would never run') })
+    expect((await tools.list_tasks.execute({})).tasks).toEqual([])
+  })
+
+  test("a window that is closed at all of a task's times is told in words that a model can act on", async () => {
+    const { toolsOf } = await withTools(setting)
+    const tools = toolsOf({}, { window: { hours: '08:00-22:00' } })
+    const { error } = await tools.schedule_task.execute({ ...task, cron: '0 3 * * *' })
+
+    expect(error).toContain('08:00')
+    expect(error).not.toContain('outside:')
+  })
+
+  test.each([
+    { after: '1h', prompt: 'x'.repeat(3_000_000) },
+    { after: '1h', prompt: 'a\u0000\ud800' },
+    { after: '999999d' },
+    { after: '-1h' },
+    { at: '9999-12-31T23:59' },
+    { at: '9999-12-31T23:59-12:00', rrule: 'FREQ=DAILY' },
+    { every: '0s' },
+    { cron: '0 0 30 2 *' },
+    { rrule: 'DTSTART:20270105T090000Z\nRRULE:FREQ=DAILY' },
+    { rrule: 'FREQ=DAILY;BYHOUR=9\nEXDATE;TZID=Nowhere/Town:20270105T090000' },
+    { after: '1h', name: '😀'.repeat(50) },
+  ])('odd arguments (%#) do not throw', async (fields) => {
+    const { tools } = await withTools(setting)
+    expect(await tools.schedule_task.execute({ ...task, ...fields })).toHaveProperty('ok')
+  })
+})
