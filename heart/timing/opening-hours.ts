@@ -19,6 +19,8 @@ export class OpeningHours {
   readonly #weekdays: number[] | undefined
   /** The midnights of the closed dates, in wall time. */
   readonly #closedDates: Set<number>[]
+  /** The last closed stretch that `opensAt` found. Heartbeats that share a window ask about the same one. */
+  #closed = { from: 0, opensAt: 0 }
 
   constructor({ hours, days, except = [] }: Window, timeZone: string, calendar: Calendar | undefined) {
     this.#zone = zoneNamed(timeZone)
@@ -39,7 +41,9 @@ export class OpeningHours {
   /** The first open instant from this one on. There always is one, since the closed dates come to an end. */
   opensAt(instant: number): number {
     let time = instant
-    while (!this.isOpen(time)) time = this.#nextEdge(time)
+    const { from, opensAt } = this.#closed
+    while (!this.isOpen(time)) time = time >= from && time < opensAt ? opensAt : this.#nextEdge(time)
+    if (time > instant) this.#closed = { from: time === opensAt ? Math.min(from, instant) : instant, opensAt: time }
     return time
   }
 
