@@ -99,6 +99,7 @@ export function* publish(
     ? { type: 'HeartbeatRebound', displaced: heartbeatView(stored) }
     : { type: 'HeartbeatScheduled' }
   if (stored && !keepsTime) skipOverdue(turn, stored)
+  else if (stored && stored.nextFor < heartbeat.nextFor) skipOverdue(turn, stored, heartbeat.nextFor - 1)
   const ending = endIfOver(heartbeat)
   heartbeat.sparedUpTo = spareMark(turn)
   saveHeartbeat(turn, heartbeat)

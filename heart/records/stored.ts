@@ -74,6 +74,8 @@ export const storedHeartbeat = owned.extend({
   opensAt: time.optional(),
   /** No occurrence that is left lies inside the window. At `opensAt` they are logged as skipped. */
   neverOpens: flag,
+  /** With `missed: 'all'`: an occurrence before `opensAt` lies inside the window, which closed before it could fire. */
+  isHeldUp: flag,
   /** `nextFor` was set by `reschedule`, so a window defers it and does not skip it. */
   isRescheduled: flag,
   /**

@@ -18,6 +18,7 @@ const MAX_CLOSED_STRETCHES = 800
 export interface Opening {
   at: number
   fires: boolean
+  isHeldUp?: true
 }
 
 export function defers({ plan, isRescheduled }: StoredHeartbeat): boolean {
@@ -56,9 +57,10 @@ export function requireOpening(plan: Plan, first: number, hours: OpeningHours | 
 export function place(heartbeat: StoredHeartbeat, hours: OpeningHours | undefined, now: number): void {
   if (!hours) return
   const { id, plan, nextFor } = heartbeat
-  const { at, fires } = openingOf(heartbeat, hours, now)
+  const { at, fires, isHeldUp } = openingOf(heartbeat, hours, now)
   heartbeat.opensAt = at > nextFor ? at : undefined
   heartbeat.neverOpens = !fires || undefined
+  heartbeat.isHeldUp = isHeldUp
   if (!plan.spread) return
   // The spread shrinks to the time that the window stays open.
   const spread = millis(plan.spread)
@@ -68,18 +70,21 @@ export function place(heartbeat: StoredHeartbeat, hours: OpeningHours | undefine
 function openingOf(heartbeat: StoredHeartbeat, hours: OpeningHours, now: number): Opening {
   const { plan, nextFor, opensAt = nextFor, offset = 0 } = heartbeat
   const series = plan.recurrence && !defers(heartbeat) ? seriesOf(plan.recurrence) : undefined
-  const skips = series && plan.missed !== 'all'
+  const catchesUp = plan.missed === 'all'
   const deferredFrom = (time: number): Opening => ({ at: hours.opensAt(time), fires: true })
   const firstFrom = (time: number): Opening =>
     series ? firstOpen(series, hours, nextFor, time, untilOf(plan)) : deferredFrom(time)
 
   // Time that has passed as closed stays so, even if the window or its calendar has changed since.
-  const opening = firstFrom(series && !skips ? nextFor : Math.max(nextFor, Math.min(opensAt, now)))
+  const opening = firstFrom(
+    series && catchesUp && heartbeat.isHeldUp ? nextFor : Math.max(nextFor, Math.min(opensAt, now)),
+  )
   if (opening.at > now || !opening.fires || hours.isOpen(now)) return opening
   // It is overdue, and the window has closed meanwhile.
   const isTooLate =
     !plan.recurrence && plan.maxLateness !== undefined && now > opening.at + offset + millis(plan.maxLateness)
-  return isTooLate ? opening : skips ? firstFrom(now) : deferredFrom(now)
+  if (isTooLate) return opening
+  return series && catchesUp ? { ...deferredFrom(now), isHeldUp: true } : firstFrom(now)
 }
 
 /**

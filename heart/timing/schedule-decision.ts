@@ -5,6 +5,7 @@ import { fractionOf } from '../../events/runtime/ids.ts'
 import type { StoredHeartbeat } from '../records/stored.ts'
 import { dueTime } from '../records/views.ts'
 import { endReason, occurrenceAfter } from './fire-decision.ts'
+import { defers } from './placement.ts'
 import { sameRecurrence, seriesOf } from './series.ts'
 
 /** A request to schedule a heartbeat, after its user, scope and workflow have been worked out. */
@@ -79,12 +80,21 @@ export function decideSchedule(
   }
   if (plan.window) {
     heartbeat.opensAt = keepsTime ? previous.opensAt : undefined
+    heartbeat.isHeldUp = keepsTime ? previous.isHeldUp : undefined
     heartbeat.isRescheduled = keepsTime ? previous.isRescheduled : source === 'reschedule' || undefined
   }
+  if (keepsTime && (!plan.window || defers(heartbeat))) heartbeat.nextFor = firstNotSkipped(previous, now)
   if (!keepsTime && dueTime(heartbeat) < now) heartbeat.activeSince = now
   if (previous?.state === 'ended' && continues) {
     if (endReason(heartbeat)) heartbeat.state = 'ended'
     else if (keepsTime) heartbeat.nextFor = occurrenceAfter(heartbeat, now)
   }
   return { heartbeat, keepsTime }
+}
+
+/** The first occurrence that a heartbeat's window has not skipped by now. Those before it stay skipped without that window. */
+function firstNotSkipped(heartbeat: StoredHeartbeat, now: number): number {
+  const { state, nextFor, opensAt, isHeldUp, offset = 0 } = heartbeat
+  if (state !== 'active' || opensAt === undefined || isHeldUp || defers(heartbeat)) return nextFor
+  return occurrenceAfter(heartbeat, Math.min(now, opensAt - 1 + offset))
 }

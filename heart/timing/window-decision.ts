@@ -56,7 +56,7 @@ function skipClosed(heartbeat: StoredHeartbeat, hours: OpeningHours, now: number
     skips.push({ ...span, reason, next })
   }
 
-  skipBefore(plan.missed === 'all' && !neverOpens ? openFrom(next).at : opensAt, 'window')
+  skipBefore(opensAt, 'window')
   if (neverOpens || next > horizon) return { skips, allowed: undefined }
   if (plan.missed === 'all') {
     const end = Math.min(horizon, next + DAY)

@@ -59,6 +59,16 @@ describe.each(everywhere)('$bus on $store', (setting) => {
     expect(decisions('h')).toEqual([`window ${TUESDAY}T09:00`, `fired ${WEDNESDAY}T09:00`])
   })
 
+  test("a holiday that has passed is not caught up when it is removed, even with missed: 'all'", async () => {
+    const { dispatcher, schedule, visit, decisions } = await withCalendar([TUESDAY])
+    await schedule({ missed: 'all' })
+    await visit(`${WEDNESDAY}T08:00Z`)
+    await dispatcher.setCalendar('fr', [])
+    await visit(`${WEDNESDAY}T09:00Z`)
+
+    expect(decisions('h')).toEqual([`window ${TUESDAY}T09:00`, `fired ${WEDNESDAY}T09:00`])
+  })
+
   test('a one-shot that waits out a holiday fires as soon as the holiday is removed', async () => {
     const { world, dispatcher, schedule, visit, started } = await withCalendar([MONDAY])
     await schedule({ recurrence: undefined, after: '1h', maxLateness: '1m' })

@@ -190,6 +190,22 @@ describe.each(buses)('$bus on $store', (setting) => {
   })
 
   test.each([
+    ['is removed', { window: undefined }],
+    ['opens, with missed: all', { window: { hours: '01:00-22:00' }, missed: 'all' }],
+    ['opens and defers', { window: { hours: '01:00-22:00', outside: 'defer' } }],
+  ])('what a window has skipped does not fire when the window %s', async (_name, change) => {
+    const { schedule, visit, decisions } = await windowed(
+      { recurrence: HOURLY, missed: change.missed },
+      { now: '21:30' },
+    )
+    await visit(TUESDAY('02:30'))
+    expect((await schedule(change)).heartbeat.nextRunAt).toEqual(at(TUESDAY('03:00')))
+    await visit(TUESDAY('03:00'))
+
+    expect(decisions('h')).toEqual(['window 2027-01-05T02:00 and 4 before', 'fired 2027-01-05T03:00'])
+  })
+
+  test.each([
     [{ hours: '22:00-02:00' }, ['22:00', '2027-01-05T00:00', '2027-01-05T22:00']],
     [{ hours: '22:00-02:00', days: 'mon' }, ['22:00', '2027-01-11T00:00', '2027-01-11T22:00']],
     [{ hours: '9-11, 14:00–15:00', days: 'Fri-Mon' }, ['2027-01-08T10:00', '2027-01-08T14:00', '2027-01-09T10:00']],
