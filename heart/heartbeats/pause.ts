@@ -54,6 +54,7 @@ export function* resumeHeartbeat(turn: Turn, actor: Actor, id: string): Operatio
   // An occurrence from before the pause may not have fired, because `spread` delayed it into the pause. The pause did
   // not log it as skipped, since it was not due yet, so log it now.
   skipOverdue(turn, current, current.pausedAt ?? Number.NEGATIVE_INFINITY)
+  if (nextFor !== current.nextFor) current.isRescheduled = undefined
   Object.assign(current, { nextFor, failures: undefined, pausedAt: undefined, opensAt: undefined })
   place(current, hours, turn.now)
   if (dueTime(current) < turn.now) current.activeSince = turn.now

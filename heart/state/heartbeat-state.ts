@@ -99,6 +99,7 @@ export function skipOverdue(turn: Turn, heartbeat: StoredHeartbeat, upTo = Numbe
       if (!overdue) continue
       const delay = delayOf(heartbeat, heartbeat.nextFor, overdue.last, [])
       heartbeat.nextFor = series.next(overdue.last)
+      heartbeat.isRescheduled = undefined
       turn.logEvents(heartbeat, skipped({ ...overdue, reason }, delay))
     }
   } catch {

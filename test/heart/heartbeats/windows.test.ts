@@ -180,6 +180,16 @@ describe.each(buses)('$bus on $store', (setting) => {
     },
   )
 
+  test('once a pause has dropped a rescheduled time, later occurrences are skipped and not deferred', async () => {
+    const run = ({ reschedule }) => reschedule({ after: '1h' })
+    const { dispatcher, visit } = await windowed({ after: '1m', recurrence: { every: '5h' } }, { run })
+    await visit('20:31')
+    await dispatcher.pauseHeartbeat('h')
+    await visit('21:45')
+
+    expect((await dispatcher.resumeHeartbeat('h')).heartbeat.nextRunAt).toEqual(at(TUESDAY('12:31')))
+  })
+
   test('a new window on an unchanged recurrence applies from then on', async () => {
     const { schedule, visit, decisions } = await windowed({ recurrence: HOURLY }, { now: '21:30' })
     await visit(TUESDAY('02:30'))
