@@ -21,10 +21,13 @@ const NAMES_WITHOUT_SLASH = new Set(
     .split(/\s+/),
 )
 
+/** Enough for a window's search through 800 nights, which would otherwise ask Intl about each day every time. */
+const DAYS_KEPT = 1024
+
 /** Maps between instants and a zone's wall time, which is written as ms since 1970 as if it were UTC. */
 export class Zone {
   readonly #format: Intl.DateTimeFormat
-  readonly #days = new LRUCache<number, Day>({ max: 64, memoMethod: (day) => this.#readDay(day * DAY) })
+  readonly #days = new LRUCache<number, Day>({ max: DAYS_KEPT, memoMethod: (day) => this.#readDay(day * DAY) })
 
   constructor(name: string) {
     try {

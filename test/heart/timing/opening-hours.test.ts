@@ -1,6 +1,8 @@
 import { expect, test, vi } from 'vitest'
 import { DAY, HOUR, iso } from '../../../events/contract/time.ts'
 import { OpeningHours } from '../../../heart/timing/opening-hours.ts'
+import { firstOpen } from '../../../heart/timing/placement.ts'
+import { seriesOf } from '../../../heart/timing/series.ts'
 import { zoneNamed } from '../../../heart/timing/zone.ts'
 
 test('a long closed stretch is searched once for all the heartbeats that sleep through it', () => {
@@ -18,4 +20,19 @@ test('a long closed stretch is searched once for all the heartbeats that sleep t
   ])
   expect(offsetAt.mock.calls.length).toBeLessThan(20)
   offsetAt.mockRestore()
+})
+
+test('after one search of a window that never opens, the next does not ask Intl again', () => {
+  const timeZone = 'Europe/Paris'
+  const hours = new OpeningHours({ hours: '08:00-22:00' }, timeZone, undefined)
+  const opens = (cron: string) => {
+    const series = seriesOf({ cron, timeZone })
+    const first = series.next(Date.UTC(2027, 0, 4, 12))
+    return firstOpen(series, hours, first, first, Number.POSITIVE_INFINITY).fires
+  }
+  expect(opens('0 3 * * *')).toBe(false)
+  const format = vi.spyOn(Intl.DateTimeFormat.prototype, 'format', 'get')
+
+  expect([opens('0 4 * * *'), format.mock.calls.length]).toEqual([false, 0])
+  format.mockRestore()
 })
