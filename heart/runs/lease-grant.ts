@@ -116,7 +116,9 @@ export class Grant {
     const workflow = yield* turn.records.read('workflows', run.workflowId)
     const text = JSON.stringify(leasedView(run, workflow, job))
     const size = Buffer.byteLength(text) + 1
-    const spent = run.failedRunId === undefined ? exhaustion(workflow, 'cost') : undefined
+    // A run with saved steps has started already, and goes on as an executing one would: until its next `spend`.
+    const isFresh = run.failedRunId === undefined && !run.journal?.steps
+    const spent = isFresh ? exhaustion(workflow, 'cost') : undefined
     const failure = spent ?? whyUndeliverable(run, size, turn.replyRoom)
     if (failure) yield* endRun(turn, run, 'failed', failure)
     else if (turn.now > (run.deadline ?? turn.now)) yield* endRun(turn, run, 'cancelled', TOO_LATE)

@@ -55,9 +55,10 @@ export class Stragglers {
    */
   noteGoingOn(timeout: number): { place: number; delay: number } | undefined {
     this.hasGoneOn = true
-    const taken = Math.max(this.#clock.now() - this.#quietSince, this.#delays.get(this.#place) ?? 0)
+    const before = this.#delays.get(this.#place) ?? 0
+    const taken = Math.max(this.#clock.now() - this.#quietSince, before)
     const delay = Math.min(Math.ceil(2 * taken) + MARGIN, Math.floor(timeout / 2))
-    return delay > taken ? { place: this.#place, delay } : undefined
+    return delay > before ? { place: this.#place, delay } : undefined
   }
 
   stop(): void {

@@ -12,6 +12,7 @@ import { CLOCK, type JobContext } from '../definition/context.ts'
 import { CancelHeartbeat, type HeartbeatSpec, ScheduleHeartbeat } from '../definition/intents.ts'
 import type { CallingRun } from '../publishing/current-run.ts'
 import type { Replay } from '../steps/replay.ts'
+import { replayedBudget } from '../steps/replayed-budget.ts'
 import { StepCalls, type StepServices } from '../steps/step-calls.ts'
 
 interface Attempt extends CallingRun {
@@ -65,7 +66,7 @@ export class RunContext implements JobContext {
     this.headers = run.headers ?? {}
     this.scheduledFor = run.scheduledFor
     this.attempt = run.attempt
-    this.budget = run.budget
+    this.budget = run.budget && replayedBudget(run.budget, execution)
     this[CLOCK] = services.client.clock
     this.#execution = execution
     this.#services = services
@@ -111,7 +112,7 @@ export class RunContext implements JobContext {
       const reply = await this.#execution.track(
         client.call('work.spend', { runId: this.id, amount }, { untilAnswered: true }),
       )
-      if (this.budget) Object.assign(this.budget, reply.budget)
+      Object.assign(this.#execution.run.budget ?? {}, reply.budget)
       return reply
     }
     const { exhausted } = await (this.#execution.pastRequests?.send('work.spend', amount, record) ?? record())

@@ -73,6 +73,21 @@ describe.each(buses)('$bus on $store', (setting) => {
     expect(await dispatcher.listSteps(id)).toHaveLength(4)
   })
 
+  test('a loop that reads the budget takes the same path in a replay, and a spent budget lets the run finish', async () => {
+    const { world, durable, start } = await stepScene(setting)
+    durable('agent', async ({ budget, spend, step, sleep }) => {
+      const seen = []
+      while (budget.cost >= 30) seen.push(await step('turn', () => spend(30).then(() => budget.cost)))
+      await sleep('pause', '1s')
+      return [seen, { ...budget }]
+    })
+    const dispatcher = await start()
+    const id = await dispatcher.enqueue('agent', undefined, { budget: { cost: 90 } })
+    await world.advance('1s')
+
+    expect(await dispatcher.getRun(id)).toMatchObject({ state: 'completed', result: [[60, 30, 0], { cost: 0 }] })
+  })
+
   test("a run's message is sent once, though the run is retried", async () => {
     const { world, durable, start } = await stepScene(setting)
     durable('listener', async ({ receive }) => [

@@ -46,6 +46,20 @@ describe.each(buses)('work outside steps while a wait is open, over $bus', (sett
     expect(calls).toHaveLength(3)
   })
 
+  test('the handler is woken even if the clock has jumped meanwhile', async () => {
+    const { world, durable, start } = await stepScene(setting)
+    durable('race', async ({ receive, sleep }) => {
+      await Promise.race([receive('never'), sleep('short', 0)])
+      await world.sleep(1000)
+    })
+    const dispatcher = await start()
+    const id = await dispatcher.enqueue('race')
+    await world.settle()
+    world.clock.setWallTime('2027-01-05T10:00:00Z')
+    await world.advance('10s')
+    expect((await dispatcher.getRun(id)).state).toBe('completed')
+  })
+
   test('a timer that was left running wakes the run only a few times', async () => {
     const { world, durable, start, calls } = await stepScene(setting)
     durable('other', () => {})
