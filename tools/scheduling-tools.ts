@@ -22,7 +22,7 @@ export interface Task extends TaskInput {
 
 /** `now` is the user's local time, on the day `today`. A model's mistake is an `error` that says how to mend it. */
 type Result<Fields> = { now: string; today: string; timeZone: string } & (
-  | ({ ok: true } & Fields)
+  | ({ ok: true; ignored?: string[] } & Fields)
   | { ok: false; error: string }
 )
 
@@ -75,7 +75,9 @@ export function schedulingTools(owner: TaskOwner, options: SchedulingToolsOption
       const time = store.now()
       const clock = { now: localTime(time, timeZone), today: localWeekday(time, timeZone), timeZone }
       try {
-        return { ok: true, ...clock, ...(await act(validate(schema, input ?? {}, 'arguments'))) }
+        const result = await act(validate(schema, input ?? {}, 'arguments'))
+        const ignored = Object.keys(input ?? {}).filter((field) => !Object.hasOwn(schema.shape, field))
+        return { ok: true, ...clock, ...result, ...(ignored.length > 0 && { ignored }) }
       } catch (error) {
         // Anything else is the host's to mend, such as an outage or a job that may not schedule.
         if (!hasCode(error, 'VALIDATION_FAILED', 'LIMIT_EXCEEDED')) throw error

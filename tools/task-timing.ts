@@ -1,5 +1,5 @@
 import { exactDuration } from '../events/contract/duration-in-words.ts'
-import { HeartError, messageOf, quote, validate } from '../events/contract/errors.ts'
+import { HeartError, quote, validate } from '../events/contract/errors.ts'
 import { type Plan, recurrence as recurrenceSchema } from '../events/contract/plan.ts'
 import { wallTimeOf, wallTimeText } from '../events/contract/rule.ts'
 import { duration, END_OF_TIME, instant, iso, MINUTE, millis } from '../events/contract/time.ts'
@@ -72,11 +72,11 @@ function instantOf(at: string, timeZone: string): number {
   const withOffset = instant.safeParse(at).data
   if (withOffset) return Date.parse(withOffset)
   try {
-    if (!at.includes(':')) throw new Error(`\`at\` needs a date and a time of day, such as "2027-01-05T09:00"`)
-    return zoneNamed(timeZone).instantsOf(wallTimeOf(at, '`at`'))[0]
-  } catch (error) {
-    throw mistake(`${messageOf(error)}.`)
-  }
+    if (at.includes(':')) return zoneNamed(timeZone).instantsOf(wallTimeOf(at, '`at`'))[0]
+  } catch {}
+  throw mistake(
+    `\`at\` needs a date and a time of day in local time, such as "2027-01-05T09:00". ${quote(at)} is not a real date and time.`,
+  )
 }
 
 /** A bare number is refused: Heart would read it as ms, which no model means. */
@@ -100,13 +100,17 @@ function recurrenceOf(when: When, start: number | undefined, timeZone: string, n
   // A wall time that the clocks skip on the first day must still be the time of all the others.
   const asWritten = at && !instant.safeParse(at).success ? at : undefined
   // A start within a minute is rounded up. Rounded down it would lie before `runAt`, and the first day would be lost.
-  const derived =
-    start === undefined
-      ? localTime(now, timeZone).slice(0, 10)
-      : localTime(Math.ceil(start / MINUTE) * MINUTE, timeZone)
-  return validate(
-    recurrenceSchema,
-    { rrule, start: hasStart ? undefined : (asWritten ?? derived), timeZone },
-    '`rrule`',
-  )
+  const rounded = start === undefined ? undefined : localTime(Math.ceil(start / MINUTE) * MINUTE, timeZone)
+  const begins = hasStart ? undefined : (asWritten ?? rounded ?? startFromNow(rrule, timeZone, now))
+  return validate(recurrenceSchema, { rrule, start: begins, timeZone }, '`rrule`')
+}
+
+/** The start of a rule that was given none: today, or with a COUNT its next match, so that none of those is in the past. */
+function startFromNow(rrule: string, timeZone: string, now: number): string {
+  const today = localTime(now, timeZone).slice(0, 10)
+  const endless = rrule.replace(/;COUNT=\d+|COUNT=\d+;/i, '')
+  if (endless === rrule) return today
+  const rule = validate(recurrenceSchema, { rrule: endless, start: today, timeZone }, '`rrule`')
+  const first = seriesOf(rule).first(undefined, now)
+  return first > END_OF_TIME ? today : localTime(first, timeZone)
 }

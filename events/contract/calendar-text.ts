@@ -39,6 +39,7 @@ export function readCalendarText(text: string): CalendarText {
     else if (name === 'BEGIN' || name === 'END') aside = name === 'BEGIN' && ASIDES.includes(value) ? value : undefined
     else if (name === 'RRULE') found.RRULE.push(value.replace(/(?<!;);+$/, ''))
     else if (name === 'DTSTART' || name === 'EXDATE') found[name].push(...zonedValues(value, parameters))
+    else if (name === 'STATUS' && value === 'CANCELLED') throw new Error('its event has STATUS:CANCELLED')
     else if (!DESCRIPTIVE.has(name) && !name.startsWith('X-'))
       throw new Error(`${quote(name)} is not supported. Use RRULE, DTSTART and EXDATE`)
   }

@@ -19,6 +19,12 @@ async function withTools(setting, heartOptions = {}) {
 }
 
 describe.each(buses)('$bus on $store', (setting) => {
+  test('a field that the tool does not have is named as ignored', async () => {
+    const { tools } = await withTools(setting)
+    const input = { ...task, cron: '0 9 * * *', until: '2027-01-06' }
+    expect(await tools.schedule_task.execute(input)).toMatchObject({ ok: true, ignored: ['until'] })
+  })
+
   test.each([
     [{ after: '90m' }, 'Once', ['2027-01-04T12:30']],
     [{ at: '2027-07-01T09:00' }, 'Once', ['2027-07-01T09:00']],
@@ -36,6 +42,7 @@ describe.each(buses)('$bus on $store', (setting) => {
       ['2027-01-05T09:00', '2027-01-19T09:00', '2027-02-02T09:00'],
     ],
     [{ rrule: 'RRULE:FREQ=DAILY;BYHOUR=18;COUNT=2' }, 'Every day at 18:00', ['2027-01-04T18:00', '2027-01-05T18:00']],
+    [{ rrule: 'FREQ=DAILY;BYHOUR=9;COUNT=2' }, 'Every day at 09:00', ['2027-01-05T09:00', '2027-01-06T09:00']],
     [{ after: '1h', at: '', every: null, cron: ' ', rrule: undefined }, 'Once', ['2027-01-04T12:00']],
   ])('%o is scheduled, and told back in local time', async (when, words, next) => {
     const { tools } = await withTools(setting)

@@ -248,6 +248,7 @@ test.each([
   ['FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30', 'never matches'],
   ['FREQ=DAILY;INTERVAL=7;BYDAY=MO', 'never matches'],
   ['FREQ=MONTHLY;BYDAY=MO;BYSETPOS=6', 'never matches'],
+  ['STATUS:CANCELLED\nRRULE:FREQ=DAILY', 'CANCELLED'],
   ['', 'no RRULE'],
 ])('%j is refused, naming %s', (rrule, cause) => {
   const rule = Recurrence.Rule(rrule, { start: '2027-01-05T09:00', timeZone: 'Europe/Paris' })
