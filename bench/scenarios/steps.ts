@@ -77,6 +77,8 @@ export const waiting = durable({
     const growth = (await worker.call('heap')) - heapBefore
 
     const empty = await heart(stage, { name: 'Empty', store: await newStore() })
+    // An idle worker of other jobs slows a burst by itself, so both Hearts have one.
+    await application(stage, empty)
     const rates = await stage.rounds(
       [full, empty],
       async (contender) => (await burst(contender, stage.scaled(BATCH))).runRate,
