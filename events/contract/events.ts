@@ -26,6 +26,9 @@ const about = logged.extend({ heartbeat })
 export const previousRun = z.enum(['untaken', 'executing', 'requeued', 'waiting'])
 export type PreviousRun = z.output<typeof previousRun>
 
+/** The last is always `'window'`. As a pattern, it is not required in a `Record` by reason that was written for release 0.1. */
+export type SkipReason = 'overlap' | 'missed' | 'late' | 'superseded' | `window${string}`
+
 /** Why occurrences did not fire on time, as far as the Heart knows. */
 const delay = z.object({
   /** They were held up by this time in which no Heart ran, as far as the store shows. */
@@ -75,7 +78,7 @@ const others = [
     /** The latest of the `count` occurrences that were skipped. */
     scheduledFor: date,
     count: z.number(),
-    reason: z.enum(['overlap', 'missed', 'late', 'superseded', 'window']),
+    reason: z.enum(['overlap', 'missed', 'late', 'superseded', 'window']) as z.ZodType<SkipReason, SkipReason>,
     ...delay.shape,
   }),
   about.extend({

@@ -1,6 +1,6 @@
 import { roughDuration } from '../../events/contract/duration-in-words.ts'
 import { quote } from '../../events/contract/errors.ts'
-import type { By, Delay, heartbeatEvent, jobEvent, operationalEvent } from '../../events/contract/events.ts'
+import type { By, Delay, heartbeatEvent, jobEvent, operationalEvent, SkipReason } from '../../events/contract/events.ts'
 import type { Wire, wait } from '../../events/contract/records.ts'
 import type { HeartbeatView } from './views.ts'
 
@@ -22,7 +22,7 @@ export interface LogEntry {
   events: EventBody[]
 }
 
-const skipReasons = {
+const skipReasons: Record<SkipReason, string> = {
   overlap: 'its previous run was unfinished',
   missed: 'its time had passed',
   late: 'it was later than maxLateness allows',
@@ -72,7 +72,7 @@ function delayInWords({
 function skipInWords(event: Extract<EventBody, { type: 'HeartbeatSkipped' }>): string {
   const { reason, previousRun } = event
   const detail = reason === 'overlap' && previousRun ? ` (${previousRuns[previousRun]})` : delayInWords(event)
-  return skipReasons[reason] + detail
+  return `${skipReasons[reason]}${detail}`
 }
 
 /** The `message` of a heartbeat event. */

@@ -140,7 +140,7 @@ test("each command's help has an example that uses only its flags", async () => 
   })
   addServiceCommands(program)
   addOperatorCommands(program)
-  expect(program.commands).toHaveLength(21)
+  expect(program.commands).toHaveLength(22)
   for (const command of program.commands) {
     help = ''
     command.outputHelp()
