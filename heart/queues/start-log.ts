@@ -18,7 +18,11 @@ const SPREAD_OVER = SPREAD_SHARE * SECOND
  * after period. With this gap, a backlog flows evenly instead, and some of each period is left to make up for delays.
  */
 export function gapFor(limit: number, every: number): number {
-  return Math.min(SPREAD_SHARE * every, SPREAD_OVER) / limit
+  return spreadWithin(every) / limit
+}
+
+function spreadWithin(every: number): number {
+  return Math.min(SPREAD_SHARE * every, SPREAD_OVER)
 }
 
 /** The starts that still count at `now`. If the clock has been set back since a start, it counts from `now`. */
@@ -58,7 +62,7 @@ export function postponeStart(log: StartLog, from: number, now: number, every: n
   if (entry && --entry[1] === 0) log.splice(index, 1)
   // The starts that are still logged at `from` were leased with this one, and are yet to be postponed behind it.
   const [latest = from] = log.at(-1) ?? []
-  const spaced = latest === from ? now : Math.min(latest + gap, now + SPREAD_OVER)
+  const spaced = latest === from ? now : Math.min(latest + gap, now + spreadWithin(every))
   addStart(log, Math.max(now, entry?.[0] ?? now, spaced))
 }
 

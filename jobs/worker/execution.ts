@@ -134,7 +134,9 @@ export class Execution implements Host {
    * `signal`. Any other handler would not notice, so it goes on, and its result counts if the Heart still accepts it.
    */
   doubtLease(): void {
-    if (this.#controller) this.#abortForLease('No Heart renewed the lease on this run in time', 'handed-back')
+    // A handler that has returned has nothing left to abort, and its result still counts.
+    if (this.#controller && (this.isExecuting || !this.started))
+      this.#abortForLease('No Heart renewed the lease on this run in time', 'handed-back')
   }
 
   loseLease(): void {

@@ -62,6 +62,20 @@ describe.each(buses)('a worker that is cut off, $bus on $store', (setting) => {
     expect(await worker.getRun(id)).toMatchObject({ state: 'completed', attempts: 1 })
   })
 
+  test('keeps the success of a handler that returned while a request of its own was still under way', async () => {
+    const { world, job, start, calls } = await scene(setting)
+    const work = job('work', { run: ({ signal, progress }) => world.sleep(100, signal).then(() => void progress(1)) })
+    const worker = await start({ lease: '3s', requestTimeout: '10s' })
+    const id = await worker.enqueue(work)
+    await world.settle()
+    worker.wiring.intercept = lost
+    await world.advance('5s')
+    worker.wiring.intercept = connected
+    await world.advance('15s')
+    expect(calls).toHaveLength(1)
+    expect(await worker.getRun(id)).toMatchObject({ state: 'completed' })
+  })
+
   test.each([550, 850])('with replies that take %i ms of a 1 s lease, starts its run or lets it go', async (delay) => {
     const { world, job, start, calls } = await scene(setting)
     const work = job('work')
