@@ -4,7 +4,7 @@ import { quote } from './errors.ts'
 // The parts of an RFC 5545 recurrence rule. The library that expands rules passes over parts and values that it does not
 // know, so everything is checked here first.
 
-export const FREQUENCIES = ['DAILY', 'WEEKLY', 'MONTHLY', 'YEARLY'] as const
+const FREQUENCIES = ['DAILY', 'WEEKLY', 'MONTHLY', 'YEARLY'] as const
 /** In the order of `Date.getUTCDay`. */
 export const WEEKDAYS = ['SU', 'MO', 'TU', 'WE', 'TH', 'FR', 'SA']
 

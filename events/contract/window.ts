@@ -5,7 +5,7 @@ import { DAY, HOUR, MINUTE, SECOND } from './time.ts'
 import { name } from './values.ts'
 
 const MAX_EXCEPTIONS = 366
-export const MAX_CALENDAR_DATES = 3660
+const MAX_CALENDAR_DATES = 3660
 
 /** In the order of `Date.getUTCDay`. */
 export const DAY_NAMES = ['Sunday', 'Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday']

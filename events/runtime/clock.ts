@@ -51,3 +51,8 @@ export function within(clock: Clock, delay: number, promise: Promise<unknown>): 
     promise.then(() => resolve(true), reject).finally(cancel)
   })
 }
+
+/** Resolves once the I/O that is already waiting has been handled. */
+export function afterPendingIo(clock: Clock): Promise<void> {
+  return new Promise((resolve) => clock.soon(resolve))
+}

@@ -2,7 +2,7 @@ import type { Bus } from '../../events/bus/bus.ts'
 import type { HeartError } from '../../events/contract/errors.ts'
 import type { Checked } from '../../events/contract/protocol.ts'
 import { MINUTE } from '../../events/contract/time.ts'
-import type { Clock } from '../../events/runtime/clock.ts'
+import { afterPendingIo, type Clock } from '../../events/runtime/clock.ts'
 import { idMaker } from '../../events/runtime/ids.ts'
 import { AdmitHook } from '../access/admit-hook.ts'
 import { updateQueues } from '../queues/queues.ts'
@@ -184,7 +184,7 @@ export class Engine {
   async #readInput(): Promise<void> {
     for (let reads = 0; reads < MAX_READS_PER_TURN; reads++) {
       this.#isFlooded = false
-      await new Promise<void>((resolve) => this.#clock.soon(resolve))
+      await afterPendingIo(this.#clock)
       if (!this.#isFlooded) return
     }
   }

@@ -29,7 +29,7 @@ export function* getOwnJournal(turn: Turn, request: Checked<'work.journal'>): Op
 }
 
 /** As many entries as fit in a reply. A damaged one is refused: leaving it out would make its step run again. */
-export function* readJournal(turn: Turn, run: StoredRun, from: number): Operation<JournalPage> {
+function* readJournal(turn: Turn, run: StoredRun, from: number): Operation<JournalPage> {
   const { length } = totalsOf(run)
   if (from >= length) return { entries: [], length }
   const { items: rows } = yield* readRows(turn.records.transaction, {

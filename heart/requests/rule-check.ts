@@ -1,5 +1,5 @@
 import type { Plan } from '../../events/contract/plan.ts'
-import type { Clock } from '../../events/runtime/clock.ts'
+import { afterPendingIo, type Clock } from '../../events/runtime/clock.ts'
 import { expansions } from '../timing/rule-years.ts'
 import { seriesOf } from '../timing/series.ts'
 
@@ -35,6 +35,6 @@ async function readEach(rules: NonNullable<Plan['recurrence']>[], clock: Clock):
       seriesOf(rule)
       if (expansions === before) continue
     } catch {}
-    await new Promise<void>((resolve) => clock.soon(resolve))
+    await afterPendingIo(clock)
   }
 }

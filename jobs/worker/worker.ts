@@ -2,7 +2,7 @@ import { hostname } from 'node:os'
 import { hasCode } from '../../events/contract/errors.ts'
 import type { Request } from '../../events/contract/protocol.ts'
 import { SECOND } from '../../events/contract/time.ts'
-import { sleep, within } from '../../events/runtime/clock.ts'
+import { afterPendingIo, sleep, within } from '../../events/runtime/clock.ts'
 import type { JobRuntime } from '../definition/job.ts'
 import { CancelWatch } from './cancel-watch.ts'
 import type { Execution } from './execution.ts'
@@ -115,7 +115,7 @@ export class Worker {
       try {
         if (!this.#isDeclared) await Promise.race([this.declare(), sleep(client.clock, client.requestTimeout, signal)])
         // Yield first, so that runs ending in the same tick free their slots, and one poll can ask for all of them.
-        await new Promise<void>((resolve) => client.clock.soon(resolve))
+        await afterPendingIo(client.clock)
         const limit = this.#slots.free
         if (signal.aborted) return
         if (!limit) {
